@@ -1,0 +1,18 @@
+"""The one error that users see, and help with wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CsrlError(Exception):
+    """Bad input or a failed run. The message is one line that names the cause."""
+
+
+class UnknownNameError(CsrlError):
+    """A name that is most likely misspelt."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing if no known name is near."""
+    nearest = get_close_matches(name, [other for other in known if other != name], n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Numba twins of hot Prolog predicates: one module for each built-in domain that has them."""

@@ -1,0 +1,14 @@
+"""No helper process outlives the one that started it, even after kill -9."""
+
+import os
+import threading
+import time
+
+
+def exit_with_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Policies as plain data, and the file that holds one."""

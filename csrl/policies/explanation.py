@@ -1,0 +1,45 @@
+"""The account of a decision. Terms are text, as writeq/1 writes them."""
+
+from msgspec import Struct
+
+
+class Step(Struct):
+    """A test that was run."""
+
+    test: str
+    action: str | None
+    holds: bool
+    units: float
+
+
+class Visit(Struct):
+    node: int
+    holds: bool
+    bindings: dict[str, str]
+
+
+class ActionPath(Struct):
+    """The way of one action down a tree."""
+
+    action: str
+    value: float
+    leaf: int
+    nodes: list[Visit]
+
+
+class Explanation(Struct, omit_defaults=True):
+    action: str
+    units: float
+    steps: list[Step]
+    drawing: str
+    paths: list[ActionPath] = []
+    rule: int | None = None
+    """The rule that decided, from 1. None for a tree, and where no rule applied."""
+    reward: float | None = None
+    """In an episode, what the action earned."""
+
+
+class Episode(Struct):
+    decisions: list[Explanation]
+    ending: str
+    won: bool | None

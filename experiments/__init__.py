@@ -1,0 +1,1 @@
+"""The built-in experiments and their rivals, which install as csrl.experiments."""

@@ -1,0 +1,1 @@
+"""The Prolog runtime, domains and policies, which install as csrl.prolog."""

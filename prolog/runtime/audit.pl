@@ -1,0 +1,117 @@
+:- module(csrl_audit, [audit/5]).
+:- use_module(library(aggregate)).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(pairs)).
+:- use_module(library(random)).
+:- use_module(library(terms)).
+:- use_module(bias).
+:- use_module(compile).
+:- use_module(contract).
+:- use_module(episodes).
+:- use_module(errors).
+:- use_module(meter).
+:- use_module(policy).
+
+/** <module> Try a domain and its tests on random episodes, for `csrl check`
+*/
+
+:- dynamic measured/3, warm/1, fault/2.
+
+%!  audit(+Seed, +Episodes, +MostStates, +Queries, -Report:dict) is det.
+%   Report has the totals of each episode; for each query, its answers on the
+%   sampled states and actions as a string of 0 and 1; for each mode that was
+%   called, [Id, Calls, Seconds, Inferences]; and the faults that were found.
+audit(Seed, Count, Most, Queries,
+      _{episodes: Rows, answers: Answers, costs: Costs, faults: Faults}) :-
+    set_random(seed(Seed)),
+    maplist(retractall, [measured(_, _, _), fault(_, _)]),
+    set_rules([], null, _),
+    findall(Row-States,
+            ( between(1, Count, _), noting(random_episode(Row, States)) ),
+            Episodes),
+    pairs_keys_values(Episodes, Rows, Visited),
+    append(Visited, All),
+    random_permutation(All, Shuffled),
+    ( length(Sample, Most), append(Sample, _, Shuffled) -> true ; Sample = Shuffled ),
+    convlist(situation, Sample, Situations),
+    maplist(audit_query(Situations), Queries, Answers),
+    findall([Id, Calls, Seconds, Inferences],
+            aggregate(r(count, sum(S), sum(I)), measured(Id, S, I), r(Calls, Seconds, Inferences)),
+            Costs),
+    findall(Message, fault(_, Message), Faults).
+
+% Run Goal. If it breaks the contract, note the first such fault at each place, and fail.
+noting(Goal) :-
+    catch(Goal, csrl_error(Message, _, _), ( note(Message), fail )).
+
+note(Message) :-
+    once(( sub_string(Message, Length, _, _, " The call was") ; string_length(Message, Length) )),
+    sub_string(Message, 0, Length, _, Kind),
+    ( fault(Kind, _) -> true ; assertz(fault(Kind, Message)) ).
+
+random_episode([Won, Length, CutOff], States) :-
+    \+ fault(_, _),                 % a goal that loops would do so in every episode
+    episode(careful, decide, Steps, Last),
+    won(careful, Last, Won),
+    length(Steps, Length),
+    ( has_action(careful, Last) -> CutOff = 1 ; CutOff = 0 ),
+    maplist(arg(1), Steps, States),
+    forall(States = [First|_], drawing(First, _)).
+
+% Up to eight of the state's actions.
+situation(State, State-Actions) :-
+    noting(checked_actions(State, Legal)),
+    random_permutation(Legal, Shuffled),
+    ( length(Actions, 8), append(Actions, _, Shuffled) -> true ; Actions = Shuffled ).
+
+checked_actions(State, Actions) :-
+    actions(careful, State, Actions),
+    predicate_place(csrl_domain:legal_action(_, _), Place),
+    brief(State, Text),
+    (   actions(careful, State, Actions)
+    ->  true
+    ;   complain(Place, 'legal_action/2 changes its answer. The call was on ~w', [Text])
+    ),
+    forall(( member(Action, Actions), \+ is_legal(careful, State, Action) ),
+           complain(Place, 'legal_action/2 lists an action, but fails when given it. \c
+                            The call was on ~q in ~w', [Action, Text])),
+    forall(( action_shape(_), member(Action, Actions), \+ action_shape(Action) ),
+           complain(Place, 'a legal action fits no action/1 declaration. The call was on ~q',
+                    [Action])).
+
+audit_query(Situations, Query, Answers) :-
+    (   noting(maplist(audit_state(Query), Situations, Nested))
+    ->  append(Nested, Digits),
+        string_codes(Answers, Digits)
+    ;   Answers = null
+    ).
+
+audit_state(Query, State-Actions, Digits) :-
+    new_meter(1.0Inf, Meter),
+    maplist(answer(Query, State, Meter), Actions, Digits),
+    meter_calls(Meter, Calls),
+    maplist(repeat_call(State), Calls).
+
+answer(Query, State, Meter, Action, Digit) :-
+    ( query(Query, careful, State, Action, Meter, _) -> Digit = 0'1 ; Digit = 0'0 ).
+
+% A test is pure: asked again, it must answer alike, and without drawing a random number.
+repeat_call(State, Key-call(Id, _, _, Before, Seconds-Inferences)) :-
+    mapsubterms(with_state(State), Key, Goal),
+    mode(_, Kind, _, Module, Id),
+    term_variables(Goal, Outputs),
+    random_property(state(Random)),
+    solutions(careful, Id, Module:Goal, Outputs, Now, _),
+    mode_source(Id, Place, Name),
+    brief(Goal, Call),
+    (   maplist(msort, Now, Same),          % the outputs may be listed in another order
+        maplist(msort, Before, Same),
+        random_property(state(Random))
+    ->  % The first call may have had to load a library.
+        ( warm(Id) -> assertz(measured(Id, Seconds, Inferences)) ; assertz(warm(Id)) )
+    ;   complain(Place, '~w ~w changes its answer, or draws random numbers. Draw a reading in \c
+                         transition/4 and keep it in the state. The call was ~w', [Kind, Name, Call])
+    ).
+
+with_state(State, '$state', State).

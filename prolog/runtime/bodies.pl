@@ -1,0 +1,201 @@
+:- module(csrl_bodies,
+          [ rule_steps/2,               % +Goals, -Steps
+            query_steps/2,              % +Goals, -Steps
+            variable_names/2            % +Named, -Names
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(occurs)).
+:- use_module(library(ordsets)).
+:- use_module(library(prolog_code)).
+:- use_module(bias).
+:- use_module(errors).
+:- use_module(modes).
+:- use_module(text).
+
+/** <module> Check the goals of a policy against the declared modes
+
+Nothing from a model or a policy file runs until it has passed through here.
+Goals are named terms (see text.pl) over the variables State and Action. They
+become _steps_:
+
+  - test(Goal, Id, Unbound, Hand): Unbound names the variables that it binds,
+    and Hand is `held` once Action is known to be legal
+  - root(Goal, Id, Unbound, Hand)
+  - not(Steps)
+  - A = B and A \= B
+  - legal(list) and legal(check), which stand as late as the modes allow
+
+The walk carries scope(Bound, Open, Hand): the variables that are bound, and
+those that make up the action: Action itself, or the variables of its shape.
+*/
+
+%!  rule_steps(+Goals, -Steps) is det.
+%   The body of a rule, which has to find its action.
+rule_steps(Goals, Steps) :-
+    phrase(( steps(Goals, scope(['State'], ['Action'], empty), Scope),
+             take_action(Scope, _)
+           ), Steps).
+
+%!  query_steps(+Goals, -Steps) is det.
+%   A question about a given state and action.
+query_steps(Goals, Steps) :-
+    phrase(steps(Goals, scope(['Action', 'State'], [], held), _), Steps).
+
+steps([], Scope, Scope) --> [].
+steps([Goal|Goals], Scope0, Scope) -->
+    (   step([Goal|Goals], Rest, Scope0, Scope1)
+    ->  steps(Rest, Scope1, Scope)
+    ;   { Scope0 = scope(_, _, empty) }
+    ->  take_action(Scope0, Scope1),
+        steps([Goal|Goals], Scope1, Scope)
+    ;   { refuse(Goal) }
+    ).
+
+take_action(Scope, Scope) -->
+    { Scope = scope(_, _, held) },
+    !.
+take_action(scope(Bound0, Open, empty), scope(Bound, [], held)) -->
+    { ord_union([['Action'], Open, Bound0], Bound) },
+    ( { ord_subset(Open, Bound0) } -> [legal(check)] ; [legal(list)] ).
+
+% Fails if the goal cannot run yet.
+step([legal_action('$VAR'('State'), Action)|Rest], Rest, Scope0, Scope) -->
+    !,
+    (   { Action == '$VAR'('Action') }
+    ->  take_action(Scope0, Scope)
+    ;   step(['$VAR'('Action') = Action], [], Scope0, Scope1),
+        take_action(Scope1, Scope)
+    ).
+step(Goals, Rest, Scope0, Scope) -->
+    { declared_prefix(Goals, Goal, Rest),
+      call_step(test, Goal, Scope0, Step, Scope)
+    },
+    !,
+    [Step].
+step(Goals, Rest, Scope0, Scope) -->
+    { ( Goals = [once(Goal)|Rest] ; declared_prefix(Goals, Goal, Rest) ),
+      call_step(root, Goal, Scope0, Step, Scope)
+    },
+    !,
+    [Step].
+step([Goal|Rest], Rest, Scope0, Scope) -->
+    { Goal = (_, _) },
+    !,
+    { conjuncts(Goal, Goals) },
+    steps(Goals, Scope0, Scope).
+step([\+ Goal|Rest], Rest, Scope, Scope) -->
+    !,
+    { \+ waits(Goal, Scope),
+      conjuncts(Goal, Goals),
+      phrase(steps(Goals, Scope, Inner), Steps),
+      Scope = scope(_, _, Hand),
+      Inner = scope(_, _, Hand)
+    },
+    [not(Steps)].
+step([A = B|Rest], Rest, Scope0, Scope) -->
+    { comparable(A, B),
+      unified(A, B, Scope0, Scope)
+    },
+    [A = B].
+step([A \= B|Rest], Rest, Scope, Scope) -->
+    { comparable(A, B),
+      \+ waits(A-B, Scope),
+      ( is_bound(A, Scope) ; is_bound(B, Scope) )
+    },
+    !,
+    [A \= B].
+
+% The longest first, since a declared conjunction is one test.
+declared_prefix(Goals, Goal, Rest) :-
+    findall(Prefix-Suffix, ( Prefix = [_|_], append(Prefix, Suffix, Goals) ), Splits),
+    reverse(Splits, LongestFirst),
+    member(Prefix-Rest, LongestFirst),
+    comma_list(Goal, Prefix).
+
+% Of the modes that fit, the one whose outputs are least bound already.
+call_step(Kind, Goal, Scope0, Step, Scope) :-
+    Scope0 = scope(Bound0, _, Hand),
+    findall(Misfit-Id,
+            ( mode(Goal, Kind, Places, _, Id),
+              foldl(fits(Places, Scope0), Places, 0, Misfit)
+            ),
+            Fitting),
+    min_member(_-Id, Fitting),
+    variable_names(Goal, Names),
+    ord_subtract(Names, Bound0, Unbound),
+    Step =.. [Kind, Goal, Id, Unbound, Hand],
+    bind(Goal, Scope0, Scope).
+
+fits(_, _, state('$VAR'('State')), Misfit, Misfit).
+fits(_, scope(_, _, held), action('$VAR'('Action')), Misfit, Misfit).
+fits(Places, Scope, in(Term, _, Part), Misfit, Misfit) :-
+    simple(Term),
+    (   is_bound(Term, Scope)
+    ->  true
+    ;   member(out(Term, _, Earlier), Places),
+        Earlier < Part
+    ->  true
+    ).
+fits(_, Scope, out(Term, _, _), Misfit0, Misfit) :-
+    simple(Term),
+    ( is_bound(Term, Scope) -> Misfit is Misfit0 + 1 ; Misfit = Misfit0 ).
+
+% A policy sees the state through tests alone, and hands them no goals to call.
+simple('$VAR'(Name)) :- !, Name \== 'State'.
+simple(Term) :- atomic(Term).
+
+comparable(A, B) :-
+    ( simple(A), simple(B) -> true
+    ; A == '$VAR'('Action') -> pattern(B)
+    ; B == '$VAR'('Action'), pattern(A)
+    ).
+
+pattern(Term) :-
+    variable_names(Term, Names),
+    \+ memberchk('State', Names),
+    \+ memberchk('Action', Names).
+
+unified(A, B, scope(Bound, ['Action'], empty), scope(Bound, Open, empty)) :-
+    select('$VAR'('Action'), [A, B], [Pattern]),
+    \+ memberchk('Action', Bound),
+    !,
+    variable_names(Pattern, Open).
+unified(A, B, Scope0, Scope) :-
+    ( is_bound(A, Scope0) ; is_bound(B, Scope0) ),
+    !,
+    bind(A-B, Scope0, Scope).
+
+bind(Term, scope(Bound0, Open, Hand), scope(Bound, Open, Hand)) :-
+    variable_names(Term, Names),
+    ord_union(Bound0, Names, Bound).
+
+is_bound(Term, scope(Bound, _, _)) :-
+    variable_names(Term, Names),
+    ord_subset(Names, Bound).
+
+% Term mentions a part of the action that is still unknown.
+waits(Term, scope(Bound, Open, empty)) :-
+    variable_names(Term, Names),
+    member(Name, Names),
+    memberchk(Name, ['Action'|Open]),
+    \+ memberchk(Name, Bound),
+    !.
+
+%!  variable_names(+Named, -Names:ordset) is det.
+variable_names(Named, Names) :-
+    findall(Name, sub_term('$VAR'(Name), Named), Found),
+    sort(Found, Names).
+
+refuse(Goal) :-
+    named_text(Goal, Text),
+    (   \+ \+ mode(Goal, _, _, _, _)
+    ->  complain(nowhere, '~w breaks its mode: the state and the action go in their own places, \c
+                           and a + place takes a variable that is bound by then.', [Text])
+    ;   ( Goal = (_ = _) ; Goal = (_ \= _) )
+    ->  complain(nowhere, '~w may only compare a bound variable with a variable or a constant, \c
+                           or the action with a shape.', [Text])
+    ;   findall(Known, ( mode(Mode, _, Places, _, _), name_places(Places), named_text(Mode, Known) ),
+                Declared),
+        complain_unknown(nowhere, '~w is not a declared test.', [Text], Text, Declared)
+    ).

@@ -1,0 +1,97 @@
+:- module(csrl_compile,
+          [ add_queries/2,              % +Queries, -Done
+            query/6,                    % +Id, +Care, +State, +Action, +Meter, -Bindings
+            about_state/1,              % ?Id
+            rule_clause/3,              % +Goals, +Number, -Clause
+            read_goals/2                % +Texts, -Goals
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(prolog_code)).
+:- use_module(library(terms)).
+:- use_module(library(varnumbers)).
+:- use_module(bias).
+:- use_module(bodies).
+:- use_module(contract, []).
+:- use_module(meter, []).
+:- use_module(text).
+
+/** <module> Turn checked goals into clauses
+
+Trees, rules and candidate tests all run through these clauses. A free test is
+called directly when Care is `quick`; every other call goes through the meter.
+*/
+
+:- dynamic query/6, about_state/1.
+
+%!  query(+Id, +Care, +State, +Action, +Meter, -Bindings) is nondet.
+%   Query Id holds. Bindings lists its variables as Name=Value.
+
+%!  about_state(?Id) is nondet.
+%   Query Id gives the same answer for every action.
+
+%!  add_queries(+Queries, -Done) is det.
+%   Each query is [Id, Texts], with one goal in each text.
+add_queries(Queries, true) :-
+    maplist(add_query, Queries).
+
+add_query([Id, Texts]) :-
+    read_goals(Texts, Goals),
+    query_steps(Goals, Steps),
+    variable_names(Goals, Names),
+    findall(Name='$VAR'(Name), ( member(Name, Names), \+ memberchk(Name, ['State', 'Action']) ),
+            Bindings),
+    steps_clause(query(Id, '$VAR'(care), '$VAR'('State'), '$VAR'('Action'), '$VAR'(meter), Bindings),
+                 Steps, Clause),
+    assertz(Clause),
+    ( memberchk('Action', Names) -> true ; assertz(about_state(Id)) ).
+
+%!  read_goals(+Texts, -Goals) is det.
+%   Goals are named terms.
+read_goals(Texts, Goals) :-
+    atomic_list_concat(Texts, ', ', Joined),
+    format(string(List), '[~w]', [Joined]),
+    read_text(List, Goals, Names),
+    name_variables(Goals, Names).
+
+%!  rule_clause(+Goals, +Number, -Clause) is det.
+%   Clause defines rule(Number, Care, State, Meter, Action).
+rule_clause(Goals, Number, Clause) :-
+    rule_steps(Goals, Steps),
+    steps_clause(rule(Number, '$VAR'(care), '$VAR'('State'), '$VAR'(meter), '$VAR'('Action')),
+                 Steps, Clause).
+
+steps_clause(Head, Steps, Clause) :-
+    steps_code(Steps, Body),
+    varnumbers_names((Head :- Body), Clause, _).
+
+steps_code(Steps, Body) :-
+    maplist(step_code, Steps, Codes),
+    ( Codes == [] -> Body = true ; comma_list(Body, Codes) ).
+
+step_code(A = B, A = B).
+step_code(A \= B, A \= B).
+step_code(not(Steps), \+ Body) :-
+    steps_code(Steps, Body).
+step_code(legal(check), csrl_contract:is_legal('$VAR'(care), '$VAR'('State'), '$VAR'('Action'))).
+step_code(legal(list),
+          ( csrl_meter:shuffled_actions('$VAR'(care), '$VAR'('State'), '$VAR'(meter), '$VAR'(actions)),
+            lists:member('$VAR'('Action'), '$VAR'(actions))
+          )).
+step_code(root(Goal, Id, Unbound, Hand), ( Code -> true )) :-
+    step_code(test(Goal, Id, Unbound, Hand), Code).
+step_code(test(Goal, Id, Unbound, Hand), Code) :-
+    once(mode(Goal, _, _, Module, Id)),
+    findall('$VAR'(Name), member(Name, Unbound), Outputs),
+    mapsubterms(without_state, Goal, Key),
+    shown(Goal, Label),
+    ( Hand == held -> Held = ['$VAR'('Action')] ; Held = [] ),
+    Metered = csrl_meter:ask('$VAR'(care), '$VAR'(meter), Id, Key, Label-Held, Module:Goal, Outputs),
+    (   mode_price(Id, Cost, [], _),
+        Cost =:= 0
+    ->  ( Outputs == [] -> Direct = ( Module:Goal -> true ) ; Direct = Module:Goal ),
+        Code = ( '$VAR'(care) == quick -> Direct ; Metered )
+    ;   Code = Metered
+    ).
+
+without_state('$VAR'('State'), '$state').

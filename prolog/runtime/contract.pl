@@ -1,0 +1,173 @@
+:- module(csrl_contract,
+          [ check_contract/1,           % -Facts
+            discount/1,                 % -Gamma
+            horizon/1,                  % -Steps
+            start/2,                    % +Care, -State
+            has_action/2,               % +Care, +State
+            is_legal/3,                 % +Care, +State, ?Action
+            actions/3,                  % +Care, +State, -Actions
+            advance/5,                  % +Care, +State, +Action, -Next, -Reward
+            won/3,                      % +Care, +State, -Flag
+            typed_state/2,              % +Text, -State
+            drawing/2,                  % +State, -Text
+            domain_call/2,              % +Care, +Goal
+            amount/1                    % @Term
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(solution_sequences)).
+:- use_module(errors).
+:- use_module(guard).
+:- use_module(load).
+:- use_module(text).
+:- set_prolog_flag(optimise, true).
+
+/** <module> The only calls into a domain's predicates, each checked against the contract
+*/
+
+:- dynamic discount/1, horizon/1, provides/1.
+
+max_actions(100_000).
+
+required(initial_state/1).
+required(legal_action/2).
+required(transition/4).
+
+optional(success/1).
+optional(discount/1).
+optional(horizon/1).
+optional(default_cost/1).
+optional(parse_state/2).
+optional(draw_state/1).
+optional(duel_start/2).
+optional(duel_turn/4).
+
+%!  check_contract(-Facts:dict) is det.
+%   Check what the loaded files define, and read the domain's constants.
+check_contract(_{discount: Gamma, horizon: Horizon, default_cost: Cost,
+                 provides: Provided, lacks: Lacking, defines: Defined}) :-
+    findall(File-Module, source_module(File, Module), [DomainFile-Domain|Tests]),
+    defined_names(Domain, Names),
+    forall(( required(Indicator), \+ memberchk(Indicator, Names) ),
+           complain_unknown(DomainFile, 'a domain must define ~q.', [Indicator], Indicator, Names)),
+    forall(member(_-Module, Tests), leaves_domain_alone(Module)),
+    forall(( optional(Indicator), memberchk(Indicator, Names) ), assertz(provides(Indicator))),
+    constant(discount, 1, G, ( amount(G), G =< 1 ), 'a number from 0 to 1'),
+    constant(horizon, 200, Horizon, ( integer(Horizon), Horizon > 0 ), 'a whole number above 0'),
+    constant(default_cost, 1, C, amount(C), 'a number, 0 or more'),
+    Gamma is float(G),
+    Cost is float(C),
+    assertz(discount(Gamma)),
+    assertz(horizon(Horizon)),
+    findall(Text, ( provides(Indicator), term_text(Indicator, Text) ), Provided),
+    findall(Text, ( optional(Indicator), \+ provides(Indicator), term_text(Indicator, Text) ), Lacking),
+    maplist(term_text, Names, Defined).
+
+leaves_domain_alone(Module) :-
+    forall(( required(Name/Arity),
+             functor(Head, Name, Arity),
+             predicate_property(Module:Head, implementation_module(Module)),
+             predicate_place(Module:Head, Place)
+           ),
+           complain(Place, 'a tests file cannot redefine ~q. Change the domain instead.',
+                    [Name/Arity])).
+
+constant(Name, Default, Value, Valid, Expected) :-
+    Goal =.. [Name, Value],
+    (   \+ provides(Name/1)
+    ->  Value = Default
+    ;   domain_call(careful, Goal),
+        Valid
+    ->  true
+    ;   breach(Goal, 'must give ~w.', [Expected])
+    ).
+
+%!  amount(@Term) is semidet.
+%   Term is a finite number, 0 or more.
+amount(Term) :-
+    finite(Term),
+    Term >= 0.
+
+finite(Term) :-
+    number(Term),
+    abs(Term) < 1.0e150.            % its square must be a float too
+
+%!  domain_call(+Care, +Goal) is semidet.
+domain_call(quick, Goal) :-
+    csrl_domain:Goal,
+    !.
+domain_call(careful, Goal) :-
+    functor(Goal, Name, Arity),
+    guarded(csrl_domain:Goal, blame(defined(csrl_domain:Goal), Name/Arity, Goal)).
+
+breach(Goal, Format, Args) :-
+    functor(Goal, Name, Arity),
+    predicate_place(csrl_domain:Goal, Place),
+    format(string(Cause), Format, Args),
+    brief(Goal, Call),
+    complain(Place, '~q ~w The call was ~w', [Name/Arity, Cause, Call]).
+
+%!  start(+Care, -State) is det.
+start(Care, State) :-
+    Goal = initial_state(State),
+    ( domain_call(Care, Goal) -> true ; breach(Goal, 'failed.', []) ),
+    ( ground(State) -> true ; breach(Goal, 'gave a state that is not ground.', []) ).
+
+%!  has_action(+Care, +State) is semidet.
+has_action(Care, State) :-
+    \+ \+ is_legal(Care, State, _).
+
+%!  is_legal(+Care, +State, ?Action) is semidet.
+is_legal(Care, State, Action) :-
+    domain_call(Care, legal_action(State, Action)).
+
+%!  actions(+Care, +State, -Actions) is det.
+%   The legal actions in standard order, each once.
+actions(Care, State, Actions) :-
+    Goal = legal_action(State, Action),
+    max_actions(Max),
+    (   Care == quick
+    ->  findall(Action, csrl_domain:legal_action(State, Action), Found)
+    ;   Enough is Max + 1,
+        guarded(findall(Action, limit(Enough, csrl_domain:Goal), Found),
+                blame(defined(csrl_domain:Goal), legal_action/2, Goal))
+    ),
+    length(Found, Count),
+    ( Count =< Max -> true ; breach(Goal, 'gave more than ~D actions. Is it endless?', [Max]) ),
+    ( ground(Found) -> true ; breach(Goal, 'gave an action that is not ground.', []) ),
+    sort(Found, Actions).
+
+%!  advance(+Care, +State, +Action, -Next, -Reward) is det.
+advance(Care, State, Action, Next, Reward) :-
+    Goal = transition(State, Action, Next, Reward),
+    ( domain_call(Care, Goal) -> true ; breach(Goal, 'failed for a legal action.', []) ),
+    ( ground(Next) -> true ; breach(Goal, 'gave a state that is not ground.', []) ),
+    ( finite(Reward) -> true ; breach(Goal, 'gave a reward that is not a finite number.', []) ).
+
+%!  won(+Care, +State, -Flag) is det.
+%   Flag is 1 if State counts as a win, and otherwise 0.
+won(Care, State, Flag) :-
+    (   provides(success/1),
+        domain_call(Care, success(State))
+    ->  Flag = 1
+    ;   Flag = 0
+    ).
+
+%!  typed_state(+Text, -State) is det.
+typed_state(Text, State) :-
+    (   \+ provides(parse_state/2)
+    ->  read_text(Text, State, _)
+    ;   atom_string(Atom, Text),
+        domain_call(careful, parse_state(Atom, State))
+    ->  true
+    ;   complain(nowhere, '~q is not a state of this domain.', [Text])
+    ),
+    ( ground(State) -> true ; complain(nowhere, 'the state ~w holds a variable.', [Text]) ).
+
+%!  drawing(+State, -Text) is det.
+drawing(State, Text) :-
+    provides(draw_state/1),
+    with_output_to(string(Text), domain_call(careful, draw_state(State))),
+    !.
+drawing(State, Text) :-
+    term_text(State, Text).

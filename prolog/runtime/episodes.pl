@@ -1,0 +1,129 @@
+:- module(csrl_episodes,
+          [ play_episodes/3,            % +Seed, +Count, -Reply
+            profile_episodes/3,         % +Seed, +Count, -Reply
+            time_decisions/3,           % +Seed, +Count, -Seconds
+            episode/4,                  % +Care, :Choose, -Steps, -Last
+            trajectory/6,               % +Care, :Choose, +State, +StepsLeft, -Steps, -Last
+            totals/2,                   % +Steps, -Totals
+            each_with_own_luck/2        % +Count, -Number
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(pairs)).
+:- use_module(bias).
+:- use_module(contract).
+:- use_module(guard).
+:- use_module(meter).
+:- use_module(policy).
+:- use_module(text).
+:- set_prolog_flag(optimise, true).
+
+/** <module> Play episodes with the policy in force
+*/
+
+:- meta_predicate episode(+, 5, -, -), trajectory(+, 5, +, +, -, -).
+
+%!  episode(+Care, :Choose, -Steps, -Last) is det.
+%   Choose has the arguments of decide/5. Each of Steps is
+%   step(State, Action, Reason, Meter, Reward).
+episode(Care, Choose, Steps, Last) :-
+    start(Care, State),
+    horizon(Horizon),
+    trajectory(Care, Choose, State, Horizon, Steps, Last).
+
+%!  trajectory(+Care, :Choose, +State, +StepsLeft, -Steps, -Last) is det.
+trajectory(Care, Choose, State, Left, Steps, Last) :-
+    (   Left > 0,
+        call(Choose, Care, State, Meter, Action, Reason)
+    ->  advance(Care, State, Action, Next, Reward),
+        Steps = [step(State, Action, Reason, Meter, Reward)|Later],
+        Fewer is Left - 1,
+        trajectory(Care, Choose, Next, Fewer, Later, Last)
+    ;   Steps = [],
+        Last = State
+    ).
+
+%!  totals(+Steps, -Totals) is det.
+%   Totals is [Return, DiscountedUnits, Units, Decisions].
+totals(Steps, [Return, Discounted, Units, Decisions]) :-
+    discount(Gamma),
+    sums(Steps, Gamma, Return, Discounted, Units),
+    length(Steps, Decisions).
+
+sums([], _, 0.0, 0.0, 0.0).
+sums([step(_, _, _, Meter, Reward)|Steps], Gamma, Return, Discounted, Units) :-
+    sums(Steps, Gamma, Return0, Discounted0, Units0),
+    meter_units(Meter, Paid),
+    Return is Reward + Gamma * Return0,
+    Discounted is Paid + Gamma * Discounted0,
+    Units is Paid + Units0.
+
+%!  each_with_own_luck(+Count, -Number) is nondet.
+%   Count times, each on a stretch of the random stream that does not depend
+%   on how much the times before used. Seeding anew would be 25 times slower.
+each_with_own_luck(Count, Number) :-
+    between(1, Count, Number),
+    random_property(state(Random)),
+    (   true
+    ;   set_random(state(Random)),
+        _ is random(1 << 131072),
+        fail
+    ).
+
+%!  play_episodes(+Seed, +Count, -Reply) is det.
+%   [Won|Totals] for each episode.
+play_episodes(Seed, Count, numbers(Rows)) :-
+    set_random(seed(Seed)),
+    findall(Row, ( each_with_own_luck(Count, _), outcome(_, Row) ), Rows).
+
+outcome(Steps, [Won|Totals]) :-
+    attempt(Care, ( episode(Care, decide, Steps, Last), won(Care, Last, Won) )),
+    totals(Steps, Totals).
+
+%!  time_decisions(+Seed, +Count, -Seconds) is det.
+%   The mean processor time of a decision, over the states of Count episodes.
+time_decisions(Seed, Count, Seconds) :-
+    set_random(seed(Seed)),
+    findall(State, ( between(1, Count, _), outcome(Steps, _), member(step(State, _, _, _, _), Steps) ),
+            States),
+    statistics(cputime, Start),
+    forall(member(State, States), decide(quick, State, _, _, _)),
+    statistics(cputime, End),
+    length(States, Decisions),
+    Seconds is (End - Start) / max(1, Decisions).
+
+%!  profile_episodes(+Seed, +Count, -Reply:dict) is det.
+%   The episodes of play_episodes/3, with a count of the decisions in which
+%   each paid test ran, each key was bought, and each rule or node was reached.
+profile_episodes(Seed, Count, _{episodes: Rows, tallies: Tallies}) :-
+    set_random(seed(Seed)),
+    findall(Row-Events,
+            ( each_with_own_luck(Count, _),
+              outcome(Steps, Row),
+              findall(Event, ( member(Step, Steps), event(Step, Event) ), Events)
+            ),
+            Pairs),
+    pairs_keys_values(Pairs, Rows, Nested),
+    append(Nested, All),
+    msort(All, Sorted),
+    clumped(Sorted, Clumps),
+    findall([Kind, Name, Times], member((Kind-Name)-Times, Clumps), Tallies).
+
+event(step(_, _, _, Meter, _), Kind-Name) :-
+    meter_calls(Meter, Calls),
+    findall(Test, ( member(_-call(Id, _, _, _, _), Calls), paid(Id), mode_source(Id, _, Test) ), Tests),
+    (   Kind = calls, member(Name, Tests)
+    ;   Kind = test, sort(Tests, Distinct), member(Name, Distinct)
+    ).
+event(step(_, _, _, Meter, _), key-Name) :-
+    meter_keys(Meter, Keys),
+    member(Key, Keys),
+    term_text(Key, Name).
+event(step(_, _, rule(Number), _, _), rule-Number).
+event(step(_, _, leaves(Leaves), _, _), leaves-Ids) :-
+    findall(Id, member(leaf(_, Id, _), Leaves), Reached),
+    sort(Reached, Ids).
+
+paid(Id) :-
+    mode_price(Id, Cost, Keys, _),
+    ( Cost > 0 -> true ; Keys \== [] ).

@@ -1,0 +1,83 @@
+:- module(csrl_errors,
+          [ complain/3,                 % +Place, +Format, +Args
+            complain_unknown/5,         % +Place, +Format, +Args, +Name, +Known
+            place_text/2,               % +Place, -Text
+            predicate_place/2,          % +Head, -Place
+            describe_exception/2,       % +Exception, -Text
+            brief/2                     % +Term, -Text
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+
+/** <module> Errors that name the place, the cause and the cure
+
+A place is `File:Line`, a file alone, or `nowhere`.
+*/
+
+%!  complain(+Place, +Format, +Args)
+%   Throw an error that is meant for the user.
+complain(Place, Format, Args) :-
+    complain_unknown(Place, Format, Args, '', []).
+
+%!  complain_unknown(+Place, +Format, +Args, +Name, +Known)
+%   As complain/3. Python adds the member of Known that is nearest to Name.
+complain_unknown(Place, Format, Args, Name, Known) :-
+    format(string(Cause), Format, Args),
+    (   Place == nowhere
+    ->  Message = Cause
+    ;   place_text(Place, Where),
+        format(string(Message), '~w: ~w', [Where, Cause])
+    ),
+    maplist(plain_text, [Name|Known], [NameText|KnownTexts]),
+    throw(csrl_error(Message, NameText, KnownTexts)).
+
+plain_text(Term, Text) :-
+    format(string(Text), '~w', [Term]).
+
+%!  place_text(+Place, -Text) is det.
+%   Files below the working directory are named relative to it.
+place_text(File:Line, Text) :-
+    !,
+    place_text(File, Short),
+    format(string(Text), '~w:~w', [Short, Line]).
+place_text(File, Text) :-
+    working_directory(Here, Here),
+    (   string_concat(Here, Relative, File)
+    ->  Text = Relative
+    ;   atom_string(File, Text)
+    ).
+
+%!  predicate_place(+Head, -Place) is det.
+%   Where the first clause of the module-qualified Head stands.
+predicate_place(Head, File:Line) :-
+    predicate_property(Head, file(File)),
+    predicate_property(Head, line_count(Line)),
+    !.
+predicate_place(_, nowhere).
+
+%!  describe_exception(+Exception, -Text) is det.
+%   One line that says what went wrong.
+describe_exception(csrl_stop(Text), Text) :- !.
+describe_exception(error(resource_error(_), _), "overflowed the stack. Does it recurse for ever?") :- !.
+describe_exception(error(existence_error(procedure, Qualified), _), Text) :-
+    !,
+    strip_module(Qualified, _, Indicator),
+    format(string(Text), 'called ~q, which is not defined.', [Indicator]).
+describe_exception(Exception, Text) :-
+    Exception = error(_, _),
+    !,
+    phrase(prolog:translate_message(Exception), Lines),
+    with_output_to(string(Message), print_message_lines(current_output, '', Lines)),
+    normalize_space(string(Line), Message),
+    format(string(Text), 'raised an error: ~w.', [Line]).
+describe_exception(Exception, Text) :-
+    brief(Exception, Ball),
+    format(string(Text), 'threw ~w.', [Ball]).
+
+%!  brief(+Term, -Text) is det.
+%   Term, cut short enough for a message.
+brief(Term, Text) :-
+    copy_term(Term, Copy, _),
+    term_variables(Copy, Variables),
+    maplist(=('$VAR'('_')), Variables),
+    format(string(Text), '~W', [Copy, [quoted(true), numbervars(true), max_depth(12)]]).

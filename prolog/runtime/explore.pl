@@ -1,0 +1,74 @@
+:- module(csrl_explore,
+          [ seed_random/2,              % +Seed, -Done
+            explore/4                   % +Nodes, +Candidates, +Temperature, -Reply
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(compile).
+:- use_module(contract).
+:- use_module(episodes).
+:- use_module(guard).
+:- use_module(meter).
+:- use_module(policy).
+:- set_prolog_flag(optimise, true).
+
+/** <module> Training episodes for a Q-tree
+*/
+
+:- dynamic candidates/2.
+
+%!  seed_random(+Seed, -Done) is det.
+seed_random(Seed, true) :-
+    set_random(seed(Seed)).
+
+%!  explore(+Nodes, +Candidates, +Temperature, -Reply) is det.
+%   Bring the tree up to date, and play one episode with Boltzmann
+%   exploration. Candidates lists [Leaf, Queries] where those have changed.
+%
+%   Reply is [Examples, Won, Totals, Units]. An example is [Leaf, Reward,
+%   Answers, NextLeaves], where NextLeaves is empty at an ending but not at the
+%   horizon. Totals bills the decisions alone, and Units the candidates too.
+explore(Nodes, Candidates, Temperature, numbers([Examples, Won, Totals, Units])) :-
+    update_tree(Nodes),
+    forall(member([Leaf, Queries], Candidates),
+           ( retractall(candidates(Leaf, _)), assertz(candidates(Leaf, Queries)) )),
+    attempt(Care, ( episode(Care, boltzmann(Temperature), Steps, Last),
+                    totals(Steps, Totals),
+                    examples(Steps, Care, Last, Examples),
+                    won(Care, Last, Won)
+                  )),
+    totals(Steps, [_, _, Units, _]).
+
+boltzmann(Temperature, Care, State, Meter, Action, chosen(Leaf, Leaves)) :-
+    new_meter(1.0Inf, Meter),
+    action_leaves(Care, State, Meter, Leaves),
+    foldl(noisy_best(Temperature), Leaves, none, _-leaf(_, Leaf, Action)).
+
+% Adding Gumbel noise and taking the best samples from the softmax, with no exp to overflow.
+noisy_best(Temperature, Leaf, Best0, Best) :-
+    Leaf = leaf(Value, _, _),
+    Noise is -log(-log(random_float)),
+    Score is Value + Temperature * Noise,
+    ( Best0 = Top-_, Top @> Score/Noise -> Best = Best0 ; Best = Score/Noise-Leaf ).
+
+examples([], _, _, []).
+examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Care, Last,
+         [[Leaf, Gain, Answers, Next]|Examples]) :-
+    Gain is float(Reward),
+    candidates(Leaf, Queries),
+    answers(Queries, Care, State, Action, Meter, Answers),
+    (   Steps = [step(_, _, chosen(_, Leaves), _, _)|_]
+    ->  true
+    ;   action_leaves_at_end(Care, Last, Leaves)
+    ),
+    maplist(arg(2), Leaves, Next),
+    examples(Steps, Care, Last, Examples).
+
+action_leaves_at_end(Care, Last, Leaves) :-
+    new_meter(1.0Inf, Meter),
+    action_leaves(Care, Last, Meter, Leaves).
+
+answers([], _, _, _, _, []).
+answers([Query|Queries], Care, State, Action, Meter, [Answer|Answers]) :-
+    ( query(Query, Care, State, Action, Meter, _) -> Answer = 1 ; Answer = 0 ),
+    answers(Queries, Care, State, Action, Meter, Answers).

@@ -1,0 +1,107 @@
+:- module(csrl_inspect,
+          [ explain_state/3,            % +Text, +Seed, -Explanation
+            record_episode/3,           % +Seed, +Most, -Episode
+            query_state/3,              % +Text, +Queries, -Answers
+            explanation/2               % +State, -Pair
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(compile).
+:- use_module(contract).
+:- use_module(episodes).
+:- use_module(errors).
+:- use_module(meter).
+:- use_module(policy).
+:- use_module(text).
+
+/** <module> Single decisions and states, in full, for people to read
+*/
+
+%!  explain_state(+Text, +Seed, -Explanation:dict) is det.
+explain_state(Text, Seed, Explanation) :-
+    set_random(seed(Seed)),
+    typed_state(Text, State),
+    (   explanation(State, _-Explanation)
+    ->  true
+    ;   complain(nowhere, '~w has no legal action: the episode is over.', [Text])
+    ).
+
+%!  explanation(+State, -Pair) is semidet.
+%   Pair is the action that the policy takes, and an account of why.
+explanation(State, Action-Explanation) :-
+    decide(careful, State, Meter, Action, Reason),
+    account(State, Action, Reason, Meter, Explanation).
+
+%!  record_episode(+Seed, +Most, -Episode:dict) is det.
+record_episode(Seed, Most, _{decisions: Decisions, ending: Ending, won: Won}) :-
+    set_random(seed(Seed)),
+    horizon(Horizon),
+    Length is min(Most, Horizon),
+    start(careful, State),
+    trajectory(careful, decide, State, Length, Steps, Last),
+    maplist(step_account, Steps, Decisions),
+    drawing(Last, Ending),
+    won(careful, Last, Won).
+
+step_account(step(State, Action, Reason, Meter, Reward), Decision) :-
+    account(State, Action, Reason, Meter, Explanation),
+    Gain is float(Reward),
+    put_dict(reward, Explanation, Gain, Decision).
+
+account(State, Action, Reason, Meter, Explanation) :-
+    meter_calls(Meter, Calls),
+    maplist(call_step, Calls, Steps),
+    meter_units(Meter, Units),
+    term_text(Action, ActionText),
+    drawing(State, Drawing),
+    grounds(Reason, State, Meter, Grounds),
+    put_dict(Grounds, _{action: ActionText, units: Units, steps: Steps, drawing: Drawing},
+             Explanation).
+
+call_step(_-call(_, Label-Held, Units, Solutions, _),
+          _{test: Test, action: Action, holds: Holds, units: Units}) :-
+    term_text(Label, Test),
+    ( Held = [Term] -> term_text(Term, Action) ; Action = null ),
+    ( Solutions == [] -> Holds = false ; Holds = true ).
+
+grounds(rule(0), _, _, _{rule: null}) :- !.
+grounds(rule(Number), _, _, _{rule: Number}).
+grounds(leaves(Leaves), State, Meter, _{paths: Paths}) :-
+    maplist(action_path(State, Meter), Leaves, Paths).
+
+% The meter holds every answer by now, so retracing a path runs no test.
+action_path(State, Meter, leaf(Value, Leaf, Action),
+            _{action: Text, value: Value, leaf: Leaf, nodes: Nodes}) :-
+    term_text(Action, Text),
+    path(0, State, Action, Meter, Nodes).
+
+path(Id, State, Action, Meter, [_{node: Id, holds: Holds, bindings: Bindings}|Nodes]) :-
+    node(Id, split(Query, Yes, No)),
+    !,
+    (   query(Query, careful, State, Action, Meter, Names)
+    ->  Holds = true, Next = Yes
+    ;   Holds = false, Next = No, Names = []
+    ),
+    convlist(binding_text, Names, Pairs),
+    dict_pairs(Bindings, _, Pairs),
+    path(Next, State, Action, Meter, Nodes).
+path(_, _, _, _, []).
+
+binding_text(Name=Value, Name-Text) :-
+    nonvar(Value),
+    term_text(Value, Text).
+
+%!  query_state(+Text, +Queries, -Answers) is det.
+%   [Action, Holding] for each legal action, with those of Queries that hold.
+query_state(Text, Queries, Answers) :-
+    typed_state(Text, State),
+    actions(careful, State, Actions),
+    new_meter(1.0Inf, Meter),
+    maplist(holding(Queries, State, Meter), Actions, Answers).
+
+holding(Queries, State, Meter, Action, [Text, Holding]) :-
+    term_text(Action, Text),
+    include(holds(State, Action, Meter), Queries, Holding).
+
+holds(State, Action, Meter, Query) :-
+    query(Query, careful, State, Action, Meter, _).

@@ -1,0 +1,186 @@
+:- module(csrl_load,
+          [ load_sources/3,             % +DomainFile, +TestFiles, +Twins
+            source_module/2,            % ?File, ?Module
+            file_read/1,                % ?File
+            load_warning/1,             % ?Text
+            defined_names/2             % +Module, -Indicators
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(prolog_wrap)).
+:- use_module(errors).
+:- use_module(guard).
+
+/** <module> Load a user's files, and stop at the first fault
+
+A process holds one domain, so it loads as in plain `swipl`: into `user`, or
+into its own module. Each tests file gets a module that inherits from the file
+before it, so it can call everything and erase nothing. Afterwards the module
+`csrl_domain` sees the domain, and `csrl_tests` sees every file.
+*/
+
+:- dynamic loading/0, source_module/2, file_read/1, load_fault/2, load_warning/1.
+
+%!  source_module(?File, ?Module) is nondet.
+%   The domain's file, and then each tests file.
+
+%!  file_read(?File) is nondet.
+%   Each file that loading opened, data files included, in order.
+
+%!  load_sources(+DomainFile, +TestFiles, +Twins) is det.
+%   Twins lists the Module:Name/Arity that `csrl_twins` holds a faster copy of.
+load_sources(DomainFile, TestFiles, Twins) :-
+    op(150, fx, user:(#)),
+    wrap_predicate(system:open(Spec4, Mode4, _, _), csrl, Open4,
+                   ( Open4, csrl_load:note_open(Spec4, Mode4) )),
+    wrap_predicate(system:open(Spec3, Mode3, _), csrl, Open3,
+                   ( Open3, csrl_load:note_open(Spec3, Mode3) )),
+    load_source(DomainFile, user, Domain),
+    add_import_module(csrl_domain, Domain, start),
+    maplist(use_twin, Twins),
+    foldl(load_tests, TestFiles, Domain, Last),
+    add_import_module(csrl_tests, Last, start).
+
+load_tests(File, Before, Module) :-
+    atom_concat('tests:', File, Home),
+    add_import_module(Home, Before, start),
+    load_source(File, Home, Module).
+
+load_source(File, Home, Module) :-
+    inference_limit(Limit),
+    Allowance is max(Limit, 300_000_000),
+    setup_call_cleanup(
+        ( assertz(loading), nb_setval(csrl_home, File-Home) ),
+        catch(call_with_inference_limit(load_files(Home:File, [imports([])]), Allowance, Result),
+              Exception, note(error, Exception, [])),
+        retractall(loading)),
+    ( Result == inference_limit_exceeded -> note(error, Result, []) ; true ),
+    forall(load_fault(Place, Cause), complain(Place, '~w', [Cause])),
+    ( source_file_property(File, module(Module)) -> true ; Module = Home ),
+    assertz(source_module(File, Module)).
+
+use_twin(Module:Name/Arity) :-
+    functor(Head, Name, Arity),
+    abolish(Module:Name/Arity),
+    assertz(Module:(Head :- csrl_twins:Head)),
+    compile_predicates([Module:Name/Arity]).
+
+:- public note_open/2.
+
+note_open(Spec, read) :-
+    loading,
+    atomic(Spec),
+    absolute_file_name(Spec, File),
+    exists_file(File),
+    \+ file_read(File),
+    \+ in_library(File),
+    !,
+    assertz(file_read(File)).
+note_open(_, _).
+
+in_library(File) :-
+    current_prolog_flag(home, Home),
+    sub_atom(File, 0, _, _, Home).
+
+%!  defined_names(+Module, -Indicators) is det.
+%   What Module can see of the user's predicates, for "did you mean".
+defined_names(Module, Indicators) :-
+    findall(Name/Arity,
+            ( default_module(Module, Visible),
+              Visible \== system,
+              current_predicate(Visible:Name/Arity)
+            ),
+            Indicators).
+
+                /*  While a file loads  */
+
+:- multifile user:term_expansion/2, user:message_hook/3.
+:- dynamic user:term_expansion/2, user:message_hook/3.
+
+% A tests file with a header inherits like one without.
+user:term_expansion((:- module(Name, Exports)),
+                    [ (:- module(Name, Exports)), (:- add_import_module(Name, Home, start)) ]) :-
+    loading,
+    nb_getval(csrl_home, File-Home),
+    Home \== user,
+    prolog_load_context(source, File).
+% The bias may be spread over several files.
+user:term_expansion(Clause, _) :-
+    loading,
+    nonvar(Clause),
+    ( Clause = (Head :- _) -> true ; Head = Clause ),
+    callable(Head),
+    functor(Head, Name, Arity),
+    memberchk(Name/Arity, [test/1, test/2, action/1, root/1, constant/2, price/2]),
+    prolog_load_context(module, Module),
+    module_property(Module, class(user)),
+    multifile(Module:Name/Arity),
+    fail.
+
+user:message_hook(Message, Kind, Lines) :-
+    loading,
+    memberchk(Kind, [error, warning]),
+    note(Kind, Message, Lines).
+
+note(_, Message, _) :-
+    harmless(Message),
+    !.
+note(Kind, Message, Lines) :-
+    message_place(Message, Place),
+    message_text(Message, Lines, Text),
+    (   Kind == warning,
+        \+ serious(Message)
+    ->  place_text(Place, Where),
+        format(string(Warning), '~w: ~w', [Where, Text]),
+        assertz(load_warning(Warning))
+    ;   assertz(load_fault(Place, Text))
+    ).
+
+harmless(discontiguous(_, _, _)).
+harmless(ignored_weak_import(_, _)).
+
+% Prolog only warns of these, but each leaves a program other than the one written.
+serious(goal_failed(_, _)).
+serious(init_goal(failed, _, _)).
+serious(initialization_failure(_, _)).
+serious(redefine_procedure(_, _)).
+serious(io_warning(_, _)).
+
+message_place(error(syntax_error(_), file(File, Line, _, _)), File:Line) :- !.
+message_place(error(syntax_error(_), stream(Stream, Line, _, _)), File:Line) :-
+    stream_property(Stream, file_name(File)),
+    !.
+message_place(initialization_error(_, _, File:Line), File:Line) :- !.
+message_place(initialization_failure(_, File:Line), File:Line) :- !.
+message_place(_, File:Line) :-
+    source_location(File, Line),
+    !.
+message_place(_, File) :-
+    nb_getval(csrl_home, File-_).
+
+message_text(csrl_error(Text, _, _), _, Text) :- !.
+message_text(inference_limit_exceeded, _,
+             "loading did not finish. Does a directive loop? If not, raise --inference-limit.") :- !.
+message_text(io_warning(_, _), _, "the file is not UTF-8. Save it as UTF-8.") :- !.
+message_text(error(syntax_error(What), _), _, Text) :-
+    !,
+    phrase(prolog:translate_message(error(syntax_error(What), _)), Lines),
+    lines_text(Lines, Text).
+message_text(Message, _, Text) :-
+    ( Message = unhandled_exception(Ball) ; Message = initialization_error(_, Ball, _) ),
+    !,
+    message_text(Ball, [], Text).
+message_text(Message, Lines, Text) :-
+    (   Lines == []
+    ;   Message = error(existence_error(procedure, _), _)
+    ;   Message = error(resource_error(_), _)
+    ),
+    !,
+    describe_exception(Message, Cause),
+    string_concat("a directive ", Cause, Text).
+message_text(_, Lines, Text) :-
+    lines_text(Lines, Text).
+
+lines_text(Lines, Text) :-
+    with_output_to(string(Message), print_message_lines(current_output, '', Lines)),
+    normalize_space(string(Text), Message).

@@ -1,0 +1,143 @@
+:- module(csrl_meter,
+          [ new_meter/2,                % +Budget, -Meter
+            meter_units/2,              % +Meter, -Units
+            meter_calls/2,              % +Meter, -Calls
+            meter_keys/2,               % +Meter, -Keys
+            meter_seed/2,               % +Meter, -Seed
+            ask/7,                      % +Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
+            solutions/6,                % +Care, +Id, :Goal, ?Outputs, -Solutions, -Spent
+            shuffled_actions/4          % +Care, +State, +Meter, -Actions
+          ]).
+:- use_module(library(lists)).
+:- use_module(library(pairs)).
+:- use_module(bias).
+:- use_module(contract).
+:- use_module(errors).
+:- use_module(guard).
+:- set_prolog_flag(optimise, true).
+
+/** <module> The bill of one decision
+
+A meter remembers each call, so that none is run or charged twice. It survives
+backtracking: meter(Units, Trie, CallCount, Budget, Seed, ShuffledActions).
+*/
+
+%!  new_meter(+Budget, -Meter) is det.
+%   Draws one random number whatever the policy is, so that two policies
+%   meet the same luck for as long as they make the same choices.
+new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none)) :-
+    Seed is random(0x40000000).
+
+%!  meter_units(+Meter, -Units) is det.
+meter_units(meter(Units, _, _, _, _, _), Units).
+
+%!  meter_seed(+Meter, -Seed) is det.
+meter_seed(meter(_, _, _, _, Seed, _), Seed).
+
+%!  ask(+Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs) is nondet.
+%   Prove Goal, an instance of mode Id. Key is Goal without the state, Shown
+%   is what explain prints, and Outputs lists the unbound variables.
+%
+%   @throws csrl_unaffordable if the call would go over the budget.
+ask(Care, Meter, Id, Key, Shown, Goal, Outputs) :-
+    meter_trie(Meter, Trie),
+    (   trie_lookup(Trie, call(Key), call(_, _, _, _, Solutions, _))
+    ->  true
+    ;   charge(Meter, Trie, Id, Units),
+        solutions(Care, Id, Goal, Outputs, Solutions, Spent),
+        arg(3, Meter, Before),
+        Number is Before + 1,
+        nb_setarg(3, Meter, Number),
+        trie_insert(Trie, call(Key), call(Number, Id, Shown, Units, Solutions, Spent))
+    ),
+    member(Outputs, Solutions).
+
+meter_trie(Meter, Trie) :-
+    arg(2, Meter, Made),
+    (   Made == none
+    ->  trie_new(Trie),
+        nb_setarg(2, Meter, Trie)
+    ;   Trie = Made
+    ).
+
+charge(Meter, Trie, Id, Units) :-
+    mode_price(Id, Cost, Keys, _),
+    unpaid(Keys, Trie, Unpaid, Cost, Units),
+    Meter = meter(Before, _, _, Budget, _, _),
+    After is Before + Units,
+    ( After > Budget -> throw(csrl_unaffordable) ; true ),
+    nb_setarg(1, Meter, After),
+    mark_paid(Unpaid, Trie).
+
+unpaid([], _, [], Units, Units).
+unpaid([Key|Keys], Trie, Unpaid, Units0, Units) :-
+    (   trie_lookup(Trie, key(Key), _)
+    ->  unpaid(Keys, Trie, Unpaid, Units0, Units)
+    ;   key_price(Key, Price),
+        Units1 is Units0 + Price,
+        Unpaid = [Key|Others],
+        unpaid(Keys, Trie, Others, Units1, Units)
+    ).
+
+mark_paid([], _).
+mark_paid([Key|Keys], Trie) :-
+    trie_insert(Trie, key(Key), paid),
+    mark_paid(Keys, Trie).
+
+%!  solutions(+Care, +Id, :Goal, ?Outputs, -Solutions, -Spent) is det.
+%   Every value of Outputs for which Goal holds. If Care is `careful`, Spent
+%   is Seconds-Inferences.
+solutions(quick, _, Goal, Outputs, Solutions, unmeasured) :-
+    (   Outputs == []
+    ->  ( Goal -> Solutions = [[]] ; Solutions = [] )
+    ;   findall(Outputs, Goal, Solutions)
+    ).
+solutions(careful, Id, Goal, Outputs, Solutions, Spent) :-
+    mode_source(Id, Declared, Name),
+    Goal = _:Call,
+    ( Call \= (_, _), predicate_place(Goal, File:Line) -> Place = File:Line ; Place = Declared ),
+    string_concat("test ", Name, Subject),
+    guarded(measured(Goal, Outputs, Solutions, Spent), blame(Place, Subject, Call)).
+
+measured(Goal, Outputs, Solutions, Seconds-Inferences) :-
+    get_time(Start),
+    statistics(inferences, Before),
+    solutions(quick, _, Goal, Outputs, Solutions, _),
+    statistics(inferences, After),
+    get_time(End),
+    Seconds is End - Start,
+    Inferences is After - Before - 2.           % less the measuring's own
+
+%!  meter_calls(+Meter, -Calls) is det.
+%   Key-call(Id, Shown, Units, Solutions, Spent) for each call, in the order run.
+%   A quick decision does not record its free tests.
+meter_calls(meter(_, none, _, _, _, _), []) :- !.
+meter_calls(meter(_, Trie, _, _, _, _), Calls) :-
+    findall(Number-(Key-call(Id, Shown, Units, Solutions, Spent)),
+            trie_gen(Trie, call(Key), call(Number, Id, Shown, Units, Solutions, Spent)),
+            Numbered),
+    keysort(Numbered, Sorted),
+    pairs_values(Sorted, Calls).
+
+%!  meter_keys(+Meter, -Keys) is det.
+%   The keys whose price was paid.
+meter_keys(meter(_, Trie, _, _, _, _), Keys) :-
+    findall(Key, ( Trie \== none, trie_gen(Trie, key(Key), _) ), Keys).
+
+%!  shuffled_actions(+Care, +State, +Meter, -Actions) is det.
+%   The legal actions, in one random order for the whole decision.
+shuffled_actions(Care, State, Meter, Actions) :-
+    Meter = meter(_, _, _, _, Seed, Known),
+    (   Known == none
+    ->  actions(Care, State, Legal),
+        ranked(Legal, Seed, Ranked),
+        keysort(Ranked, Sorted),
+        pairs_values(Sorted, Actions),
+        nb_setarg(6, Meter, Actions)
+    ;   Actions = Known
+    ).
+
+ranked([], _, []).
+ranked([Action|Actions], Seed, [Rank-Action|Ranked]) :-
+    term_hash(Seed-Action, Rank),
+    ranked(Actions, Seed, Ranked).

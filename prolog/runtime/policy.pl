@@ -1,0 +1,103 @@
+:- module(csrl_policy,
+          [ set_rules/3,                % +Rules, +Budget, -Done
+            set_tree/2,                 % +Nodes, -Done
+            update_tree/1,              % +Nodes
+            decide/5,                   % +Care, +State, -Meter, -Action, -Reason
+            action_leaves/4,            % +Care, +State, +Meter, -Leaves
+            node/2                      % ?Id, ?Node
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(compile).
+:- use_module(contract).
+:- use_module(meter).
+:- set_prolog_flag(optimise, true).
+
+/** <module> The policy in force: a Q-tree or a rule list
+*/
+
+:- dynamic policy/1, rule/5, node/2.
+
+%!  node(?Id, ?Node) is nondet.
+%   Node is split(Query, Yes, No) or leaf(Value). The root is 0.
+
+%!  set_rules(+Rules, +Budget, -Done) is det.
+%   Each rule is a list of goals as text. Budget is a number or `null`.
+set_rules(Rules, Budget, true) :-
+    findall(Clause, ( nth1(Number, Rules, Texts),
+                      read_goals(Texts, Goals),
+                      rule_clause(Goals, Number, Clause)
+                    ), Clauses),
+    retractall(rule(_, _, _, _, _)),
+    maplist(assertz, Clauses),
+    length(Rules, Count),
+    set_policy(rules(Count, Budget)).
+
+%!  set_tree(+Nodes, -Done) is det.
+%   Each node is [Id, Query, Yes, No] or [Id, Value].
+set_tree(Nodes, true) :-
+    retractall(node(_, _)),
+    update_tree(Nodes),
+    set_policy(tree).
+
+%!  update_tree(+Nodes) is det.
+update_tree(Nodes) :-
+    forall(member([Id|Fields], Nodes),
+           ( node_fields(Node, Fields), retractall(node(Id, _)), assertz(node(Id, Node)) )).
+
+node_fields(leaf(Value), [Value]).
+node_fields(split(Query, Yes, No), [Query, Yes, No]).
+
+set_policy(Policy) :-
+    retractall(policy(_)),
+    assertz(policy(Policy)).
+
+%!  decide(+Care, +State, -Meter, -Action, -Reason) is semidet.
+%   Fails if State has no legal action. Reason is rule(Number), with 0 where
+%   no rule applied, or leaves(Leaves) as action_leaves/4 gives them.
+decide(Care, State, Meter, Action, Reason) :-
+    policy(Policy),
+    decide(Policy, Care, State, Meter, Action, Reason).
+
+decide(rules(Count, Budget), Care, State, Meter, Action, rule(Number)) :-
+    has_action(Care, State),
+    (   Budget == null
+    ->  new_meter(1.0Inf, Meter),
+        Apply = rule(Number, Care, State, Meter, Action)
+    ;   new_meter(Budget, Meter),
+        Apply = affordable_rule(Count, Number, Care, State, Meter, Action)
+    ),
+    (   Apply
+    ->  true
+    ;   Number = 0,
+        shuffled_actions(Care, State, Meter, [Action|_])
+    ).
+decide(tree, Care, State, Meter, Action, leaves(Leaves)) :-
+    has_action(Care, State),
+    new_meter(1.0Inf, Meter),
+    action_leaves(Care, State, Meter, Leaves),
+    max_member(leaf(Top, _, _), Leaves),
+    findall(Best, ( member(leaf(Value, _, Best), Leaves), Value =:= Top ), Ties),
+    length(Ties, Count),
+    meter_seed(Meter, Seed),
+    Pick is Seed mod Count,
+    nth0(Pick, Ties, Action).
+
+affordable_rule(Count, Number, Care, State, Meter, Action) :-
+    between(1, Count, Number),
+    catch(rule(Number, Care, State, Meter, Action), csrl_unaffordable, fail).
+
+%!  action_leaves(+Care, +State, +Meter, -Leaves) is det.
+%   leaf(Value, Id, Action) for each legal action.
+action_leaves(Care, State, Meter, Leaves) :-
+    actions(Care, State, Actions),
+    maplist(sort_down(0, Care, State, Meter), Actions, Leaves).
+
+sort_down(Id, Care, State, Meter, Action, Leaf) :-
+    node(Id, Node),
+    (   Node = split(Query, Yes, No)
+    ->  ( query(Query, Care, State, Action, Meter, _) -> Next = Yes ; Next = No ),
+        sort_down(Next, Care, State, Meter, Action, Leaf)
+    ;   Node = leaf(Value),
+        Leaf = leaf(Value, Id, Action)
+    ).

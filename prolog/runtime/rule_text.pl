@@ -1,0 +1,132 @@
+:- module(csrl_rule_text,
+          [ describe_rules/2,           % +Rules, -Bodies
+            read_policy/2               % +File, -Policy
+          ]).
+:- use_module(library(aggregate)).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(prolog_code)).
+:- use_module(bias).
+:- use_module(bodies).
+:- use_module(compile).
+:- use_module(contract).
+:- use_module(errors).
+:- use_module(modes).
+:- use_module(text).
+
+/** <module> Rule lists as data: checked, priced, and with legal_action/2 in its place
+*/
+
+%!  describe_rules(+Rules, -Bodies) is det.
+%   Each rule is a list of goals as text, and each body a list of dicts.
+describe_rules(Rules, Bodies) :-
+    maplist(read_goals, Rules, GoalLists),
+    maplist(describe_goals, GoalLists, Bodies).
+
+describe_goals(Goals, Body) :-
+    rule_steps(Goals, Steps),
+    maplist(describe_step, Steps, Body).
+
+describe_step(Step, _{goal: Text, label: Label, cost: Cost, keys: Keys, level: Level}) :-
+    step_goal(Step, Goal),
+    named_text(Goal, Text),
+    step_label(Step, Label),
+    findall(Id, step_test(Step, Id), Ids),
+    aggregate_all(sum(Each), ( member(Id, Ids), mode_price(Id, Each, _, _) ), Cost),
+    aggregate_all(set([Name, Price]),
+                  ( member(Id, Ids), mode_price(Id, _, Used, _),
+                    member(Key, Used), key_price(Key, Price), term_text(Key, Name)
+                  ),
+                  Keys),
+    (   aggregate_all(max(Each), ( member(Id, Ids), mode_price(Id, _, _, Each) ), Level)
+    ->  true
+    ;   Level = null
+    ).
+
+step_test(test(_, Id, _, _), Id).
+step_test(not(Steps), Id) :-
+    member(Step, Steps),
+    step_test(Step, Id).
+
+step_goal(test(Goal, _, _, _), Goal).
+step_goal(root(Goal, _, _, _), once(Goal)).
+step_goal(legal(_), legal_action('$VAR'('State'), '$VAR'('Action'))).
+step_goal(A = B, A = B).
+step_goal(A \= B, A \= B).
+step_goal(not(Steps), \+ Goal) :-
+    maplist(step_goal, Steps, Goals),
+    comma_list(Goal, Goals).
+
+step_label(not(Steps), Label) :-
+    !,
+    maplist(step_label, Steps, Labels),
+    atomic_list_concat(Labels, ', ', Joined),
+    ( Labels = [_] -> Format = 'not ~w' ; Format = 'not (~w)' ),
+    format(string(Label), Format, [Joined]).
+step_label(Step, Label) :-
+    ( Step = root(Goal, _, _, _) -> true ; step_goal(Step, Goal) ),
+    shown(Goal, Shown),
+    named_text(Shown, Label).
+
+%!  read_policy(+File, -Policy:dict) is det.
+%   Read policy/2 clauses as a rule list. The file is never loaded.
+read_policy(Path, _{rules: Rules, budget: Budget}) :-
+    atom_string(File, Path),
+    setup_call_cleanup(open(File, read, In, [encoding(utf8)]), read_items(In, File, Items), close(In)),
+    findall(Body, member(rule(Body), Items), Rules),
+    ( memberchk(budget(Budget), Items) -> true ; Budget = null ),
+    ( Rules == [] -> complain(File, 'there is no policy(State, Action) clause.', []) ; true ).
+
+read_items(In, File, Items) :-
+    catch(read_term(In, Term, [ module(csrl_tests), variable_names(Names), term_position(Position),
+                                quasi_quotations(_)
+                              ]),
+          error(syntax_error(What), Context),
+          ( arg(2, Context, Line), complain(File:Line, 'syntax error: ~w.', [What]) )),
+    (   Term == end_of_file
+    ->  Items = []
+    ;   stream_position_data(line_count, Position, Line),
+        catch(item(Term, Names, Item), csrl_error(Message, Name, Known),
+              complain_unknown(File:Line, '~w', [Message], Name, Known)),
+        Items = [Item|Later],
+        read_items(In, File, Later)
+    ).
+
+item(Term, _, skipped) :-
+    subsumes_term((:- _), Term),
+    Term = (:- Directive),
+    callable(Directive),
+    functor(Directive, Name, _),
+    memberchk(Name, [module, use_module, ensure_loaded, encoding, discontiguous, add_import_module]),
+    !.
+item(Term, _, budget(Units)) :-
+    subsumes_term(budget(_), Term),
+    Term = budget(Amount),
+    amount(Amount),
+    !,
+    Units is float(Amount).
+item(Term, Names, rule(Described)) :-
+    nonvar(Term),
+    ( Term = (Head :- Body) -> true ; Head = Term, Body = true ),
+    subsumes_term(policy(_, _), Head),
+    Head = policy(State, Action),
+    var(State),
+    !,
+    State = '$VAR'('State'),
+    conjuncts(Body, Written),
+    ( last(Written, Cut), Cut == ! -> once(append(Uncut, [_], Written)) ; Uncut = Written ),
+    exclude(==(true), Uncut, Tests),
+    (   var(Action)
+    ->  Action = '$VAR'('Action'), Goals = Tests
+    ;   Goals = ['$VAR'('Action') = Action|Tests]
+    ),
+    exclude(reserved, Names, Own),
+    name_variables(Goals, Own),
+    describe_goals(Goals, Described).
+item(Term, _, _) :-
+    brief(Term, Text),
+    complain(nowhere, 'a policy file holds only policy(State, Action) clauses, not ~w. \c
+                       Helpers belong in a tests file.', [Text]).
+
+reserved('State'=_).
+reserved('Action'=_).

@@ -1,0 +1,95 @@
+:- module(csrl_server, [serve/3]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- if(exists_source(library(json))).
+:- use_module(library(json)).
+:- else.
+:- use_module(library(http/json)).
+:- endif.
+:- use_module(audit).
+:- use_module(bias).
+:- use_module(compile).
+:- use_module(contract).
+:- use_module(duel).
+:- use_module(episodes).
+:- use_module(errors).
+:- use_module(explore).
+:- use_module(guard).
+:- use_module(inspect).
+:- use_module(load).
+:- use_module(overrides).
+:- use_module(policy).
+:- use_module(rollouts).
+:- use_module(rule_text).
+
+/** <module> Answer Python's requests
+
+A request is a list, [Name|Arguments], that is both JSON and a Prolog term. It
+calls the predicate Name with one more argument, the reply, which goes back as
+a line of JSON.
+*/
+
+%!  serve(+RequestPath, +ReplyPath, +Twins) is det.
+%   Serve until the requests end. Twins is as in load_sources/3.
+serve(RequestPath, ReplyPath, Twins) :-
+    open(RequestPath, read, Requests, [encoding(utf8), bom(false)]),
+    open(ReplyPath, write, Replies, [encoding(utf8)]),
+    set_prolog_flag(encoding, utf8),
+    nb_setval(csrl_twins, Twins),
+    shield_runtime,
+    repeat,
+    read_term(Requests, Request, [module(csrl_server)]),
+    (   Request == end_of_file
+    ->  !
+    ;   answer(Request, Reply),
+        flush_output(user_output),
+        send(Replies, Reply),
+        fail
+    ).
+
+% What a domain defines in `user`, its own member/2 say, must not reach the runtime.
+shield_runtime :-
+    forall(( current_module(Module), sub_atom(Module, 0, _, _, csrl_), module_property(Module, file(_)) ),
+           set_module(Module:base(system))).
+
+answer([Name|Arguments], Reply) :-
+    atom_string(Predicate, Name),
+    append(Arguments, [Result], All),
+    Goal =.. [Predicate|All],
+    (   catch(Goal, Exception, true)
+    ->  ( var(Exception) -> Reply = Result ; failure(Exception, Reply) )
+    ;   failure(csrl_stop("failed."), Reply)
+    ).
+
+failure(csrl_error(Message, Name, Known), _{error: Message, name: Name, known: Known}) :- !.
+failure(Exception, _{error: Message, name: "", known: []}) :-
+    describe_exception(Exception, Cause),
+    string_concat("Prolog ", Cause, Message).
+
+% Nested lists of numbers are JSON as write/2 prints them, and that is far faster.
+send(Out, Reply) :-
+    ( Reply = numbers(Lists) -> write(Out, Lists) ; json_write_dict(Out, Reply, [width(0)]) ),
+    nl(Out),
+    flush_output(Out).
+
+:- public load_domain/6.
+
+load_domain(DomainText, TestTexts, Given, Stored, Limit,
+            _{facts: Facts, bias: Bias, settings: Settings, files: Files, modules: Modules,
+              warnings: Warnings, version: Version}) :-
+    maplist(atom_string, [Domain|Tests], [DomainText|TestTexts]),
+    nb_getval(csrl_twins, Twins),
+    set_random(seed(0)),
+    start_guard(Limit),
+    override_settings(Given, Stored),
+    load_sources(Domain, Tests, Twins),
+    settings_in_force(Settings),
+    check_contract(Facts),
+    read_bias(Bias),
+    findall(Text, ( file_read(File), atom_string(File, Text) ), Files),
+    findall(Name, ( source_module(File, _), header(File, Name) ), Modules),
+    current_prolog_flag(version, Version),
+    findall(Warning, load_warning(Warning), Warnings).
+
+header(File, Name) :-
+    ( source_file_property(File, module(Module)) -> atom_string(Module, Name) ; Name = null ).
