@@ -1,0 +1,3 @@
+from csrl.cli import main
+
+main(prog_name="csrl")

@@ -1,0 +1,64 @@
+"""The command line: parse, call, print. Commands import what they need only when they run."""
+
+import io
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+
+from csrl.cli import inspecting, learning, measuring
+from csrl.errors import CsrlError
+
+INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        logging.basicConfig(format="Warning: %(message)s")
+        for stream in (sys.stdin, sys.stdout):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="replace")
+        try:
+            return super().invoke(ctx)
+        except CsrlError as error:
+            raise click.ClickException(str(error)) from None
+        except click.UsageError as error:
+            error.ctx = None  # the one line that says what is wrong, without the usage
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("Interrupted.", err=True)
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)  # without waiting for threads; helper processes follow
+        except BrokenPipeError:
+            os._exit(0)  # whoever reads the output has all that they want
+        except OSError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="csrl")
+def main() -> None:
+    """Learn small, readable policies that know when an expensive test is worth its price.
+
+    \b
+    Example:
+      csrl train connect4 -o model.json --cost 0.0001
+      csrl show model.json
+      csrl evaluate model.json
+    """
+
+
+for command in (
+    learning.train,
+    learning.revise,
+    measuring.evaluate,
+    measuring.check,
+    measuring.run,
+    inspecting.show,
+    inspecting.explain,
+    inspecting.query,
+    inspecting.play,
+):
+    main.add_command(command)

@@ -1,0 +1,164 @@
+"""The commands that show what was learned."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import csrl
+from csrl import library, views
+from csrl.cli import shared
+from csrl.errors import CsrlError
+from csrl.files import write_text
+
+states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@click.option("--format", type=click.Choice(views.FORMATS), default="text", show_default=True)
+@click.option("--refused", is_flag=True, help="List the tests that were not taken, and why.")
+@click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
+@shared.model_options
+@click.option("--json", "as_json", is_flag=True, help="Print the policy as one JSON object.")
+def show(
+    name: str, format: str, refused: bool, output: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Show MODEL. A JSON model needs neither its files nor SWI-Prolog.
+
+    \b
+    Example:
+      csrl show model.json
+      csrl show model.json --format html -o model.html
+    """
+    import msgspec
+
+    from csrl.views import text
+
+    if output and output.exists() and Path(name).exists() and output.samefile(name):
+        raise CsrlError(f"-o would overwrite the model {name}. Choose another file.")
+    if (refused or as_json) and format != "text":
+        raise click.UsageError("--refused and --json cannot be combined with --format.")
+    if library.is_policy_file(name):
+        from csrl.learners.training import describe
+
+        model, domain = csrl.open_model(name, **shared.given(options))
+        with domain:
+            model = describe(domain, model.policy, model.cost, model.training)
+    else:
+        model = csrl.Model.load(name)
+    if as_json:
+        shown = msgspec.json.encode(model.policy).decode() + "\n"
+    else:
+        shown = text.refusals(model) if refused else views.show(model, format)
+    if output:
+        write_text(output, shown)
+    else:
+        click.echo(shown, nl=False)
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@states_argument
+@shared.cost_option("By default, the model's own.")
+@shared.budget_option
+@shared.model_options
+@shared.seed_option
+@shared.json_option
+def explain(
+    name: str, states: tuple[str, ...], cost: float | None, seed: int, as_json: bool, **options: Any
+) -> None:
+    """Say what MODEL does in each STATE, why, and at what cost.
+
+    With no STATE, read one a line from standard input.
+
+    \b
+    Example:
+      csrl explain model.json 4455
+      echo 4455 | csrl explain model.json --json
+    """
+    import msgspec
+
+    from csrl.views import text
+
+    model, domain = csrl.open_model(name, **shared.given(options))
+
+    def answer(state: str) -> Any:
+        decision = domain.explain(model.policy, state, seed)
+        if as_json:
+            return msgspec.to_builtins(decision)
+        return text.explanation(model.policy, decision, model.cost if cost is None else cost) + "\n"
+
+    with domain:
+        _answer_each(states, answer, as_json)
+
+
+@click.command()
+@click.argument("name", metavar="DOMAIN")
+@states_argument
+@shared.domain_options
+@shared.seed_option
+@shared.json_option
+def query(name: str, states: tuple[str, ...], seed: int, as_json: bool, **options: Any) -> None:
+    """List the tests that hold for each legal action in each STATE.
+
+    With no STATE, read one a line from standard input.
+
+    \b
+    Example:
+      csrl query connect4 445566
+      csrl query blocks 'blocks([[a,b],[c]], on(a,c))' --json
+    """
+
+    def answer(state: str) -> Any:
+        actions = domain.query(state)
+        lines = [f"  {action}: {', '.join(tests) or '-'}" for action, tests in actions.items()]
+        return (
+            {"actions": actions}
+            if as_json
+            else "\n".join([state, *(lines or ["  no legal action"])])
+        )
+
+    with csrl.Domain(name, **shared.given(options)) as domain:
+        domain.call("seed_random", seed)
+        _answer_each(states, answer, as_json)
+
+
+def _answer_each(states: tuple[str, ...], answer: Callable[[str], Any], as_json: bool) -> None:
+    """A bad state is reported, and the rest are still answered."""
+    failed = False
+    for line in states or sys.stdin:
+        try:
+            (shared.print_json if as_json else click.echo)(
+                answer(line.removeprefix("\ufeff").strip())
+            )
+        except CsrlError as error:
+            failed = True
+            click.echo(f"Error: {error}", err=True)
+            if as_json:
+                shared.print_json({"error": str(error)})
+    raise SystemExit(1 if failed else 0)
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@shared.budget_option
+@shared.model_options
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="[default: a new game each time]")
+def play(name: str, seed: int | None, **options: Any) -> None:
+    """Play against MODEL, or in a domain for one, step through an episode.
+
+    \b
+    Example:
+      csrl play model.json
+      csrl play model.json --set seat=second    # you move first
+    """
+    import secrets
+
+    from csrl.cli.playing import play_with
+
+    model, domain = csrl.open_model(name, **shared.given(options))
+    with domain:
+        play_with(model, domain, secrets.randbits(48) if seed is None else seed)

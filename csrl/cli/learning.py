@@ -1,0 +1,102 @@
+"""The commands that make a model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import csrl
+from csrl.cli import shared
+from csrl.files import check_writable
+from csrl.options import LEARNERS
+
+if TYPE_CHECKING:
+    from csrl.policies.model import Model
+
+COMPARED_EPISODES = 2000
+
+output_option = click.option(
+    "-o", "--output", required=True, metavar="MODEL", type=Path, help="The JSON file to write."
+)
+
+
+@click.command()
+@click.argument("name", metavar="DOMAIN")
+@output_option
+@click.option("--learner", type=click.Choice(list(LEARNERS)), default="tg", show_default=True)
+@shared.cost_option("The domain has a default.")
+@shared.learner_options("tg", "direct")
+@shared.domain_options
+@shared.seed_option
+@shared.jobs_option
+@shared.json_option
+def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) -> None:
+    """Learn a policy for DOMAIN: connect4, blocks, rover, or a Prolog file.
+
+    \b
+    Example:
+      csrl train connect4 -o model.json --cost 0.0001
+      csrl train blocks -o stack.json --learner direct --set task=stack
+    """
+    _check_output(output)
+    with (
+        csrl.Domain(name, **shared.take_domain_options(options)) as domain,
+        shared.progress_bar("training") as progress,
+    ):
+        model = csrl.train(domain, learner, progress=progress, **shared.given(options))
+    _save(model, output)
+    if as_json:
+        levels = {f"level_{level}": count for level, count in model.levels().items()}
+        shared.print_json({"model": str(output), **levels, "training_units": model.training.units})
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@output_option
+@shared.cost_option("The new one.", required=True)
+@shared.learner_options("direct")
+@shared.model_options
+@shared.seed_option
+@shared.jobs_option
+@shared.json_option
+def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
+    """Turn any MODEL into a rule list for a new price, and compare the two.
+
+    \b
+    Example:
+      csrl revise model.json -o cheap.json --cost 0.001
+      csrl revise search3 --domain connect4 -o cheap.json --cost 0.00001
+    """
+    from csrl.views.measurements import evaluations
+
+    _check_output(output)
+    before, domain = csrl.open_model(name, **shared.take_domain_options(options))
+    with domain, shared.progress_bar("revising") as progress:
+        after = csrl.revise(domain, before, progress=progress, **shared.given(options))
+        _save(after, output)
+        terms = {key: options[key] for key in ("cost", "seed", "jobs")}
+        seen = {
+            stage: csrl.evaluate(domain, model, episodes=COMPARED_EPISODES, **terms)
+            for stage, model in (("before", before), ("after", after))
+        }
+    if as_json:
+        shared.print_json({stage: each.figures() for stage, each in seen.items()})
+    else:
+        click.echo(evaluations(list(seen.items())))
+
+
+def _check_output(output: Path) -> None:
+    if output.suffix.lower() == ".pl":
+        raise click.BadParameter(
+            "a model is JSON. For Prolog, use csrl show --format prolog.", param_hint="-o"
+        )
+    check_writable(output)
+
+
+def _save(model: "Model", output: Path) -> None:
+    from csrl.views import words
+
+    model.save(output)
+    click.echo(f"Saved {output}. {words.advice(model) or words.levels(model)}", err=True)
+    if model.training.interrupted:
+        raise KeyboardInterrupt

@@ -1,0 +1,133 @@
+"""The commands that measure: policies, domains and whole experiments."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import csrl
+from csrl.cli import shared
+from csrl.errors import CsrlError
+
+
+@click.command()
+@click.argument("names", metavar="MODEL...", nargs=-1, required=True)
+@shared.cost_option("By default, the model's own.")
+@click.option(
+    "--episodes", type=click.IntRange(1, 10**8), metavar="N", default=1000, show_default=True
+)
+@shared.budget_option
+@shared.model_options
+@shared.seed_option
+@shared.jobs_option
+@shared.json_option
+def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **options: Any) -> None:
+    """Measure each MODEL on the same fresh episodes, and compare it with the first.
+
+    \b
+    Example:
+      csrl evaluate model.json --episodes 5000
+      csrl evaluate model.json search2 --domain connect4 --cost 0.0001
+    """
+    from csrl.opening import open_models
+    from csrl.views.measurements import evaluations
+
+    seen = []
+    opened = open_models(names, budget=budget, **shared.take_domain_options(options))
+    for name, (model, domain) in zip(names, opened, strict=True):
+        with domain, shared.progress_bar(name) as progress:
+            seen.append((name, csrl.evaluate(domain, model, progress=progress, **options)))
+    if not as_json:
+        click.echo(evaluations(seen))
+        return
+    for position, (name, each) in enumerate(seen):
+        versus = {"versus": {"model": names[0], **each.versus(seen[0][1])}} if position else {}
+        figures = {"model": name, "cost": each.cost, **each.figures()}
+        shared.print_json({**figures, "usage": each.usage(), **versus})
+
+
+@click.command()
+@click.argument("name", metavar="DOMAIN")
+@click.option(
+    "--episodes", type=click.IntRange(1, 10**5), metavar="N", default=200, show_default=True
+)
+@click.option("--candidates", is_flag=True, help="Only list the candidates that the bias offers.")
+@shared.domain_options
+@shared.seed_option
+@shared.json_option
+def check(
+    name: str, episodes: int, candidates: bool, seed: int, as_json: bool, **options: Any
+) -> None:
+    """Try DOMAIN on random episodes: find faults, and measure what each test costs.
+
+    \b
+    Example:
+      csrl check connect4 --tests threats
+      csrl check my_domain.pl --candidates
+    """
+    import msgspec
+
+    from csrl import checking
+    from csrl.views.measurements import check_report
+
+    with csrl.Domain(name, **shared.given(options)) as domain:
+        if candidates:
+            for test in (offer.test for offer in domain.bias.candidates(domain.bias.scope)):
+                if as_json:
+                    shared.print_json({"test": test.label, "units": test.units})
+                else:
+                    click.echo(test.label)
+            return
+        report = checking.check(domain, episodes, seed)
+    if as_json:
+        shared.print_json(msgspec.to_builtins(report))
+    else:
+        click.echo(check_report(report))
+    for fault in report.faults:
+        click.echo(f"Error: {fault}", err=True)
+    raise SystemExit(1 if report.faults else 0)
+
+
+@click.command()
+@click.argument("experiment")
+@click.option("-o", "--output", metavar="FOLDER", type=Path, help="[default: results/EXPERIMENT]")
+@shared.jobs_option
+@click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask scheduler.")
+@shared.domain_options
+@click.option(
+    "--seed", type=click.IntRange(0, 2**61), metavar="N", default=0, help="The first seed."
+)
+@shared.json_option
+def run(
+    experiment: str,
+    output: Path | None,
+    tests: tuple[str, ...],
+    settings: dict[str, str],
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Run EXPERIMENT: paper, sensors, frontier, or a TOML file. Run it again to resume.
+
+    \b
+    Example:
+      csrl run paper
+      csrl run my_sweep.toml -o results/mine --jobs 8
+    """
+    with shared.progress_bar("running") as progress:
+        results = csrl.run(
+            experiment,
+            output,
+            progress=progress,
+            tests=tests,
+            set=settings,
+            **shared.given(options),
+        )
+    if as_json:
+        for row in results.rows:
+            shared.print_json(row)
+    elif results.rows:
+        click.echo(results.table())
+    click.echo(f"See {results.folder.path / 'report.html'}", err=True)
+    if results.failures:
+        missing = len(results.experiment.runs) - len(results.rows)
+        raise CsrlError(f"{missing} of the runs failed. The same command tries them again.")

@@ -1,0 +1,137 @@
+"""Measure a policy on fresh episodes."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from csrl.crew import Crew
+from csrl.domain import Domain
+from csrl.errors import CsrlError
+from csrl.options import check_cost
+from csrl.policies.model import Model, Policy
+from csrl.progress import Progress, silent
+from csrl.seeds import derive
+from csrl.statistics import Floats, margin, standard_error
+
+EPISODES = 1000
+BATCH = 250
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cost: float
+    has_success: bool
+    outcomes: Floats
+    """A row an episode: won, return, discounted units, units, decisions."""
+    tallies: dict[str, Counter[Any]] = field(default_factory=dict)
+    """How many decisions ran each `test`, bought each `key`, used each `rule`, and so on."""
+
+    @property
+    def wins(self) -> Floats:
+        return self.outcomes[:, 0]
+
+    @property
+    def net_returns(self) -> Floats:
+        return self.outcomes[:, 1] - self.cost * self.outcomes[:, 2]
+
+    @property
+    def success_rate(self) -> float | None:
+        return float(self.wins.mean()) if self.has_success else None
+
+    @property
+    def net_return(self) -> float:
+        return float(self.net_returns.mean())
+
+    @property
+    def units(self) -> float:
+        return float(self.outcomes[:, 3].sum())
+
+    @property
+    def decisions(self) -> int:
+        return int(self.outcomes[:, 4].sum())
+
+    @property
+    def units_per_decision(self) -> float:
+        return self.units / max(self.decisions, 1)
+
+    def shares(self, kind: str) -> dict[Any, float]:
+        """A tally, for each decision."""
+        return {name: n / self.decisions for name, n in sorted(self.tallies.get(kind, {}).items())}
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "episodes": len(self.outcomes),
+            "success_rate": self.success_rate,
+            "return": float(self.outcomes[:, 1].mean()),
+            "net_return": self.net_return,
+            "net_return_se": standard_error(self.net_returns),
+            "units_per_decision": self.units_per_decision,
+        }
+
+    def usage(self) -> dict[str, Any]:
+        """How often each paid test ran, and each key was bought."""
+        calls = self.shares("calls")
+        tests = {
+            name: {"share_of_decisions": share, "calls_per_decision": calls[name]}
+            for name, share in self.shares("test").items()
+        }
+        return {"tests": tests, "keys": self.shares("key")}
+
+    def versus(self, other: "Evaluation") -> dict[str, Any]:
+        """This minus the other on the same episodes, each difference with its 95% interval."""
+
+        def difference(values: Floats) -> dict[str, Any]:
+            mean, half = float(values.mean()), margin(values)
+            return {"difference": mean, "interval": [mean - half, mean + half]}
+
+        return {
+            "net_return": difference(self.net_returns - other.net_returns),
+            "success_rate": difference(self.wins - other.wins) if self.has_success else None,
+        }
+
+
+def evaluate(
+    domain: Domain,
+    model: Model,
+    *,
+    cost: float | None = None,
+    episodes: int = EPISODES,
+    seed: int = 0,
+    jobs: int | None = 1,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Play episodes that no training has seen. One seed gives every model the same ones."""
+    if episodes < 1:
+        raise CsrlError(f"episodes must be 1 or more, not {episodes}.")
+    price = check_cost(model.cost if cost is None else cost)
+    with Crew(domain, jobs) as crew:
+        return play(crew, model.policy, price, episodes, derive(seed, "test"), True, progress)
+
+
+def play(
+    crew: Crew,
+    policy: Policy,
+    cost: float,
+    episodes: int,
+    seed: int,
+    tally: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    def batch(domain: Domain, first: int) -> Any:
+        domain.use(policy)
+        arguments = derive(seed, first), min(BATCH, episodes - first)
+        if tally:
+            return domain.call("profile_episodes", *arguments)
+        return {"episodes": domain.call("play_episodes", *arguments), "tallies": []}
+
+    crew.domain.use(policy)  # its queries get their numbers before the threads share them
+    outcomes = []
+    tallies: dict[str, Counter[Any]] = defaultdict(Counter)
+    for reply in crew.map(batch, range(0, episodes, BATCH)):
+        outcomes.append(np.array(reply["episodes"], dtype=float))
+        for kind, name, times in reply["tallies"]:
+            tallies[kind][tuple(name) if isinstance(name, list) else name] += times
+        progress(min(len(outcomes) * BATCH / episodes, 1), "")
+    return Evaluation(cost, crew.domain.has_success, np.concatenate(outcomes), dict(tallies))

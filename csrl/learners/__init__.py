@@ -1,0 +1,1 @@
+"""The learners, which know a domain only through `Domain`."""

@@ -1,0 +1,1 @@
+"""The direct learner: policy iteration over rule lists. docs/learners.md describes it."""

@@ -1,0 +1,130 @@
+"""Gather training decisions: what each action is worth, and which conditions it passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csrl.crew import Crew
+from csrl.domain import Domain
+from csrl.learners.direct.features import Feature, action_variables, chains, single_tests
+from csrl.learners.direct.table import Table
+from csrl.policies.model import Policy
+from csrl.seeds import derive
+
+PIECES = 16
+"""A round is cut into this many pieces of work, whatever the number of cores."""
+PROBED_AT_ONCE = 200
+QUESTIONS_A_STEP = 40
+"""Answering this many queries takes about as long as one step of an episode."""
+CHAIN_TRIAL = 300
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One round's decisions."""
+
+    episodes: int
+    situations: list[str]
+    weights: list[float]
+    values: list[list[float]]
+
+
+class Sampler:
+    def __init__(self, crew: Crew) -> None:
+        self.crew = crew
+        self.bias = crew.domain.bias
+        self.features = single_tests(self.bias)
+        self.steps = self.units = 0.0
+        self._chained = False
+        self._sets: dict[str, NDArray[np.int64]] = {}
+
+    def sample(self, policy: Policy, episodes: int, plan: Sequence[float], seed: int) -> Batch:
+        """`plan` is that of value_decisions/4."""
+
+        def piece(domain: Domain, number: int) -> Any:
+            domain.use(policy)
+            count = len(range(number, episodes, PIECES))
+            return domain.call("value_decisions", derive(seed, number), count, plan)
+
+        self.crew.domain.use(policy)
+        decisions = []
+        for steps, units, drawn in self.crew.map(piece, range(min(PIECES, episodes))):
+            self.steps += steps
+            self.units += units
+            decisions += drawn
+        return Batch(episodes, *([decision[i] for decision in decisions] for i in range(3)))
+
+    def table(self, batches: Sequence[Batch]) -> Table:
+        situations = [text for batch in batches for text in batch.situations]
+        values = [row for batch in batches for row in batch.values]
+        widths = {text: len(row) for text, row in zip(situations, values, strict=True)}
+        if not self._chained:
+            self._add_chains(dict(list(widths.items())[:CHAIN_TRIAL]))
+        new = [text for text in widths if text not in self._sets]
+        self._sets.update(zip(new, self._conditions(new, widths), strict=True))
+        self._sets = {text: self._sets[text] for text in widths}
+        numbers = {text: number for number, text in enumerate(widths)}
+        padded = np.zeros((len(values), max(widths.values())))
+        for padded_row, row in zip(padded, values, strict=True):
+            padded_row[: len(row)] = row
+        return Table(
+            np.array(list(self._sets.values())),
+            np.array([(1 << width) - 1 for width in widths.values()]),
+            np.array([numbers[text] for text in situations]),
+            padded,
+            np.concatenate([b.weights for b in batches]) / sum(b.episodes for b in batches),
+        )
+
+    def _conditions(self, situations: list[str], widths: dict[str, int]) -> list[NDArray[np.int64]]:
+        """A negated feature holds only where its roots do."""
+        queries = [feature.query(self.bias) for feature in self.features]
+        guards = [tuple(feature.roots(self.bias)) for feature in self.features]
+        columns = {query: column for column, query in enumerate(dict.fromkeys(queries + guards))}
+        answers = self._probe(situations, widths, list(columns))
+        holds = answers[:, [columns[query] for query in queries]]
+        fails = answers[:, [columns[guard] for guard in guards]] & ~holds
+        return [row.ravel().copy() for row in np.stack([holds, fails], axis=2)]
+
+    def _probe(
+        self, situations: list[str], widths: dict[str, int], queries: list[tuple[str, ...]]
+    ) -> NDArray[np.int64]:
+        ids = [self.crew.domain.query_id(query) for query in queries]
+
+        def piece(domain: Domain, first: int) -> tuple[float, NDArray[np.int64]]:
+            rows = domain.call("probe", situations[first : first + PROBED_AT_ONCE], ids)
+            return sum(row[0] for row in rows), np.array([row[1:] for row in rows], np.int64)
+
+        answers = [np.empty((0, len(ids)), np.int64)]
+        for units, sets in self.crew.map(piece, range(0, len(situations), PROBED_AT_ONCE)):
+            self.units += units
+            answers.append(sets)
+        self.steps += len(ids) * sum(widths[text] for text in situations) / QUESTIONS_A_STEP
+        return np.concatenate(answers)
+
+    def _add_chains(self, widths: dict[str, int]) -> None:
+        """Chains are many, so keep those that tell something new on a first sample."""
+        self._chained = True
+        if not (offered := chains(self.bias)):
+            return
+        situations, singles = list(widths), list(self.features)
+        queries = [feature.query(self.bias) for feature in singles + offered]
+        answers = self._probe(situations, widths, queries).T
+        legal = np.array([(1 << width) - 1 for width in widths.values()])
+        known = {(0 * legal).tobytes(), legal.tobytes()}
+        for position, (feature, sets) in enumerate(zip(singles + offered, answers, strict=True)):
+            if position >= len(singles) and sets.tobytes() not in known:
+                self.features.append(self._priced(feature, widths))
+            if not feature.paid:
+                known.add(sets.tobytes())
+
+    def _priced(self, chain: Feature, widths: dict[str, int]) -> Feature:
+        if any(test.cost > 0 for test in chain.tests):
+            before = self.units
+            self._probe(list(widths), widths, [chain.query(self.bias)])
+            per_action = chain.variables & action_variables(self.bias)
+            questions = sum(widths.values()) if per_action else len(widths)
+            chain.measured_units = (self.units - before) / questions
+        return chain

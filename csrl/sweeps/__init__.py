@@ -1,0 +1,1 @@
+"""Experiments: plan, run, resume and summarise."""

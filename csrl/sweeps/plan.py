@@ -1,0 +1,236 @@
+"""Read an experiment file, and list its runs."""
+
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from csrl import library
+from csrl.domain import BACKENDS, INFERENCE_LIMIT, prolog_text
+from csrl.errors import CsrlError, did_you_mean
+from csrl.evaluation import EPISODES
+from csrl.files import read_text
+from csrl.options import LEARNERS, check_cost, learner_options
+
+MAX_RUNS = 100_000
+OPTIONS = {name for options in LEARNERS.values() for name in options.__struct_fields__}
+RUN_KEYS = {"domain", "cost", "seeds", "tests", "test_episodes", "backend", "inference_limit"}
+TABLES = {"set", "test_set"}
+RIVAL_KEYS = {"name", "policy", "function", "options"}
+FILE_KEYS = {"title", "learner", "timed", "reference", "rival"}
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class Recipe(Struct, frozen=True):
+    """What makes one model, or names one rival."""
+
+    learner: str
+    domain: str
+    tests: tuple[str, ...]
+    settings: dict[str, str]
+    cost: float | None
+    seed: int
+    options: dict[str, Any]
+    backend: str
+    inference_limit: Positive
+    policy: str | None = None
+    """A rival's policy file."""
+    function: str | None = None
+    """A rival's module:function."""
+
+
+class Trial(Struct, frozen=True):
+    """How a model is tested."""
+
+    settings: dict[str, str]
+    episodes: Positive
+    timed: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    labels: dict[str, Any]
+    """The learner, the cost and the swept keys, as results.csv shows them."""
+    recipe: Recipe
+    trial: Trial
+
+
+@dataclass(frozen=True)
+class Experiment:
+    title: str
+    runs: list[Run]
+    reference: list[dict[str, Any]]
+    """Figures from elsewhere, to show beside the rows whose labels they share."""
+
+
+def read_experiment(name: str | Path, first_seed: int = 0, **overrides: Any) -> Experiment:
+    """`overrides` holds `backend`, `inference_limit`, `set` and `tests`, to apply to every run."""
+    path = library.locate("experiment", name)
+    try:
+        fields = tomllib.loads(read_text(path))
+        runs = list(_runs(fields, path.parent, first_seed, overrides))
+        reference = msgspec.convert(fields.get("reference", []), list[dict[str, Any]])
+    except (tomllib.TOMLDecodeError, CsrlError, msgspec.ValidationError) as error:
+        message = str(error).replace("`", "").replace("$.", "").rstrip(".")
+        raise CsrlError(f"{name}: {message}{'' if message.endswith('?') else '.'}") from None
+    return Experiment(str(fields.get("title", path.stem)), runs, reference)
+
+
+def _runs(
+    fields: dict[str, Any], folder: Path, first_seed: int, overrides: Mapping[str, Any]
+) -> Iterator[Run]:
+    variants = list(_variants(fields))
+    more_tests = [_find("tests", name, Path()) for name in overrides.get("tests", ())]
+    for variant in variants:
+        variant |= {key: value for key, value in overrides.items() if key in RUN_KEYS - {"tests"}}
+        variant |= {f"set.{key}": value for key, value in overrides.get("set", {}).items()}
+    shown = [
+        key for variant in variants for key, value in variant.items() if isinstance(value, list)
+    ]
+    swept = dict.fromkeys(["learner", "cost", *shown])
+    total = 0
+    for variant in variants:
+        seeds = _seeds(variant.pop("seeds", 1), first_seed)
+        choices = [_choices(key, value) for key, value in variant.items()]
+        if (total := total + len(seeds) * prod(map(len, choices))) > MAX_RUNS:
+            raise CsrlError(f"there are more than {MAX_RUNS:,} runs, which is the limit.")
+        for values in product(*choices):
+            chosen = dict(zip(variant, values, strict=True))
+            labels = {_column(key): _label(chosen.get(key)) for key in swept if key != "seeds"}
+            trial = {
+                "settings": _settings(chosen, "test_set"),
+                "episodes": chosen.get("test_episodes", EPISODES),
+                "timed": fields.get("timed", False),
+            }
+            recipe = _recipe(chosen, folder, more_tests)
+            for seed in seeds:
+                checked = msgspec.convert({**recipe, "seed": seed}, Recipe)
+                yield Run(labels, checked, msgspec.convert(trial, Trial))
+
+
+def _variants(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """For each learner and each rival, the file's keys with its own table laid over them."""
+    _check_keys(fields, RUN_KEYS | OPTIONS | TABLES | FILE_KEYS | set(LEARNERS))
+    if "domain" not in fields:
+        raise CsrlError('name a domain, as in domain = "connect4".')
+    common = _flat({key: fields[key] for key in fields if key in RUN_KEYS | TABLES})
+    learners = _choices("learner", fields.get("learner", "tg"))
+    for learner in learners:
+        learner_options(str(learner), {})
+    taken = {name for learner in learners for name in LEARNERS[learner].__struct_fields__}
+    for key in fields:
+        if key in (OPTIONS - taken) | (set(LEARNERS) - set(learners)):
+            raise CsrlError(f"{key} does not apply to the learner {' or '.join(learners)}.")
+    for learner in learners:
+        names = set(LEARNERS[learner].__struct_fields__)
+        own = _table(learner, fields.get(learner, {}))
+        _check_keys(own, RUN_KEYS | TABLES | names)
+        options = {key: value for key, value in fields.items() if key in names}
+        yield {"learner": learner, **common, **options, **_flat(own)}
+    for rival in msgspec.convert(fields.get("rival", []), list[dict[str, Any]]):
+        _check_keys(rival, RUN_KEYS | TABLES | RIVAL_KEYS)
+        if not isinstance(rival.get("name"), str) or ("policy" in rival) == ("function" in rival):
+            raise CsrlError("a rival needs a name, and either a policy or a function.")
+        yield {"learner": rival["name"], **common, **_flat(rival)}
+
+
+def _check_keys(table: Mapping[str, Any], known: set[str]) -> None:
+    for key in table:
+        if key not in known:
+            raise CsrlError(f"there is no key {key}.{did_you_mean(key, known)}")
+
+
+def _table(key: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise CsrlError(f"{key} must be a table, written [{key}].")
+    return value
+
+
+def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in table.items():
+        if key in TABLES | {"options"}:
+            flat |= {f"{key}.{name}": inner for name, inner in _table(key, value).items()}
+        elif (key, value) != ("tests", []):
+            flat[key] = value
+        else:
+            flat[key] = ()
+    return flat
+
+
+def _choices(key: str, value: Any) -> list[Any]:
+    if value == []:
+        raise CsrlError(f"{key} is an empty list, so there is nothing to run.")
+    values = value if isinstance(value, list) else [value]
+    return list({repr(each): each for each in values}.values())
+
+
+def _seeds(seeds: Any, first: int) -> Sequence[int]:
+    if type(seeds) is int and seeds > 0:
+        return range(first, first + min(seeds, MAX_RUNS + 1))
+    if isinstance(seeds, list) and seeds and all(type(seed) is int for seed in seeds):
+        return [first + seed for seed in dict.fromkeys(seeds)]
+    raise CsrlError(f"seeds must be how many, or a list of them, not {seeds}.")
+
+
+def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) -> dict[str, Any]:
+    tests = chosen.get("tests", ())
+    tests = [
+        _find("tests", name, folder)
+        for name in (tests if isinstance(tests, list | tuple) else [tests])
+    ]
+    if (backend := chosen.get("backend", BACKENDS[0])) not in BACKENDS:
+        raise CsrlError(f"the backend is native or prolog, not {backend}.")
+    if "name" in chosen:
+        options = {
+            key.partition(".")[2]: chosen[key] for key in chosen if key.startswith("options.")
+        }
+    else:
+        given = {key: value for key, value in chosen.items() if key in OPTIONS}
+        options = msgspec.structs.asdict(learner_options(chosen["learner"], given))
+    return {
+        "learner": chosen["learner"],
+        "domain": _find("domain", chosen["domain"], folder),
+        "tests": [*tests, *more_tests],
+        "settings": _settings(chosen, "set"),
+        "cost": check_cost(chosen["cost"]) if "cost" in chosen else None,
+        "options": options,
+        "backend": backend,
+        "inference_limit": chosen.get("inference_limit", INFERENCE_LIMIT),
+        "policy": _find("policy", chosen["policy"], folder) if "policy" in chosen else None,
+        "function": chosen.get("function"),
+    }
+
+
+def _find(kind: str, name: Any, folder: Path) -> str:
+    """A built-in keeps its name, so that another machine can find it."""
+    if not isinstance(name, str):
+        raise CsrlError(f"{kind} must be a name or a path in quotes, not {name}.")
+    if name in library.BUILT_IN[kind]:
+        return name
+    return str(library.locate(kind, folder / name, shown=name))
+
+
+def _settings(chosen: Mapping[str, Any], table: str) -> dict[str, str]:
+    keys = [key for key in chosen if key.startswith(f"{table}.")]
+    return {key.partition(".")[2]: prolog_text(chosen[key]) for key in keys}
+
+
+def _column(key: str) -> str:
+    """A setting goes by its own name, unless results.csv has that column already."""
+    table, _, name = key.partition(".")
+    figures = {"seed", "model", "return", "net_return", "success_rate", "training_units"}
+    plain = table in ("set", "options") and name not in RUN_KEYS | OPTIONS | FILE_KEYS | figures
+    return "training_episodes" if key == "episodes" else name if plain else key
+
+
+def _label(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return "+".join(map(str, value))
+    return value if value is None or type(value) in (int, float) else prolog_text(value)

@@ -1,0 +1,72 @@
+"""An experiment's results: results.csv, the summary table and the report."""
+
+import csv
+import io
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from csrl.policies.model import CurvePoint
+from csrl.sweeps.folder import Folder, Record
+from csrl.sweeps.plan import Experiment, Run
+from csrl.sweeps.summary import FOOTNOTE, Group, summary_table
+from csrl.views.tables import table
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Results:
+    experiment: Experiment
+    folder: Folder
+    finished: list[tuple[Run, Record]]
+    failures: list[str]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """Those of results.csv."""
+        return [
+            {**run.labels, "seed": run.recipe.seed, **record.figures, "model": record.model}
+            for run, record in self.finished
+        ]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The runs that differ only in their seed."""
+        groups = defaultdict[tuple[Any, ...], list[Row]](list)
+        for (run, _), row in zip(self.finished, self.rows, strict=True):
+            groups[tuple((key, row[key]) for key in run.labels)].append(row)
+        return [Group(dict(labels), rows) for labels, rows in groups.items()]
+
+    def table(self) -> str:
+        header, rows = summary_table(self.groups, self.experiment.reference)
+        return f"{self.experiment.title}\n\n{table(header, rows, left=())}\n\n{FOOTNOTE}"
+
+    def write(self) -> None:
+        from csrl.sweeps.report import write_report  # matplotlib is slow to import
+
+        self.folder.write("results.csv", _csv(self.rows))
+        curves: dict[str, list[CurvePoint]] = {}
+        for path in dict.fromkeys(row["model"] for row in self.rows if row["model"]):
+            if model := self.folder.model(Path(path).stem):
+                self.folder.ensure_page(Path(path).stem, model)
+                curves[path] = model.training.curve
+        write_report(self.experiment, self.folder, self.groups, curves, self.failures)
+
+
+def _csv(rows: list[Row]) -> str:
+    columns = list(dict.fromkeys(key for row in rows for key in row if key != "model"))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_as_text, [*columns, "model"]))
+    writer.writerows([_as_text(row.get(key)) for key in [*columns, "model"]] for row in rows)
+    # Without the mark, a spreadsheet misreads accents.
+    return ("" if text.getvalue().isascii() else "\ufeff") + text.getvalue()
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if formula else cell

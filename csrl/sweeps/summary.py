@@ -1,0 +1,86 @@
+"""Means over seeds, with their intervals."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from scipy.special import betaincinv
+
+from csrl.statistics import margin
+from csrl.views import words
+
+FOOTNOTE = (
+    "Means over seeds, with 95% intervals: over the seeds, or for one seed over its episodes."
+)
+MOST_KEYS_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Group:
+    labels: dict[str, Any]
+    rows: list[dict[str, Any]]
+
+    def values(self, key: str) -> list[float]:
+        return [row[key] for row in self.rows if row.get(key) is not None]
+
+    def mean(self, key: str) -> float | None:
+        return fmean(values) if (values := self.values(key)) else None
+
+    def margin(self, key: str) -> float:
+        if len(self.rows) > 1:
+            return margin(self.values(key))
+        (row,) = self.rows
+        if key == "success_rate" and row.get("episodes"):
+            return _binomial_margin(row[key], row["episodes"])
+        return 1.96 * float(row.get(f"{key}_se") or 0)
+
+
+def _binomial_margin(share: float, trials: int) -> float:
+    """The longer arm of the Clopper-Pearson interval, which is not 0 at 0% or 100%."""
+    fewer = min(share, 1 - share)
+    return float(betaincinv(fewer * trials + 1, trials - fewer * trials, 0.975)) - fewer
+
+
+def summary_table(
+    groups: list[Group], reference: list[dict[str, Any]]
+) -> tuple[list[str], list[list[str]]]:
+    present = dict.fromkeys(key for group in groups for row in group.rows for key in row)
+    levels = [key for key in present if key.startswith("level_")]
+    keys = [key for key in present if key.startswith("use:")]
+    labels = [key for key in (groups[0].labels if groups else ()) if _varies(groups, key)]
+    rows = []
+    for group in groups:
+        row = {key: _label(group.labels[key]) for key in labels}
+        row["% won"] = _interval(group, "success_rate", 100, ".1f")
+        for key in levels if len(levels) > 1 else ():
+            row[key.replace("_", " ")] = _format(group.mean(key), 1, ".1f")
+        for key in keys if len(keys) <= MOST_KEYS_SHOWN else ():
+            row[f"% {key.removeprefix('use:')}"] = _format(group.mean(key), 100, ".1f")
+        row["units a decision"] = words.number(group.mean("units_per_decision"))
+        if "seconds_per_decision" in present:
+            row["us a decision"] = _format(group.mean("seconds_per_decision"), 1e6, ",.1f")
+        row["net return"] = _interval(group, "net_return", 1, ".3f")
+        for entry in reference:
+            if all(group.labels.get(key, value) == value for key, value in entry.items()):
+                row |= {key: str(entry[key]) for key in entry if key not in group.labels}
+        rows.append(row)
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    return header, [[row.get(key, "-") for key in header] for row in rows]
+
+
+def _varies(groups: list[Group], key: str) -> bool:
+    return key == "cost" or len({group.labels[key] for group in groups}) > 1
+
+
+def _label(value: Any) -> str:
+    return "-" if value in (None, "") else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _format(value: float | None, scale: float, spec: str) -> str:
+    return "-" if value is None else format(scale * value, spec)
+
+
+def _interval(group: Group, key: str, scale: float, spec: str) -> str:
+    if (mean := group.mean(key)) is None:
+        return "-"
+    return f"{_format(mean, scale, spec)} ± {_format(group.margin(key), scale, spec)}"

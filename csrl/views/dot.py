@@ -1,0 +1,56 @@
+"""A policy as a Graphviz graph."""
+
+from collections.abc import Iterator
+
+from csrl.policies.model import Model
+from csrl.policies.rules import RuleList
+from csrl.policies.tree import Split, Tree
+from csrl.views import words
+
+PAID = ', style="filled,bold", fillcolor="#ffe2b8"'
+END = ', style="filled,rounded", fillcolor="#eeeeee"'
+
+
+def render(model: Model) -> str:
+    policy = model.policy
+    lines = [
+        'graph [fontname="Helvetica"]',
+        'node [shape=box, fontname="Helvetica"]',
+        'edge [fontname="Helvetica", fontsize=10]',
+        *(_tree(policy) if isinstance(policy, Tree) else _rules(policy)),
+    ]
+    return "digraph policy {\n" + "".join(f"    {line};\n" for line in lines) + "}\n"
+
+
+def _tree(tree: Tree) -> Iterator[str]:
+    if tree.roots:
+        yield "label=" + _label("given " + ", ".join(root.label for root in tree.roots))
+    for index, node in enumerate(tree.nodes):
+        if isinstance(node, Split):
+            price = [words.price(node.units)] if node.units else []
+            yield f"n{index} [label={_label(node.test.label, *price)}{PAID if node.units else ''}]"
+            yield f'n{index} -> n{node.yes} [label="yes"]'
+            yield f'n{index} -> n{node.no} [label="no", style=dashed]'
+        else:
+            yield f"n{index} [label={_label(words.number(node.value), f'n = {node.count}')}{END}]"
+
+
+def _rules(policy: RuleList) -> Iterator[str]:
+    for index, rule in enumerate(policy.rules):
+        action, conditions = words.rule_parts(rule)
+        lines = [
+            f"{label}  [{words.price(units)}]" if units else label for label, units in conditions
+        ]
+        paid = any(units for _, units in conditions)
+        yield f"n{index} [label={_label(*lines or ['always'])}{PAID if paid else ''}, group=rules]"
+        yield f"a{index} [label={_label(action)}{END}]"
+        yield f'{{rank=same; n{index} -> a{index} [label="yes"]}}'
+        yield f'n{index} -> n{index + 1} [label=" no", style=dashed]'
+    yield f'n{len(policy.rules)} [label="a random legal action"{END}, group=rules]'
+
+
+def _label(*lines: str) -> str:
+    escaped = (
+        line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
+    )
+    return '"' + "\\n".join(escaped) + '"'

@@ -1,0 +1,65 @@
+"""A model as one page that works offline."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from csrl.policies.model import Model
+from csrl.policies.tree import Leaf, Split, Tree
+from csrl.views import text, words
+from csrl.views.figures import Point, chart
+
+OPEN_NODES = 40
+"""A tree larger than this starts with its branches folded."""
+
+pages = Environment(
+    loader=PackageLoader("csrl.views"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+pages.globals.update(words=words, text=text)
+
+
+def render(model: Model) -> str:
+    curve = [Point(point.episodes, point.net_return) for point in model.training.curve]
+    policy = model.policy
+    return pages.get_template("model.html").render(
+        model=model,
+        policy=policy,
+        spine=_spines(policy) if isinstance(policy, Tree) else None,
+        curve=chart({"": curve}, "training episodes", "net return") if curve else None,
+        refusals=list(words.refusals(model)),
+    )
+
+
+def _spines(tree: Tree) -> list[dict[str, Any]]:
+    """A spine follows the no-edges down to a leaf, and each yes-edge starts another."""
+    spines: dict[int, list[dict[str, Any]]] = {}
+    sizes: dict[int, int] = {}
+    for index, node in reversed(list(enumerate(tree.nodes))):
+        if isinstance(node, Leaf):
+            spines[index], sizes[index] = [{"index": index, "leaf": node}], 1
+            continue
+        branch = spines.pop(node.yes)
+        entry = {
+            "index": index,
+            "split": node,
+            "branch": branch,
+            "size": sizes[node.yes],
+            "paid": _paid(tree, node.yes),
+            "open": len(tree.nodes) <= OPEN_NODES,
+        }
+        spines[index] = [entry, *spines.pop(node.no)]
+        sizes[index] = 1 + sizes[node.yes] + sizes[node.no]
+    return spines[0]
+
+
+def _paid(tree: Tree, top: int) -> int:
+    """How many paid tests a folded branch hides."""
+    below = [top]
+    for index in below:
+        if isinstance(node := tree.nodes[index], Split):
+            below += [node.yes, node.no]
+    return sum(isinstance(node := tree.nodes[i], Split) and node.units > 0 for i in below)

@@ -1,0 +1,69 @@
+"""Evaluations and checks, as plain text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from csrl.checking import Report
+from csrl.evaluation import Evaluation
+from csrl.statistics import margin
+from csrl.views.tables import table
+from csrl.views.words import count, number, percent
+
+
+def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
+    header = ["policy", "cost", "won", "return", "units a decision", "net return"]
+    rows = [
+        [
+            name,
+            f"{each.cost:g}",
+            percent(each.success_rate),
+            f"{each.figures()['return']:.4g}",
+            number(each.units_per_decision),
+            f"{each.net_return:.4g} ± {number(margin(each.net_returns))}",
+        ]
+        for name, each in seen
+    ]
+    (first_name, first), *others = seen
+    parts = [table(header, rows)]
+    if others:
+        gaps = [(name, each.versus(first)) for name, each in others]
+        rows = [[n, _gap(gap["success_rate"], 100), _gap(gap["net_return"], 1)] for n, gap in gaps]
+        parts.append(table([f"less {first_name}", "points won", "net return"], rows))
+    if usage := [[name, *row] for name, each in seen for row in _usage(each)]:
+        parts.append(
+            table(["policy", "paid for", "of decisions", "calls a decision"], usage, (0, 1))
+        )
+    return "\n\n".join([*parts, f"{count(len(first.outcomes), 'episode')}; intervals are 95%."])
+
+
+def _gap(gap: dict[str, Any] | None, scale: float) -> str:
+    if gap is None:
+        return "-"
+    low, high = (number(scale * end) for end in gap["interval"])
+    return f"{scale * gap['difference']:+.3g} ({low} to {high})"
+
+
+def _usage(seen: Evaluation) -> list[list[str]]:
+    calls = seen.shares("calls")
+    tests = [
+        [name, percent(share), number(calls[name])] for name, share in seen.shares("test").items()
+    ]
+    return tests + [
+        [f"key {name}", percent(share), "-"] for name, share in seen.shares("key").items()
+    ]
+
+
+def check_report(report: Report) -> str:
+    won = "" if report.success_rate is None else f", {percent(report.success_rate)} won"
+    played = (
+        f"{count(report.episodes, 'random episode')}: {count(report.decisions, 'decision')}{won}, "
+        f"{report.cut_off} cut off at the horizon. {count(report.candidates, 'candidate')} at the root."
+    )
+    rows = [
+        [t.test, percent(t.holds), *map(number, (t.units, t.microseconds, t.inferences)), t.note]
+        for t in report.tests
+    ]
+    header = ["test", "holds", "declared units", "microseconds", "inferences", "note"]
+    verdict = count(len(report.faults), "fault") + "." if report.faults else "No faults."
+    tests = [table(header, rows, left=(0, 5))] if rows and report.decisions else []
+    return "\n\n".join([played, *tests, *(f"Note: {note}" for note in report.notes), verdict])

@@ -1,0 +1,69 @@
+"""A policy as a program for plain swipl."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from csrl.policies.literal import ACTION, LEGAL, STATE, rename, tokens
+from csrl.policies.model import Model
+from csrl.policies.rules import RuleList
+from csrl.policies.tree import Leaf, Tree, needed_roots
+from csrl.views import words
+
+BEST_ACTION = """\
+%!  policy(+State, -Action) is semidet.
+%   A legal action of the highest value.
+policy(State, Action) :-
+    findall(Q-Each, ( legal_action(State, Each), policy_value(State, Each, Q) ), Pairs),
+    sort(1, @>=, Pairs, [_-Action|_]).
+
+%!  policy_value(+State, +Action, -Q) is det.
+%   A clause for each leaf: the tests on the yes-edges above it."""
+
+
+def render(model: Model) -> str:
+    policy = model.policy
+    header = [f"% {words.heading(model)}", "% Load it after the domain and its tests files."]
+    parts = [":- encoding(utf8).", "\n".join(header), *_imports(model)]
+    parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
+    return "\n\n".join(parts) + "\n"
+
+
+def _imports(model: Model) -> Iterator[str]:
+    """Tests need not be exported, so the policy looks inside the user's modules."""
+    modules = [s.module for s in [model.origin.domain, *model.origin.tests] if s.module]
+    if modules:
+        lines = [f":- add_import_module(learned_policy, {_quoted(m)}, start)." for m in modules]
+        yield "\n".join([":- module(learned_policy, [policy/2]).", *lines])
+
+
+def _tree(tree: Tree) -> Iterator[str]:
+    yield BEST_ACTION
+    for index, path in tree.walk():
+        if isinstance(leaf := tree.nodes[index], Leaf):
+            goals = [split.test.goal for split, yes in path if yes]
+            body = dict.fromkeys([*needed_roots(tree.roots, goals), *goals, "!"])
+            head = f"policy_value({STATE}, {ACTION}, {leaf.value!r})"
+            yield f"% Leaf {index}, {words.count(leaf.count, 'example')}\n" + _clause(head, [*body])
+
+
+def _rules(policy: RuleList) -> Iterator[str]:
+    head = f"policy({STATE}, {ACTION})"
+    if policy.budget is not None:
+        yield f"% Units for one decision. Only csrl keeps to it.\nbudget({policy.budget!r})."
+    yield "%!  policy(+State, -Action) is nondet.\n%   The first answer is the choice."
+    for number, rule in enumerate(policy.rules, 1):
+        goals = [literal.goal for literal in rule.body]
+        yield f"% Rule {number}: {words.rule_facts(rule)}\n" + _clause(head, goals)
+    yield "% Otherwise, any legal action\n" + _clause(head, [LEGAL])
+
+
+def _clause(head: str, goals: Sequence[str]) -> str:
+    # The space keeps a goal that ends in a symbol apart from the full stop.
+    end = "." if goals[-1][-1] in ")!'" or goals[-1][-1].isalnum() else " ."
+    text = f"{head} :-\n    " + ",\n    ".join(goals) + end
+    once = [name for name, n in Counter(tokens(text)).items() if n == 1 and name[0].isupper()]
+    return rename(text, {name: f"_{name}" for name in once})
+
+
+def _quoted(name: str) -> str:
+    return "'" + name.replace("\\", "\\\\").replace("'", "\\'") + "'"

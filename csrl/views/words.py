@@ -1,0 +1,105 @@
+"""Figures and phrases that all the views share."""
+
+from collections.abc import Iterator
+
+from csrl.policies.literal import ACTION, LEGAL, Refusal
+from csrl.policies.model import Model
+from csrl.policies.rules import Rule
+from csrl.policies.tree import Leaf, Split, Tree
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, or a whole number where that is longer."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value + 0.0:.3g}"
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{100 * share:.1f}%"
+
+
+def count(amount: float, noun: str) -> str:
+    return f"{amount:,.10g} {noun}{'' if amount == 1 else 's'}"
+
+
+def price(units: float) -> str:
+    return count(units, "unit") if units else "free"
+
+
+def heading(model: Model) -> str:
+    origin, training = model.origin, model.training
+    files = " + ".join(source.name for source in [origin.domain, *origin.tests])
+    kind = "Q-tree" if isinstance(model.policy, Tree) else "Rule list"
+    made = "written by hand" if training.learner == "hand" else training.learner
+    settings = [f"{name}={value}" for name, value in origin.settings.items()]
+    seed = [] if training.learner == "hand" else [f"seed {training.seed}"]
+    stopped = ["interrupted"] if training.interrupted else []
+    details = ", ".join([made, f"cost {model.cost:g}", *settings, *seed, *stopped])
+    return " ".join(f"{kind} for {files} ({details})".split())
+
+
+def levels(model: Model) -> str:
+    noun = "Nodes" if isinstance(model.policy, Tree) else "Tests"
+    counts = ", ".join(f"level {level}: {n}" for level, n in model.levels().items())
+    return f"{noun} of {counts}"
+
+
+def split_facts(split: Split) -> str:
+    reached = f"{percent(split.share)} of decisions"
+    return f"{price(split.units)}, {reached}, gain {number(split.gain)}"
+
+
+def leaf_facts(leaf: Leaf) -> str:
+    return f"Q = {number(leaf.value)}  ({count(leaf.count, 'example')})"
+
+
+def rule_facts(rule: Rule) -> str:
+    gain = "" if rule.gain is None else f", gain {number(rule.gain)}"
+    return f"{percent(rule.share)} of decisions{gain}"
+
+
+def rule_parts(rule: Rule) -> tuple[str, list[tuple[str, float]]]:
+    """The action, and each condition with its units."""
+    goals = [literal for literal in rule.body if literal.goal != LEGAL]
+    shape = next((goal for goal in goals if goal.goal.startswith(f"{ACTION}=")), None)
+    action = shape.label.partition("=")[2].strip() if shape else "an action"
+    return action, [(goal.label, goal.units) for goal in goals if goal is not shape]
+
+
+def refusals(model: Model) -> Iterator[tuple[str, Refusal]]:
+    """Each refused candidate, and where."""
+    if isinstance(model.policy, Tree):
+        for index, _ in model.policy.walk():
+            if isinstance(leaf := model.policy.nodes[index], Leaf):
+                yield from ((f"leaf {index}", refusal) for refusal in leaf.refused)
+    else:
+        yield from (("the list", refusal) for refusal in model.policy.refused)
+
+
+def taken_below(refusal: Refusal) -> str:
+    """The cost below which a test that was too dear would have been taken."""
+    dear = refusal.reason == "too dear" and refusal.units > 0
+    return number(refusal.gain / refusal.units) if dear else "-"
+
+
+def advice(model: Model) -> str | None:
+    """Why a run learned nothing, and what to try."""
+    policy = model.policy
+    learned = len(policy.nodes) > 1 if isinstance(policy, Tree) else bool(policy.rules)
+    if learned or model.training.learner == "hand":
+        return None
+    refused = [refusal for _, refusal in refusals(model)]
+    dear = [refusal for refusal in refused if refusal.reason == "too dear" and refusal.units > 0]
+    if dear:
+        best = max(dear, key=lambda refusal: refusal.gain / refusal.units)
+        why = (
+            f"the tests that help are too dear. {best.test} pays below --cost {taken_below(best)}."
+        )
+    elif any(refusal.reason == "too few examples" for refusal in refused):
+        why = "there were too few examples. Raise --episodes, or lower --min-examples."
+    elif any(refusal.reason.startswith("not significant") for refusal in refused):
+        why = "no test had a significant effect. Raise --episodes, or add tests that tell more."
+    else:
+        why = "no test told good actions from bad. Run csrl check to see what the tests tell."
+    return f"Nothing was learned, so the policy acts at random: {why}"

@@ -1,0 +1,1 @@
+"""What the learners are measured against. docs/experiments.md says how a rival is called."""
