@@ -7,13 +7,15 @@ import click
 
 import csrl
 from csrl.cli import shared
+from csrl.errors import CsrlError
 from csrl.files import check_writable
-from csrl.options import LEARNERS
+from csrl.options import LEARNERS, learner_options
 
 if TYPE_CHECKING:
     from csrl.policies.model import Model
 
 COMPARED_EPISODES = 2000
+RUN_OPTIONS = ("cost", "seed", "jobs")
 
 output_option = click.option(
     "-o", "--output", required=True, metavar="MODEL", type=Path, help="The JSON file to write."
@@ -39,11 +41,16 @@ def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) 
       csrl train blocks -o stack.json --learner direct --set task=stack
     """
     _check_output(output)
+    loading, run = shared.take_domain_options(options), {k: options.pop(k) for k in RUN_OPTIONS}
+    try:
+        learner_options(learner, shared.given(options))
+    except CsrlError as error:
+        raise click.UsageError(str(error)) from None
     with (
-        csrl.Domain(name, **shared.take_domain_options(options)) as domain,
+        csrl.Domain(name, **loading) as domain,
         shared.progress_bar("training") as progress,
     ):
-        model = csrl.train(domain, learner, progress=progress, **shared.given(options))
+        model = csrl.train(domain, learner, progress=progress, **run, **shared.given(options))
     _save(model, output)
     if as_json:
         levels = {f"level_{level}": count for level, count in model.levels().items()}
@@ -74,7 +81,7 @@ def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
     with domain, shared.progress_bar("revising") as progress:
         after = csrl.revise(domain, before, progress=progress, **shared.given(options))
         _save(after, output)
-        terms = {key: options[key] for key in ("cost", "seed", "jobs")}
+        terms = {key: options[key] for key in RUN_OPTIONS}
         seen = {
             stage: csrl.evaluate(domain, model, episodes=COMPARED_EPISODES, **terms)
             for stage, model in (("before", before), ("after", after))

@@ -93,7 +93,7 @@ def _runs(
     shown = [
         key for variant in variants for key, value in variant.items() if isinstance(value, list)
     ]
-    swept = dict.fromkeys(["learner", "cost", *shown])
+    swept = [key for key in dict.fromkeys(["learner", "cost", *shown]) if key != "seeds"]
     total = 0
     for variant in variants:
         seeds = _seeds(variant.pop("seeds", 1), first_seed)
@@ -102,7 +102,7 @@ def _runs(
             raise CsrlError(f"there are more than {MAX_RUNS:,} runs, which is the limit.")
         for values in product(*choices):
             chosen = dict(zip(variant, values, strict=True))
-            labels = {_column(key): _label(chosen.get(key)) for key in swept if key != "seeds"}
+            labels = _labels(chosen, swept)
             trial = {
                 "settings": _settings(chosen, "test_set"),
                 "episodes": chosen.get("test_episodes", EPISODES),
@@ -129,10 +129,10 @@ def _variants(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
             raise CsrlError(f"{key} does not apply to the learner {' or '.join(learners)}.")
     for learner in learners:
         names = set(LEARNERS[learner].__struct_fields__)
-        own = _table(learner, fields.get(learner, {}))
-        _check_keys(own, RUN_KEYS | TABLES | names)
         options = {key: value for key, value in fields.items() if key in names}
-        yield {"learner": learner, **common, **options, **_flat(own)}
+        for own in _choices(learner, fields.get(learner, {})):
+            _check_keys(_table(learner, own), RUN_KEYS | TABLES | names)
+            yield {"learner": learner, **common, **options, **_flat(own)}
     for rival in msgspec.convert(fields.get("rival", []), list[dict[str, Any]]):
         _check_keys(rival, RUN_KEYS | TABLES | RIVAL_KEYS)
         if not isinstance(rival.get("name"), str) or ("policy" in rival) == ("function" in rival):
@@ -153,9 +153,13 @@ def _table(key: str, value: Any) -> dict[str, Any]:
 
 
 def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    """One key for each thing that can be swept. A list of tables is swept as a whole."""
+    flat: dict[str, Any] = {}
     for key, value in table.items():
-        if key in TABLES | {"options"}:
+        if key in TABLES and isinstance(value, list):
+            flat[key] = [_table(key, each) for each in value]
+        elif key in TABLES | {"options"}:
+            flat[key] = {}
             flat |= {f"{key}.{name}": inner for name, inner in _table(key, value).items()}
         elif (key, value) != ("tests", []):
             flat[key] = value
@@ -219,18 +223,29 @@ def _find(kind: str, name: Any, folder: Path) -> str:
 
 def _settings(chosen: Mapping[str, Any], table: str) -> dict[str, str]:
     keys = [key for key in chosen if key.startswith(f"{table}.")]
-    return {key.partition(".")[2]: prolog_text(chosen[key]) for key in keys}
+    values = chosen.get(table, {}) | {key.partition(".")[2]: chosen[key] for key in keys}
+    return {name: prolog_text(value) for name, value in values.items()}
 
 
 def _column(key: str) -> str:
     """A setting goes by its own name, unless results.csv has that column already."""
     table, _, name = key.partition(".")
     figures = {"seed", "model", "return", "net_return", "success_rate", "training_units"}
-    plain = table in ("set", "options") and name not in RUN_KEYS | OPTIONS | FILE_KEYS | figures
+    plain = table == "set" and name and name not in RUN_KEYS | OPTIONS | FILE_KEYS | figures
     return "training_episodes" if key == "episodes" else name if plain else key
 
 
+def _labels(chosen: Mapping[str, Any], swept: Sequence[str]) -> dict[str, Any]:
+    """All that rivals sweep shares one column, so that the table stays narrow."""
+    of_rivals = [key for key in swept if key == "policy" or key.startswith("options.")]
+    variant = {key.removeprefix("options."): chosen[key] for key in of_rivals if key in chosen}
+    labels = {_column(key): _label(chosen.get(key)) for key in swept if key not in of_rivals}
+    return labels | ({"variant": _label(variant)} if of_rivals else {})
+
+
 def _label(value: Any) -> Any:
+    if isinstance(value, dict):
+        return " ".join(f"{key}={prolog_text(inner)}" for key, inner in value.items())
     if isinstance(value, list | tuple):
         return "+".join(map(str, value))
     return value if value is None or type(value) in (int, float) else prolog_text(value)

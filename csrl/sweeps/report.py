@@ -64,8 +64,8 @@ def write_report(
 
 
 def _tested_as_usual(group: Group, first: Group) -> bool:
-    keys = [key for key in group.labels if key.startswith("test_set.")]
-    return all(group.labels[key] == first.labels[key] for key in keys)
+    keys = [key for key in group.labels if key.startswith("test_set")]
+    return all(group.labels[key] in (first.labels[key], None) for key in keys)
 
 
 def _namer(groups: list[Group], skip: Iterable[str]) -> Callable[[Group], str]:
@@ -81,7 +81,7 @@ def _namer(groups: list[Group], skip: Iterable[str]) -> Callable[[Group], str]:
 
 def _plot(groups: list[Group], x_key: str, y_key: str) -> str | None:
     (x_label, x_scale), (y_label, y_scale) = AXES[x_key], AXES[y_key]
-    name_of = _namer(groups, skip=["cost"])
+    name_of = _namer(groups, skip=["cost", "variant"])
     series = defaultdict[str, list[Point]](list)
     for group in groups:
         x, y = group.mean(x_key), group.mean(y_key)

@@ -80,7 +80,7 @@ step_code(legal(list),
           )).
 step_code(root(Goal, Id, Unbound, Hand), ( Code -> true )) :-
     step_code(test(Goal, Id, Unbound, Hand), Code).
-step_code(test(Goal, Id, Unbound, Hand), Code) :-
+step_code(test(Goal, Id, Unbound, Hand), ( '$VAR'(care) == quick -> Direct ; Metered )) :-
     once(mode(Goal, _, _, Module, Id)),
     findall('$VAR'(Name), member(Name, Unbound), Outputs),
     mapsubterms(without_state, Goal, Key),
@@ -89,9 +89,10 @@ step_code(test(Goal, Id, Unbound, Hand), Code) :-
     Metered = csrl_meter:ask('$VAR'(care), '$VAR'(meter), Id, Key, Label-Held, Module:Goal, Outputs),
     (   mode_price(Id, Cost, [], _),
         Cost =:= 0
-    ->  ( Outputs == [] -> Direct = ( Module:Goal -> true ) ; Direct = Module:Goal ),
-        Code = ( '$VAR'(care) == quick -> Direct ; Metered )
-    ;   Code = Metered
+    ->  ( Outputs == [] -> Direct = ( Module:Goal -> true ) ; Direct = Module:Goal )
+    ;   Outputs == []
+    ->  Direct = csrl_meter:ask_quickly('$VAR'(meter), Id, Key, Module:Goal)
+    ;   Direct = Metered
     ).
 
 without_state('$VAR'('State'), '$state').

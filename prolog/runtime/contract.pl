@@ -115,11 +115,14 @@ start(Care, State) :-
 
 %!  has_action(+Care, +State) is semidet.
 has_action(Care, State) :-
-    \+ \+ is_legal(Care, State, _).
+    is_legal(Care, State, _).
 
 %!  is_legal(+Care, +State, ?Action) is semidet.
 is_legal(Care, State, Action) :-
-    domain_call(Care, legal_action(State, Action)).
+    (   Care == quick
+    ->  csrl_domain:legal_action(State, Action), !
+    ;   domain_call(Care, legal_action(State, Action))
+    ).
 
 %!  actions(+Care, +State, -Actions) is det.
 %   The legal actions in standard order, each once.

@@ -110,8 +110,8 @@ profile_episodes(Seed, Count, _{episodes: Rows, tallies: Tallies}) :-
     findall([Kind, Name, Times], member((Kind-Name)-Times, Clumps), Tallies).
 
 event(step(_, _, _, Meter, _), Kind-Name) :-
-    meter_calls(Meter, Calls),
-    findall(Test, ( member(_-call(Id, _, _, _, _), Calls), paid(Id), mode_source(Id, _, Test) ), Tests),
+    meter_modes(Meter, Ids),
+    findall(Test, ( member(Id, Ids), paid(Id), mode_source(Id, _, Test) ), Tests),
     (   Kind = calls, member(Name, Tests)
     ;   Kind = test, sort(Tests, Distinct), member(Name, Distinct)
     ).

@@ -50,7 +50,7 @@ load_source(File, Home, Module) :-
     inference_limit(Limit),
     Allowance is max(Limit, 300_000_000),
     setup_call_cleanup(
-        ( assertz(loading), nb_setval(csrl_home, File-Home) ),
+        ( assertz(loading), nb_setval(csrl_home, File-Home), nb_setval(csrl_last_place, File) ),
         catch(call_with_inference_limit(load_files(Home:File, [imports([])]), Allowance, Result),
               Exception, note(error, Exception, [])),
         retractall(loading)),
@@ -97,6 +97,12 @@ defined_names(Module, Indicators) :-
 :- multifile user:term_expansion/2, user:message_hook/3.
 :- dynamic user:term_expansion/2, user:message_hook/3.
 
+% Some exceptions end the loading before they are reported, and the place goes with it.
+user:term_expansion((:- _), _) :-
+    loading,
+    source_location(File, Line),
+    nb_setval(csrl_last_place, File:Line),
+    fail.
 % A tests file with a header inherits like one without.
 user:term_expansion((:- module(Name, Exports)),
                     [ (:- module(Name, Exports)), (:- add_import_module(Name, Home, start)) ]) :-
@@ -154,9 +160,10 @@ message_place(initialization_error(_, _, File:Line), File:Line) :- !.
 message_place(initialization_failure(_, File:Line), File:Line) :- !.
 message_place(_, File:Line) :-
     source_location(File, Line),
+    file_read(File),
     !.
-message_place(_, File) :-
-    nb_getval(csrl_home, File-_).
+message_place(_, Place) :-
+    nb_getval(csrl_last_place, Place).
 
 message_text(csrl_error(Text, _, _), _, Text) :- !.
 message_text(inference_limit_exceeded, _,

@@ -2,9 +2,11 @@
           [ new_meter/2,                % +Budget, -Meter
             meter_units/2,              % +Meter, -Units
             meter_calls/2,              % +Meter, -Calls
+            meter_modes/2,              % +Meter, -Ids
             meter_keys/2,               % +Meter, -Keys
             meter_seed/2,               % +Meter, -Seed
             ask/7,                      % +Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
+            ask_quickly/4,              % +Meter, +Id, +Key, :Goal
             solutions/6,                % +Care, +Id, :Goal, ?Outputs, -Solutions, -Spent
             shuffled_actions/4          % +Care, +State, +Meter, -Actions
           ]).
@@ -41,16 +43,28 @@ meter_seed(meter(_, _, _, _, Seed, _), Seed).
 %   @throws csrl_unaffordable if the call would go over the budget.
 ask(Care, Meter, Id, Key, Shown, Goal, Outputs) :-
     meter_trie(Meter, Trie),
-    (   trie_lookup(Trie, call(Key), call(_, _, _, _, Solutions, _))
+    (   trie_lookup(Trie, Key, call(_, _, _, _, Solutions, _))
     ->  true
     ;   charge(Meter, Trie, Id, Units),
         solutions(Care, Id, Goal, Outputs, Solutions, Spent),
         arg(3, Meter, Before),
         Number is Before + 1,
         nb_setarg(3, Meter, Number),
-        trie_insert(Trie, call(Key), call(Number, Id, Shown, Units, Solutions, Spent))
+        trie_insert(Trie, Key, call(Number, Id, Shown, Units, Solutions, Spent))
     ),
     member(Outputs, Solutions).
+
+%!  ask_quickly(+Meter, +Id, +Key, :Goal) is semidet.
+%   As ask/7 for a quick call with no outputs. It records a single integer.
+ask_quickly(Meter, Id, Key, Goal) :-
+    meter_trie(Meter, Trie),
+    (   trie_lookup(Trie, Key, Entry)
+    ->  true
+    ;   charge(Meter, Trie, Id, _),
+        ( Goal -> Entry is 2 * Id + 1 ; Entry is 2 * Id ),
+        trie_insert(Trie, Key, Entry)
+    ),
+    Entry /\ 1 =:= 1.
 
 meter_trie(Meter, Trie) :-
     arg(2, Meter, Made),
@@ -62,16 +76,16 @@ meter_trie(Meter, Trie) :-
 
 charge(Meter, Trie, Id, Units) :-
     mode_price(Id, Cost, Keys, _),
-    unpaid(Keys, Trie, Unpaid, Cost, Units),
+    ( Keys == [] -> Units = Cost ; unpaid(Keys, Trie, Unpaid, Cost, Units) ),
     Meter = meter(Before, _, _, Budget, _, _),
     After is Before + Units,
     ( After > Budget -> throw(csrl_unaffordable) ; true ),
     nb_setarg(1, Meter, After),
-    mark_paid(Unpaid, Trie).
+    ( Keys == [] -> true ; mark_paid(Unpaid, Trie) ).
 
 unpaid([], _, [], Units, Units).
 unpaid([Key|Keys], Trie, Unpaid, Units0, Units) :-
-    (   trie_lookup(Trie, key(Key), _)
+    (   trie_lookup(Trie, '$key'(Key), _)
     ->  unpaid(Keys, Trie, Unpaid, Units0, Units)
     ;   key_price(Key, Price),
         Units1 is Units0 + Price,
@@ -81,7 +95,7 @@ unpaid([Key|Keys], Trie, Unpaid, Units0, Units) :-
 
 mark_paid([], _).
 mark_paid([Key|Keys], Trie) :-
-    trie_insert(Trie, key(Key), paid),
+    trie_insert(Trie, '$key'(Key), paid),
     mark_paid(Keys, Trie).
 
 %!  solutions(+Care, +Id, :Goal, ?Outputs, -Solutions, -Spent) is det.
@@ -109,20 +123,30 @@ measured(Goal, Outputs, Solutions, Seconds-Inferences) :-
     Inferences is After - Before - 2.           % less the measuring's own
 
 %!  meter_calls(+Meter, -Calls) is det.
-%   Key-call(Id, Shown, Units, Solutions, Spent) for each call, in the order run.
-%   A quick decision does not record its free tests.
+%   Key-call(Id, Shown, Units, Solutions, Spent) for each call of a careful
+%   decision, in the order run.
 meter_calls(meter(_, none, _, _, _, _), []) :- !.
 meter_calls(meter(_, Trie, _, _, _, _), Calls) :-
     findall(Number-(Key-call(Id, Shown, Units, Solutions, Spent)),
-            trie_gen(Trie, call(Key), call(Number, Id, Shown, Units, Solutions, Spent)),
+            trie_gen(Trie, Key, call(Number, Id, Shown, Units, Solutions, Spent)),
             Numbered),
     keysort(Numbered, Sorted),
     pairs_values(Sorted, Calls).
 
+%!  meter_modes(+Meter, -Ids) is det.
+%   The mode of each call. A quick decision does not record its free tests.
+meter_modes(meter(_, Trie, _, _, _, _), Ids) :-
+    findall(Id, ( Trie \== none, trie_gen(Trie, _, Entry), entry_mode(Entry, Id) ), Ids).
+
+entry_mode(call(_, Id, _, _, _, _), Id).
+entry_mode(Entry, Id) :-
+    integer(Entry),
+    Id is Entry >> 1.
+
 %!  meter_keys(+Meter, -Keys) is det.
 %   The keys whose price was paid.
 meter_keys(meter(_, Trie, _, _, _, _), Keys) :-
-    findall(Key, ( Trie \== none, trie_gen(Trie, key(Key), _) ), Keys).
+    findall(Key, ( Trie \== none, trie_gen(Trie, '$key'(Key), _) ), Keys).
 
 %!  shuffled_actions(+Care, +State, +Meter, -Actions) is det.
 %   The legal actions, in one random order for the whole decision.

@@ -61,13 +61,11 @@ decide(Care, State, Meter, Action, Reason) :-
 
 decide(rules(Count, Budget), Care, State, Meter, Action, rule(Number)) :-
     has_action(Care, State),
-    (   Budget == null
-    ->  new_meter(1.0Inf, Meter),
-        Apply = rule(Number, Care, State, Meter, Action)
-    ;   new_meter(Budget, Meter),
-        Apply = affordable_rule(Count, Number, Care, State, Meter, Action)
-    ),
-    (   Apply
+    ( Budget == null -> new_meter(1.0Inf, Meter) ; new_meter(Budget, Meter) ),
+    (   (   Budget == null
+        ->  rule(Number, Care, State, Meter, Action)
+        ;   affordable_rule(Count, Number, Care, State, Meter, Action)
+        )
     ->  true
     ;   Number = 0,
         shuffled_actions(Care, State, Meter, [Action|_])

@@ -30,7 +30,8 @@ max_valued(62).
 %   from Mean, since that is where rare, costly mistakes are.
 %
 %   Reply is [Steps, Units, Decisions], of all that was simulated. A decision
-%   is [Situation, Weight, Values], where Weight undoes the uneven drawing.
+%   is [Situation, Weight, Values, Taken]: Weight undoes the uneven drawing,
+%   and Taken is the index of the action that the policy chose.
 value_decisions(Seed, Count, Plan, [Steps, Units, Decisions]) :-
     set_random(seed(Seed)),
     Work = work(0, 0.0),
@@ -59,10 +60,11 @@ net_return(Steps, Cost, Work, Net) :-
     nb_setarg(1, Work, Steps1),
     nb_setarg(2, Work, Units1).
 
-valued([Cost, _, _, _, Repeats], Work, drawn(State, Taken, Left, Weight), [Text, Weight, Means]) :-
+valued([Cost, _, _, _, Repeats], Work, drawn(State, Taken, Left, Weight), [Text, Weight, Means, Place]) :-
     actions(careful, State, Legal),
     shortlist(Legal, Taken, Actions),
     format(string(Text), '~k', [State-Actions]),
+    once(nth0(Place, Actions, Taken)),
     rollout_length(Left, Length),
     findall(Values,
             ( each_with_own_luck(Repeats, _),

@@ -21,6 +21,7 @@
 :- use_module(policy).
 :- use_module(rollouts).
 :- use_module(rule_text).
+:- use_module(stepping).
 
 /** <module> Answer Python's requests
 
@@ -35,6 +36,7 @@ serve(RequestPath, ReplyPath, Twins) :-
     open(RequestPath, read, Requests, [encoding(utf8), bom(false)]),
     open(ReplyPath, write, Replies, [encoding(utf8)]),
     set_prolog_flag(encoding, utf8),
+    set_prolog_gc_thread(false),        % the other cores have engines of their own
     nb_setval(csrl_twins, Twins),
     shield_runtime,
     repeat,

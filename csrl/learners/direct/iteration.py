@@ -9,7 +9,7 @@ from csrl.domain import Domain
 from csrl.evaluation import Evaluation, play
 from csrl.learners.direct.accounting import annotate
 from csrl.learners.direct.features import action_variables
-from csrl.learners.direct.objective import Objective, Rules
+from csrl.learners.direct.objective import TO_ADD, TO_TRY, Objective, Rules
 from csrl.learners.direct.sampling import Batch, Sampler
 from csrl.learners.direct.search import Search
 from csrl.learners.direct.tariff import tariff
@@ -21,17 +21,19 @@ from csrl.progress import Progress
 from csrl.seeds import derive
 from csrl.statistics import standard_error
 
-ROUNDS = np.array([1, 1, 1, 2, 2, 3, 4, 6, 8, 12, 16, 22, 28, 32, 32, 32], float)
+ROUNDS = np.array([1, 2, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 24, 28, 30, 30], float)
 """How the work is shared out: early rounds find the large gains, and late ones the small."""
-WINDOW = 4
+WINDOW = 5
 """Rounds whose decisions are fitted together. Older values belong to too different a policy."""
 CHECKING = 0.06
 """The share of a round's steps that one check on fresh episodes may take."""
+PROOF = 0.04
+"""Training ends early after this share of the steps without a single mistake."""
 REPEATS = 2
 MOST_DECISIONS = 200_000
 MOST_CELLS = 30_000_000
 """Distinct states times conditions in one table, which bounds the memory."""
-DETOURS = (None, 0.125, None, 4.0)
+DETOURS = (None, 0.125, 4.0)
 """Each round also searches afresh, or by way of another price, to get out of local optima."""
 
 
@@ -83,7 +85,7 @@ class Iteration:
         self.steps_a_decision = 0.0
 
     def run(self, progress: Progress) -> RuleList:
-        objective = None
+        objective, flawed_at = None, 0.0
         self._report(progress, 0.0)
         for number, share in enumerate(ROUNDS / np.cumsum(ROUNDS[::-1])[::-1]):
             steps = share * (self.options.steps - self.sampler.steps)
@@ -91,10 +93,12 @@ class Iteration:
             if number and (steps <= 0 or episodes <= 0):
                 break
             self._sample(number, steps, min(episodes, max(round(share * episodes), 20)))
-            if objective := self._objective() or objective:
+            if objective := self._objective(number) or objective:
                 self._improve(objective, number, steps)
             self._report(progress, ROUNDS[: number + 1].sum() / ROUNDS.sum())
-            if objective and self.unchanged >= WINDOW and self._flawless(objective):
+            if not (self.unchanged and self.batches[-1].flawless):
+                flawed_at = self.sampler.steps
+            elif self.unchanged > 2 and self.sampler.steps - flawed_at > PROOF * self.options.steps:
                 break
         return self._finish(objective) if objective else self.best.policy
 
@@ -132,7 +136,7 @@ class Iteration:
         self.batches = [*self.batches[-max(WINDOW - 1, self.unchanged) :], batch]
         self._sampled = before, len(batch.situations)
 
-    def _objective(self) -> Objective | None:
+    def _objective(self, number: int) -> Objective | None:
         features = self.sampler.features
         while len(self.batches) > 1 and self._distinct() * 2 * len(features) > MOST_CELLS:
             self.batches.pop(0)
@@ -143,7 +147,8 @@ class Iteration:
         self.steps_a_decision = (self.sampler.steps - before) / max(decisions, 1)
         prices = tariff(features, action_variables(self.writer.bias))
         budget = np.inf if self.options.budget is None else self.options.budget
-        return Objective(table, features, prices, self.cost, budget)
+        to_add = TO_TRY if number < len(ROUNDS) - 3 else TO_ADD
+        return Objective(table, features, prices, self.cost, budget, to_add)
 
     def _distinct(self) -> int:
         return len({situation for batch in self.batches for situation in batch.situations})
@@ -156,11 +161,8 @@ class Iteration:
 
     def _improve(self, objective: Objective, number: int, steps: float) -> None:
         search = self._search(objective, self.fitted, number)
-        detour, start = DETOURS[number % len(DETOURS)], tuple[tuple[int, ...], ...]()
-        if detour and self.cost > 0 and len(objective.tariff.prices):
-            start = self._search(objective.at(detour * self.cost), search.rules, number).rules
-        if start not in search.path:
-            search.offer([self._search(objective, start, number).rules])
+        if self.unchanged < len(DETOURS) or number >= len(ROUNDS) - 3:
+            self._take_detour(search, number)
         self.unchanged = self.unchanged + 1 if search.rules == self.current.rules else 0
         if self.unchanged:
             return
@@ -180,16 +182,17 @@ class Iteration:
         self.fitted = self.best.rules if self.best.rules is not None else path[-1]
         self.current, self.seen = self.best, standard
 
+    def _take_detour(self, search: Search, number: int) -> None:
+        objective, detour = search.objective, DETOURS[number % len(DETOURS)]
+        start: Rules = ()
+        if detour and self.cost > 0 and len(objective.tariff.prices):
+            start = self._search(objective.at(detour * self.cost), search.rules, number).rules
+        if start not in search.path:
+            search.offer([self._search(objective, start, number).rules])
+
     def _check_size(self, steps: float) -> int:
         most = max(self.options.episodes // 10, 1000)
         return int(np.clip(CHECKING * steps / self._length, 200, most))
-
-    def _flawless(self, objective: Objective) -> bool:
-        """No action would have done better in any sampled decision, and nothing was paid."""
-        table = objective.table
-        present = table.legal[table.situations, None] >> np.arange(table.values.shape[1]) & 1
-        best = table.values.max(axis=1, where=present.astype(bool), initial=-np.inf)
-        return objective.total(best - objective.net(self.fitted)) <= objective.least / 100
 
     def _finish(self, objective: Objective) -> RuleList:
         episodes = self._check_size(self.options.steps / 4)

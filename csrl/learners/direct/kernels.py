@@ -73,7 +73,7 @@ def follow(
     Gives the value and units that they yield, the chance that none decides, and what has been
     spent by then.
     """
-    starts, accounts, prices, per_action = tariff
+    starts, accounts, prices, per_action, _ = tariff
     value, units, undecided = 0.0, 0.0, 1.0
     for rule in range(len(rules)):
         passing, priced = legal, False
@@ -124,12 +124,6 @@ def follow(
     return value, units, undecided, spent
 
 
-@inlined
-def clear(paid: Array, used: Array) -> None:
-    for account in used:
-        paid[account] = 0
-
-
 @compiled
 def accounts_of(rules: Array, tariff: Tariff) -> Array:
     used = np.zeros(len(tariff.prices), np.bool_)
@@ -153,102 +147,11 @@ def outcomes(
     chosen, units = np.empty(len(values)), np.empty(len(values))
     paid, used = np.zeros(len(tariff.prices), np.int64), accounts_of(rules, tariff)
     for row, situation in enumerate(situations):
-        clear(paid, used)
+        for account in used:
+            paid[account] = 0
         chosen[row], units[row], undecided, _ = follow(
             sets, situation, legal[situation], values, row, rules, tariff, budget, 0.0, paid
         )
         if undecided > 0:
             chosen[row] += undecided * mean_value(values, row, legal[situation])
     return chosen, units
-
-
-@compiled
-def scan(
-    sets: Array,
-    legal: Array,
-    values: Array,
-    weights: Array,
-    current: Array,
-    before: Array,
-    stems: Array,
-    after: Array,
-    tariff: Tariff,
-    cost: float,
-    budget: float,
-) -> Array:
-    """Screen each stem plus each condition as a rule between the rules `before` and `after`.
-
-    Gives the gain over `current`, its variance, and the gain where it is positive, each indexed
-    by stem and condition. It ignores some of the sharing of bills that `outcomes` counts.
-    """
-    starts, accounts, prices, per_action = tariff
-    found = np.zeros((3, len(stems), sets.shape[1]))
-    common = np.zeros((3, len(stems)))
-    used = np.concatenate((accounts_of(before, tariff), accounts_of(after, tariff)))
-    paid_before, paid_ever = np.zeros((2, len(prices)), np.int64)
-    stem_accounts, stem_asked = np.empty((2, 64 + len(prices)), np.int64)
-    in_stem = np.zeros(len(prices), np.bool_)
-    for row in range(len(sets)):
-        clear(paid_before, used)
-        settled, units, reach, spent = follow(
-            sets, row, legal[row], values, row, before, tariff, budget, 0.0, paid_before
-        )
-        if reach == 0:
-            continue
-        for account in used:
-            paid_ever[account] = paid_before[account]
-        rest, rest_units, undecided, _ = follow(
-            sets, row, legal[row], values, row, after, tariff, budget, spent, paid_ever
-        )
-        rest += undecided * mean_value(values, row, legal[row]) - cost * rest_units
-        offset = settled - cost * units - current[row]
-        weight, square = weights[row, 0], weights[row, 1]
-        idle = offset + reach * rest  # the gain where the new rule neither decides nor pays
-        for stem in range(len(stems)):
-            common[0, stem] += weight * idle
-            common[1, stem] += square * idle * idle
-            common[2, stem] += weight * max(idle, 0.0)
-            through, billed = legal[row], 0
-            for place in range(stems.shape[1]):
-                condition = stems[stem, place]
-                if condition < 0 or not through:
-                    break
-                for entry in range(starts[condition], starts[condition + 1]):
-                    if not in_stem[accounts[entry]]:
-                        in_stem[accounts[entry]] = True
-                        stem_accounts[billed], stem_asked[billed] = accounts[entry], through
-                        billed += 1
-                through &= sets[row, condition]
-            whole = mean_value(values, row, through) if through else 0.0
-            for condition in range(sets.shape[1] if through or billed else 0):
-                passing = through & sets[row, condition]
-                free = starts[condition] == starts[condition + 1]
-                if free and not passing and not billed:
-                    continue
-                paid, bill = paid_before if passing else paid_ever, 0.0
-                for entry in range(billed):
-                    account = stem_accounts[entry]
-                    new = (
-                        stem_asked[entry] & ~paid[account] & (sets[row, condition] if free else -1)
-                    )
-                    if new:
-                        calls = expected_calls(new, passing) if per_action[account] else 1.0
-                        bill += prices[account] * calls
-                for entry in range(starts[condition], starts[condition + 1]):
-                    account = accounts[entry]
-                    new = through & ~paid[account]
-                    if new and not in_stem[account]:
-                        calls = expected_calls(new, passing) if per_action[account] else 1.0
-                        bill += prices[account] * calls
-                value = rest
-                if spent + bill > budget:
-                    bill = budget - spent
-                elif passing:
-                    value = whole if passing == through else mean_value(values, row, passing)
-                gain = offset + reach * (value - cost * bill)
-                found[0, stem, condition] += weight * (gain - idle)
-                found[1, stem, condition] += square * (gain * gain - idle * idle)
-                found[2, stem, condition] += weight * (max(gain, 0.0) - max(idle, 0.0))
-            for entry in range(billed):
-                in_stem[stem_accounts[entry]] = False
-    return found + common.reshape(3, -1, 1)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from csrl.learners.direct import kernels
+from csrl.learners.direct import kernels, screening
 from csrl.learners.direct.features import Conditions, Feature, size
 from csrl.learners.direct.table import Integers, Merged, Table
 from csrl.learners.direct.tariff import Tariff
@@ -16,7 +16,10 @@ Rules = tuple[Conditions, ...]
 
 # In standard errors. The gap between adding and keeping stops a literal from coming and going.
 TO_ADD, TO_KEEP, TO_SWAP = 3.0, 1.5, 0.5
-LEAST_STATES = 3.0
+TO_TRY = 2.25
+"""Enough to add a literal while later rounds are still to judge it on new decisions."""
+# In distinct states helped, for each literal.
+STATES_TO_ADD, STATES_TO_KEEP = 4.0, 3.0
 LEAST_SHARE = 1e-4
 """Of the whole stake, what a literal must earn however sure its gain is."""
 
@@ -28,6 +31,7 @@ class Objective:
     tariff: Tariff
     cost: float
     budget: float
+    to_add: float = TO_ADD
 
     def at(self, cost: float) -> "Objective":
         return replace(self, cost=cost)
@@ -62,7 +66,7 @@ class Objective:
         after: Rules,
     ) -> Floats:
         parts = map(matrix, (before, stems, after))
-        return kernels.scan(*rows, current, *parts, self.tariff, self.cost, self.budget)  # type: ignore[no-any-return]
+        return screening.scan(*rows, current, *parts, self.tariff, self.cost, self.budget)  # type: ignore[no-any-return]
 
     def merit(self, gains: Floats, added: int) -> float:
         """Above 0 if a change that adds so many literals, or removes them, should be made."""
@@ -70,10 +74,11 @@ class Objective:
         if added == 0:
             return gain - max(TO_SWAP * error, self.least / 100)
         if added > 0:
-            merit = gain - max(TO_ADD * error, added * self.least)
-            return merit if merit <= 0 or self.table.states_helped(gains) >= LEAST_STATES else 0.0
+            merit = gain - max(self.to_add * error, added * self.least)
+            rote = merit > 0 and self.table.states_helped(gains) < added * STATES_TO_ADD
+            return 0.0 if rote else merit
         merit = gain + max(TO_KEEP * error, -added * self.least, np.finfo(float).tiny)
-        rote = merit <= 0 and self.table.states_helped(-gains) < LEAST_STATES / 2
+        rote = merit <= 0 and self.table.states_helped(-gains) < -added * STATES_TO_KEEP
         return self.least if rote else float(merit)
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from csrl.learners.direct.features import Conditions
-from csrl.learners.direct.objective import TO_ADD, Objective, Rules
+from csrl.learners.direct.objective import Objective, Rules
 from csrl.statistics import Floats
 
 BEAM = 4
@@ -86,7 +86,7 @@ class Proposer:
 
     def _doubt(self, error: Floats, added: Floats) -> Floats:
         """Less than a change must overcome, since the screening is rough."""
-        return (TO_ADD - 2 + added / 3) * error + added * self.objective.least
+        return (self.objective.to_add - 2 + added / 3) * error + added * self.objective.least
 
     def _best(self, place: int, stems: list[Conditions], gain: Floats, error: Floats) -> Proposal:
         added = np.array([self.objective.size((stem,)) for stem in stems])[:, None] + self.sizes

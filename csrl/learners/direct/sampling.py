@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,13 @@ class Batch:
     situations: list[str]
     weights: list[float]
     values: list[list[float]]
+    taken: list[int]
+
+    @property
+    def flawless(self) -> bool:
+        """No other action would have done better in any decision."""
+        decisions = zip(self.values, self.taken, strict=True)
+        return all(isclose(max(values), values[taken]) for values, taken in decisions)
 
 
 class Sampler:
@@ -55,7 +63,7 @@ class Sampler:
             self.steps += steps
             self.units += units
             decisions += drawn
-        return Batch(episodes, *([decision[i] for decision in decisions] for i in range(3)))
+        return Batch(episodes, *([decision[i] for decision in decisions] for i in range(4)))
 
     def table(self, batches: Sequence[Batch]) -> Table:
         situations = [text for batch in batches for text in batch.situations]
@@ -67,15 +75,24 @@ class Sampler:
         self._sets.update(zip(new, self._conditions(new, widths), strict=True))
         self._sets = {text: self._sets[text] for text in widths}
         numbers = {text: number for number, text in enumerate(widths)}
-        padded = np.zeros((len(values), max(widths.values())))
-        for padded_row, row in zip(padded, values, strict=True):
+        # Decisions that came out exactly alike, as in a domain without chance, share a row.
+        rows: dict[tuple[str, *tuple[float, ...]], int] = {}
+        places = [
+            rows.setdefault((text, *row), len(rows))
+            for text, row in zip(situations, values, strict=True)
+        ]
+        padded = np.zeros((len(rows), max(widths.values())))
+        for padded_row, (_, *row) in zip(padded, rows, strict=True):
             padded_row[: len(row)] = row
+        weights = np.concatenate([b.weights for b in batches]) / sum(b.episodes for b in batches)
         return Table(
             np.array(list(self._sets.values())),
             np.array([(1 << width) - 1 for width in widths.values()]),
-            np.array([numbers[text] for text in situations]),
+            np.array([numbers[text] for text, *_ in rows]),
             padded,
-            np.concatenate([b.weights for b in batches]) / sum(b.episodes for b in batches),
+            np.bincount(places, weights),
+            np.bincount(places, weights**2),
+            len(places),
         )
 
     def _conditions(self, situations: list[str], widths: dict[str, int]) -> list[NDArray[np.int64]]:
@@ -86,6 +103,8 @@ class Sampler:
         answers = self._probe(situations, widths, list(columns))
         holds = answers[:, [columns[query] for query in queries]]
         fails = answers[:, [columns[guard] for guard in guards]] & ~holds
+        if len(self.bias.shapes) <= 2:  # "not one" reads worse than "the other"
+            fails[:, [feature.is_shape for feature in self.features]] = 0
         return [row.ravel().copy() for row in np.stack([holds, fails], axis=2)]
 
     def _probe(

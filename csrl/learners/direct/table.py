@@ -38,6 +38,9 @@ class Table:
     values: Floats
     weights: Floats
     """Such that a weighted sum over decisions is an amount for each episode."""
+    squares: Floats
+    """The sum of the squared weights of the draws that share a row."""
+    draws: int
 
     @cached_property
     def merged(self) -> Merged:
@@ -46,7 +49,7 @@ class Table:
         kinds = np.array([numbers.setdefault((n, row.tobytes()), len(numbers)) for n, row in rows])
         first = np.unique(kinds, return_index=True)[1]
         groups = kinds[self.situations]
-        weights, squares = np.bincount(groups, self.weights), np.bincount(groups, self.weights**2)
+        weights, squares = np.bincount(groups, self.weights), np.bincount(groups, self.squares)
         sums = [np.bincount(groups, self.weights * column) for column in self.values.T]
         return Merged(
             self.sets[first],
@@ -65,7 +68,8 @@ class Table:
 
     def error(self, gains: Floats) -> float:
         """The standard error of the weighted sum of the decisions' gains."""
-        return float(np.std(self.weights * gains) * np.sqrt(len(gains)))
+        variance = (self.squares * gains**2).sum() - (self.weights * gains).sum() ** 2 / self.draws
+        return float(np.sqrt(max(variance, 0.0)))
 
     def states_helped(self, gains: Floats) -> float:
         """The total gain, counted in typical distinct states that gain.
@@ -76,10 +80,10 @@ class Table:
         if len(self.legal) < MANY_STATES:
             return np.inf
         by_state = np.bincount(self.situations, self.weights * gains)
-        helped = by_state > 0
+        helped = np.maximum(by_state, 0)
         if not helped.any():
             return 0.0
-        return float(by_state.sum() / by_state[helped].sum() * self._copies[helped].sum())
+        return float(by_state.sum() * helped.sum() / (helped**2 / self._copies).sum())
 
     @cached_property
     def _copies(self) -> Floats:

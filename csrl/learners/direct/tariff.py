@@ -18,21 +18,26 @@ class Tariff(NamedTuple):
     accounts: NDArray[np.int64]
     prices: Floats
     per_action: NDArray[np.bool_]
+    kinds: NDArray[np.int64]
+    """The same for conditions that draw on the same accounts, as thresholds on one reading do."""
 
 
 def tariff(features: Sequence[Feature], of_action: frozenset[str]) -> Tariff:
     numbers: dict[tuple[str, float, bool], int] = {}
-    starts, accounts = [0], []
+    starts, accounts, kinds = [0], [], []
+    first_with: dict[tuple[int, ...], int] = {}
     for feature in features:
         for negated in (False, True):
             for account in _accounts(feature, negated, of_action):
                 accounts.append(numbers.setdefault(account, len(numbers)))
+            kinds.append(first_with.setdefault(tuple(accounts[starts[-1] :]), len(kinds)))
             starts.append(len(accounts))
     return Tariff(
         np.array(starts, np.int64),
         np.array(accounts, np.int64),
         np.array([price for _, price, _ in numbers], np.float64),
         np.array([per_action for _, _, per_action in numbers], np.bool_),
+        np.array(kinds, np.int64),
     )
 
 

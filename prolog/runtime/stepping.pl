@@ -1,0 +1,33 @@
+:- module(csrl_stepping,
+          [ begin/2,                    % +Seed, -Reply
+            act/3                       % +StateText, +ActionText, -Reply
+          ]).
+:- use_module(library(apply)).
+:- use_module(contract).
+:- use_module(errors).
+:- use_module(text).
+
+/** <module> Episodes whose actions Python chooses, as a rival's are
+*/
+
+%!  begin(+Seed, -Reply) is det.
+%   Reply is [State, LegalActions], as text.
+begin(Seed, Reply) :-
+    set_random(seed(Seed)),
+    start(careful, State),
+    observation(State, Reply).
+
+%!  act(+StateText, +ActionText, -Reply) is det.
+%   Reply is [Next, LegalActions, Reward].
+act(StateText, ActionText, [Text, Actions, Gain]) :-
+    term_string(State, StateText, [module(csrl_stepping)]),
+    read_text(ActionText, Action, _),
+    ( is_legal(careful, State, Action) -> true ; complain(nowhere, '~w is not legal.', [ActionText]) ),
+    advance(careful, State, Action, Next, Reward),
+    Gain is float(Reward),
+    observation(Next, [Text, Actions]).
+
+observation(State, [Text, Texts]) :-
+    format(string(Text), '~k', [State]),
+    actions(careful, State, Actions),
+    maplist(term_text, Actions, Texts).

@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import csrl
+
+ROOT = Path(__file__).parent.parent
+DOMAINS = Path(__file__).parent / "domains"
+COMMAND = [sys.executable, "-P", "-m", "csrl"]
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run csrl as a user would, in an empty folder."""
+
+    def run(*arguments, status=0, stdin="", env=None):
+        done = subprocess.run(
+            [*COMMAND, *map(str, arguments)],
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, **(env or {})},
+            timeout=300,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def save(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def connect4():
+    with csrl.Domain("connect4") as domain:
+        yield domain
+
+
+@pytest.fixture(scope="session")
+def tree_model(connect4):
+    return csrl.train(connect4, episodes=200, seed=1)
+
+
+@pytest.fixture
+def tree_file(tree_model, tmp_path):
+    tree_model.save(tmp_path / "tree.json")
+    return "tree.json"
+
+
+def swipl(*files, goal):
+    """What plain swipl prints for a goal. Any warning is a failure."""
+    done = subprocess.run(
+        ["swipl", "--on-warning=status", "--on-error=status", "-g", goal, "-t", "halt", *files],
+        capture_output=True,
+        encoding="utf-8",
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, "LC_ALL": "C.UTF-8"},
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()

@@ -1,0 +1,211 @@
+import json
+import random
+from itertools import permutations
+
+import numpy as np
+import pytest
+from conftest import DOMAINS
+from oracles import fewest_moves_by_search
+
+import csrl
+from csrl.experiments import blocks
+from csrl.experiments.rivals import rover
+from csrl.learners.direct import kernels, screening
+from csrl.learners.direct.objective import matrix
+from csrl.learners.direct.tariff import Tariff
+
+
+def train(domain, cost, **options):
+    return csrl.train(domain, "direct", cost=cost, **{"episodes": 6000, "jobs": 1, **options})
+
+
+def goals(model):
+    return [[literal.goal for literal in rule.body] for rule in model.policy.rules]
+
+
+def simulate(sets, values, rules, prices, per_action, order):
+    """One decision, by the letter of the rule-list semantics. Condition i is test i // 2."""
+    asked, units = set(), 0.0
+    for rule in rules:
+        for action in order:
+            for condition in rule:
+                test = condition // 2
+                call = (test, action if per_action[test] else None)
+                units += 0 if call in asked else prices[test]
+                asked.add(call)
+                if not sets[condition] >> action & 1:
+                    break
+            else:
+                return values[action], units
+    return values[order[0]], units
+
+
+def random_problem(chance):
+    prices, per_action = [0.0, 0.0, 1.0, 5.0, 11.0], [True, False, True, True, False]
+    holds = [chance.randrange(16) if each else 15 * chance.randrange(2) for each in per_action]
+    sets = np.array([[mask for yes in holds for mask in (yes, 15 - yes)]])
+    tariff = Tariff(
+        np.array([0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6]),
+        np.array([2, 2, 3, 3, 4, 4]),
+        np.array(prices),
+        np.array(per_action),
+        np.arange(10) // 2,
+    )
+    rules = [tuple(sorted(chance.sample(range(10), chance.randint(1, 3)))) for _ in range(3)]
+    return sets, np.array([[chance.random() for _ in range(4)]]), rules, tariff
+
+
+def test_the_closed_form_equals_the_mean_over_all_orders():
+    chance = random.Random(0)
+    for _ in range(300):
+        sets, values, rules, tariff = random_problem(chance)
+        plays = [
+            simulate(sets[0], values[0], rules, tariff.prices, tariff.per_action, order)
+            for order in permutations(range(4))
+        ]
+        found = kernels.outcomes(
+            sets, np.array([15]), np.array([0]), values, matrix(rules), tariff, np.inf
+        )
+        assert np.ravel(found) == pytest.approx(np.mean(plays, axis=0))
+
+
+def test_screening_equals_evaluating_a_new_last_rule():
+    chance, legal, row = random.Random(1), np.array([15]), np.array([0])
+    for _ in range(100):
+        sets, values, (first, second, stem), tariff = random_problem(chance)
+        parts = matrix([first, second]), matrix([stem]), matrix([])
+        value, units = kernels.outcomes(sets, legal, row, values, parts[0], tariff, np.inf)
+        current = value - 0.1 * units
+        gains = screening.scan(
+            sets, legal, values, np.ones((1, 2)), current, *parts, tariff, 0.1, np.inf
+        )[0, 0]
+        for condition, gain in enumerate(gains):
+            rule = (condition, *stem) if condition < 4 else (*stem, condition)
+            rules = matrix([first, second, rule])
+            value, units = kernels.outcomes(sets, legal, row, values, rules, tariff, np.inf)
+            assert gain == pytest.approx(value[0] - 0.1 * units[0] - current[0], abs=1e-12)
+
+
+def test_a_test_that_changes_no_choice_is_bought_by_tg_alone():
+    with csrl.Domain(DOMAINS / "weather.pl") as domain:
+        tree, rules = csrl.train(domain, cost=1), train(domain, 1)
+        assert csrl.evaluate(domain, tree).units_per_decision == 1
+        assert csrl.evaluate(domain, rules).units_per_decision == 0
+        assert domain.explain(rules.policy, "day(rain)").action == "square"
+    assert [(r.test, r.reason) for r in rules.policy.refused] == [
+        ("sunny", "changes no choice for the better")
+    ]
+
+
+@pytest.mark.parametrize(("cost", "best"), [(0.4, 0.6), (0.6, 0.5)])
+def test_a_test_is_bought_only_when_it_pays(cost, best):
+    with csrl.Domain(DOMAINS / "coin.pl") as domain:
+        model = train(domain, cost / 1.5)  # finding the right call takes 1.5 peeks on average
+        assert csrl.evaluate(domain, model, episodes=5000).net_return == pytest.approx(
+            best, abs=0.02
+        )
+
+
+@pytest.mark.parametrize(
+    ("problem", "cost", "best"),
+    [("parity", 0.2, 0.6), ("rare", 0.3, 0.695), ("threshold", 0.2, 0.8)],
+)
+def test_hard_sensing_problems_are_solved(problem, cost, best):
+    with csrl.Domain(DOMAINS / "sensors.pl", settings={"problem": problem}) as domain:
+        model = train(domain, cost, episodes=12_000)
+        assert csrl.evaluate(domain, model).net_return == pytest.approx(best, abs=0.01)
+
+
+def test_rewards_of_any_size_give_the_same_policy():
+    found = []
+    for scale in (1, 1024):
+        with csrl.Domain(DOMAINS / "sensors.pl", settings={"scale": scale}) as domain:
+            found.append(goals(train(domain, 0.1)))
+    assert found[0] == found[1] != []
+
+
+def test_a_budget_is_kept_in_training():
+    with csrl.Domain(DOMAINS / "sensors.pl") as domain:
+        assert train(domain, 0.01, budget=1).policy.tests() == []
+        enough = train(domain, 0.01, budget=2)
+        assert csrl.evaluate(domain, enough).net_return == pytest.approx(0.98)
+
+
+def test_the_number_of_jobs_changes_nothing():
+    with csrl.Domain("rover") as domain:
+        one, two = (train(domain, 0.05, steps=100_000, jobs=jobs) for jobs in (1, 2))
+    assert one.to_json() == two.to_json()
+    assert one.policy.rules
+
+
+def test_the_formula_for_the_fewest_moves_agrees_with_search():
+    chance = random.Random(0)
+    for task in ["unstack", "stack", "on"] * 30:
+        towers, goal = blocks.random_start("2-5", task, chance)
+        state = frozenset(map(tuple, towers))
+        assert blocks.fewest_moves(towers, goal) == fewest_moves_by_search(state, goal)
+
+
+def test_blocks_rules_are_optimal_on_many_blocks_and_run_few_tests():
+    with csrl.Domain("blocks", settings={"task": "stack"}) as domain:
+        policy = train(domain, 1, steps=1_000_000).policy
+        assert blocks.optimal_share(domain, policy, "30", 5, seed=0) == 1
+        flat = f"blocks({[[f'b{n}'] for n in range(30)]}, stack)"
+        assert len(domain.explain(policy, flat).steps) <= 30
+
+
+def exact_value(domain, model):
+    def decide(state):
+        decision = domain.explain(model.policy, state)
+        return [decision.action] if decision.rule else list(rover.TIME), decision.units
+
+    return rover.exact_net_return(decide, model.cost)
+
+
+def test_the_rover_oracle_describes_the_rover(write):
+    rules = """
+        policy(S, go_round) :- camera_alarm(S), sonar_alarm(S), lidar_alarm(S).
+        policy(S, creep) :- terrain(S, slope).
+        policy(_, fast).
+    """
+    model, domain = csrl.open_model(write("p.pl", rules), "rover")
+    figures = csrl.evaluate(domain, model, episodes=10_000).figures()
+    assert abs(figures["net_return"] - exact_value(domain, model)) < 3 * figures["net_return_se"]
+
+
+def test_the_rover_optimum_is_neared():
+    with csrl.Domain("rover") as domain:
+        reached = exact_value(domain, train(domain, 0.05, steps=800_000, episodes=50_000))
+    never, always, best = (
+        rover.net(rover.solve(s, 0.05), 0.05) for s in ("never", "always", "optimally")
+    )
+    assert 0.85 < (reached - max(never, always)) / (best - max(never, always)) < 1 + 1e-9
+
+
+def test_ctrl_c_keeps_the_best_policy_so_far():
+    def interrupt(fraction, status):
+        if fraction > 0.2:
+            raise KeyboardInterrupt
+
+    with csrl.Domain(DOMAINS / "coin.pl") as domain:
+        model = train(domain, 0.1, progress=interrupt)
+        assert model.training.interrupted
+        assert csrl.evaluate(domain, model).success_rate == 1
+
+
+def test_revising_a_tree_drops_what_does_not_pay(cli):
+    domain = DOMAINS / "weather.pl"
+    cli("train", domain, "-o", "tree.json", "--cost", 0)
+    options = ["--domain", domain, "--cost", 2, "--episodes", 2000, "--jobs", 1, "--json"]
+    compared = json.loads(cli("revise", "tree.json", "-o", "rules.json", *options).stdout)
+    assert compared["after"]["return"] == compared["before"]["return"]
+    assert compared["after"]["net_return"] == pytest.approx(compared["before"]["net_return"] + 2)
+
+
+def test_revision_with_too_little_work_is_no_worse_than_its_start():
+    with csrl.Domain("blocks") as domain:
+        tree = csrl.train(domain, episodes=1500)
+        revised = csrl.revise(domain, tree, cost=1, episodes=1, jobs=1)
+        before, after = (csrl.evaluate(domain, model) for model in (tree, revised))
+    assert after.net_return == pytest.approx(before.net_return, abs=0.01)
+    assert before.net_return > 0.9

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from conftest import DOMAINS
+from scipy.stats import f_oneway
+
+import csrl
+from csrl.experiments.blocks import optimal_share
+from csrl.learners.split_statistics import SplitStatistics
+
+ONE_STEP = """
+initial_state(s(Side)) :- random_member(Side, [0, 1]).
+legal_action(s(_), go).
+transition(s(Side), go, done, Side).
+one(s(1), _).
+"""
+
+
+@pytest.mark.parametrize("offset", [0, 1e8])
+def test_split_statistics_match_batch_formulas(offset):
+    random = np.random.default_rng(0)
+    answers = random.integers(0, 2, (300, 6))
+    targets = offset + random.normal(size=300) + 0.4 * answers[:, 2]
+    statistics = SplitStatistics(6)
+    for row, target in zip(answers.tolist(), targets, strict=True):
+        statistics.add(np.arange(6), row, target)
+    for column, holds in enumerate(answers.T == 1):
+        yes, no = targets[holds] - offset, targets[~holds] - offset
+        gain = np.std(targets - offset) - (len(yes) * yes.std() + len(no) * no.std()) / 300
+        assert statistics.gain()[column] == pytest.approx(gain, abs=1e-6)
+        assert statistics.p_value()[column] == pytest.approx(f_oneway(yes, no).pvalue, abs=1e-5)
+
+
+def test_a_split_must_gain_more_than_it_costs():
+    # Peeking takes the standard deviation from 0.5 to 0.
+    with csrl.Domain(DOMAINS / "coin.pl") as domain:
+        bought, refused = (csrl.train(domain, cost=cost, episodes=400) for cost in (0.45, 0.55))
+    assert bought.levels() == {0: 0, 1: 1}
+    assert [node.value for node in bought.policy.nodes[1:]] == [1, 0]
+    (refusal,) = refused.policy.nodes[0].refused
+    assert (refusal.reason, refusal.gain) == ("too dear", pytest.approx(0.5, abs=0.01))
+    assert "peek pays below --cost 0.49" in csrl.show(refused) or "0.5." in csrl.show(refused)
+
+
+def test_training_stops_running_a_test_that_cannot_pay():
+    with csrl.Domain(DOMAINS / "coin.pl") as domain:
+        assert csrl.train(domain, cost=0.6, episodes=600).training.units == 200
+
+
+def test_ties_go_to_the_cheaper_and_then_the_first(write):
+    tests = """
+        test(one(+state, dear), [cost(1)]).
+        test(one(+state, first), [level(2)]).
+        test(one(+state, second)).
+    """
+    with csrl.Domain(write("d.pl", ONE_STEP + tests)) as domain:
+        assert csrl.train(domain, cost=0, episodes=250).policy.nodes[0].test.label == "one(first)"
+
+
+def test_a_key_is_paid_for_once_on_a_path(write):
+    text = """
+        initial_state(s(N)) :- random_between(0, 2, N).
+        legal_action(s(_), go).
+        transition(s(N), go, done, R) :- nth0(N, [0, 10, 10.1], R).
+        over(s(N), T) :- N > T.
+        test(over(+state, T), [uses([gauge])]) :- member(T, [0, 1]).
+        price(gauge, 1).
+    """
+    with csrl.Domain(write("d.pl", text)) as domain:
+        model = csrl.train(domain, cost=1, episodes=800)
+        assert [test.label for test in model.policy.tests()] == ["over(0)", "over(1)"]
+        assert csrl.evaluate(domain, model).units_per_decision == 1
+
+
+def test_the_horizon_is_not_an_ending(write):
+    text = "initial_state(s). legal_action(s, go). transition(s, go, s, 1). horizon(1)."
+    with csrl.Domain(write("d.pl", text)) as domain:
+        model = csrl.train(domain, episodes=2000, discount=0.5)
+    assert model.policy.nodes[0].value == pytest.approx(2, abs=0.05)
+
+
+def test_dearer_units_buy_shallower_search(connect4):
+    deepest = []
+    for cost in (1, 0.01, 0.0001, 0):
+        levels = csrl.train(connect4, cost=cost, episodes=300).levels()
+        deepest.append(max(level for level, nodes in levels.items() if nodes))
+    assert deepest == [0, 1, 2, 3]
+
+
+def test_a_blocks_tree_has_variables_and_carries_over():
+    with csrl.Domain("blocks", settings={"task": "unstack"}) as domain:
+        tree = csrl.train(domain, episodes=1000).policy
+        assert optimal_share(domain, tree, "8", 20, seed=0) == 1
+
+
+def test_one_seed_gives_one_model(cli, tmp_path, connect4):
+    csrl.train(connect4, episodes=30, seed=9)  # an earlier run in the same process
+    expected = csrl.train(connect4, episodes=80, seed=5, min_examples=50).to_json()
+    assert '"split"' in expected
+    for backend, hash_seed in [("native", "1"), ("prolog", "2")]:
+        options = ["--episodes", 80, "--seed", 5, "--min-examples", 50, "--backend", backend]
+        cli("train", "connect4", "-o", "m.json", *options, env={"PYTHONHASHSEED": hash_seed})
+        assert (tmp_path / "m.json").read_text() == expected
+    assert csrl.train(connect4, episodes=80, seed=6, min_examples=50).to_json() != expected
