@@ -53,7 +53,7 @@ def open_models(names: Sequence[str], **options: Any) -> list[tuple[Model, Domai
     opened = []
     for name in names:
         opened.append(open_model(name, **options))
-        model, domain = opened[-1]
+        domain = opened[-1][1]
         if len(names) > 1:
             domain.close()
         first = opened[0][1]

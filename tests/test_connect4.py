@@ -57,7 +57,10 @@ def test_rules_agree_with_openspiel(plain):
 
 def test_the_papers_opponent_picks_from_the_first_set_that_is_not_empty():
     states = [state for state in connect4_positions(60, seed=4) if state != "-"]
-    goal = f"forall(member(T, {states}), (parse_state(T, B), opponent_choices(paper, B, S), writeln(S)))"
+    goal = (
+        f"forall((member(T, {states}), parse_state(T, B),"
+        " opponent_choices(paper, B, S)), writeln(S))"
+    )
     for state, found in zip(states, swipl(BUILT_IN["domain"]["connect4"], goal=goal), strict=True):
         board = Board(state)
         moves = board.moves()

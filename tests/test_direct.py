@@ -79,11 +79,13 @@ def test_screening_equals_evaluating_a_new_last_rule():
         gains = screening.scan(
             sets, legal, values, np.ones((1, 2)), current, *parts, tariff, 0.1, np.inf
         )[0, 0]
-        for condition, gain in enumerate(gains):
+        for condition in set(range(10)) - set(stem):
             rule = (condition, *stem) if condition < 4 else (*stem, condition)
             rules = matrix([first, second, rule])
             value, units = kernels.outcomes(sets, legal, row, values, rules, tariff, np.inf)
-            assert gain == pytest.approx(value[0] - 0.1 * units[0] - current[0], abs=1e-12)
+            assert gains[condition] == pytest.approx(
+                value[0] - 0.1 * units[0] - current[0], abs=1e-12
+            )
 
 
 def test_a_test_that_changes_no_choice_is_bought_by_tg_alone():

@@ -38,7 +38,7 @@ def test_a_split_must_gain_more_than_it_costs():
     assert [node.value for node in bought.policy.nodes[1:]] == [1, 0]
     (refusal,) = refused.policy.nodes[0].refused
     assert (refusal.reason, refusal.gain) == ("too dear", pytest.approx(0.5, abs=0.01))
-    assert "peek pays below --cost 0.49" in csrl.show(refused) or "0.5." in csrl.show(refused)
+    assert f"peek pays below --cost {refusal.gain:.3g}" in csrl.show(refused)
 
 
 def test_training_stops_running_a_test_that_cannot_pay():

@@ -5,6 +5,7 @@ import random
 from conftest import swipl
 
 import csrl
+from csrl.policies.literal import variables
 from csrl.policies.tree import Leaf, Split, Tree
 
 GRAPH = """
@@ -37,7 +38,7 @@ def random_tree(bias, chance):
         yes_index, yes = len(nodes), grow(scope + chosen.new, goals, depth - 1)
         no_index, no = len(nodes), grow(scope, above, depth - 1)
         nodes[index] = Split(chosen.test, yes_index, no_index)
-        uses_root = any("A" in csrl.policies.literal.variables(goal) for goal in goals)
+        uses_root = any("A" in variables(goal) for goal in goals)
         roots = ["Action = pick(X)", *(["first_red(State, A)"] if uses_root else [])]
         return f"( \\+ \\+ ({', '.join(roots + goals)}) -> {yes} ; {no} )"
 
@@ -47,7 +48,8 @@ def random_tree(bias, chance):
 
 def random_graph(chance):
     pairs = [f"{a}-{b}" for a in range(1, 5) for b in range(1, 5)]
-    return f"g([{','.join(chance.sample(pairs, 7))}], {chance.sample(range(1, 5), chance.randint(0, 3))})"
+    red = chance.sample(range(1, 5), chance.randint(0, 3))
+    return f"g([{','.join(chance.sample(pairs, 7))}], {red})"
 
 
 def test_random_trees_agree_with_plain_prolog(write):

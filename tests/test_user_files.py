@@ -171,7 +171,8 @@ def test_a_tests_file_is_never_silently_lost(write, text, cause):
 
 def test_check_measures_and_points_out(cli, write):
     tests = """
-        always(_). never(none). again(S, A) :- peek(S, A). slow(S, A) :- numlist(1, 500, _), \\+ peek(S, A).
+        always(_). never(none). again(S, A) :- peek(S, A).
+        slow(S, A) :- numlist(1, 500, _), \\+ peek(S, A).
         test(always(+state)). test(never(+state)). test(again(+state, +action)).
         test(slow(+state, +action)). sucess(_). horzon(3).
     """

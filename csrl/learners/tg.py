@@ -60,7 +60,7 @@ class TG:
     def queries(self, index: int) -> list[tuple[str, ...]]:
         """The conjunctions whose answers `add` takes at a leaf."""
         bud = self.buds[index]
-        return [self.query(bud, position) for position in bud.active]
+        return [self.query(bud, position) for position in bud.active.tolist()]
 
     def query(self, bud: Bud, position: int) -> tuple[str, ...]:
         return conjunction(self.bias.roots, bud.context.yes_tests, bud.candidates[position].test)

@@ -23,7 +23,7 @@ def link(library: ctypes.CDLL) -> None:
 
 def predicate(arity: int) -> Callable[[Callable[..., Any]], Any]:
     """Compile a semi-deterministic foreign predicate, whose arguments are term handles."""
-    return cfunc(types.uintp(*[types.uintp] * arity), cache=True)  # type: ignore[no-any-return]
+    return cfunc(types.uintp(*[types.uintp] * arity), cache=True)
 
 
 @intrinsic

@@ -85,7 +85,7 @@ def _work(job: Job, here: Callable[[str], str], outcome: Outcome) -> None:
         outcome.versions |= {"python": platform.python_version(), "swipl": home.prolog_version}
         cost = home.facts.default_cost if recipe.cost is None else recipe.cost
         model = _model(job, home, cost, here)
-        outcome.model = model and model.to_json()
+        outcome.model = model.to_json() if model else None
         for trial in job.trials:
             with load(trial.settings) if trial.settings else nullcontext(home) as domain:
                 if model:

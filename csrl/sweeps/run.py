@@ -86,7 +86,10 @@ def _jobs(tasks: dict[str, Task], store: Folder) -> Iterator[tuple[str, Job]]:
         own = {str(path): sha for path, sha in task.digests.items() if not _built_in(path)}
         own |= {file: digest(Path(file)) for file in _named_files(task.recipe) if file not in own}
         model = store.model(name)
-        yield name, Job(task.recipe, list(task.trials.values()), own, model and model.to_json())
+        yield (
+            name,
+            Job(task.recipe, list(task.trials.values()), own, model.to_json() if model else None),
+        )
 
 
 def _save(store: Folder, name: str, task: Task, outcome: Outcome) -> None:
@@ -105,7 +108,7 @@ def _save(store: Folder, name: str, task: Task, outcome: Outcome) -> None:
 
 
 class _Inputs:
-    """Loads each distinct domain once, to refuse misspelt names and to learn what files it reads."""
+    """Loads each distinct domain once, to refuse misspelt names and see what files it reads."""
 
     def __init__(self) -> None:
         self.failures: dict[str, None] = {}

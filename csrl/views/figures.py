@@ -4,13 +4,13 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from math import floor, log10
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "svg.hashsalt": "csrl",  # the same data gives the same file
     "svg.fonttype": "none",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -34,7 +34,7 @@ def chart(
     with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # of glyphs the font lacks
         figure = Figure(figsize=(7.5, 3.8) if len(series) > 1 else (6, 3), layout="constrained")
         axes = figure.subplots()
-        handles = []
+        handles: list[Any] = []
         for number, points in enumerate(series.values()):
             xs, ys, margins = zip(*sorted(points), strict=True)
             marker = MARKERS[number % len(MARKERS)] if len(points) < 20 else None

@@ -57,7 +57,8 @@ def check_report(report: Report) -> str:
     won = "" if report.success_rate is None else f", {percent(report.success_rate)} won"
     played = (
         f"{count(report.episodes, 'random episode')}: {count(report.decisions, 'decision')}{won}, "
-        f"{report.cut_off} cut off at the horizon. {count(report.candidates, 'candidate')} at the root."
+        f"{report.cut_off} cut off at the horizon. "
+        f"{count(report.candidates, 'candidate')} at the root."
     )
     rows = [
         [t.test, percent(t.holds), *map(number, (t.units, t.microseconds, t.inferences)), t.note]

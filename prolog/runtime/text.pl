@@ -75,7 +75,7 @@ shown(Goal, Label) :-
     compound(Goal),
     compound_name_arguments(Goal, Name, Arguments),
     !,
-    (   ( current_op(_, _, Name) ; Name == '[|]' )
+    (   memberchk(Name, [=, \=, ==, \==, '[|]'])
     ->  Kept = Arguments
     ;   exclude(understood, Arguments, Kept)
     ),

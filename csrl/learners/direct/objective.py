@@ -39,7 +39,7 @@ class Objective:
     def outcomes(self, rules: Rules) -> tuple[Floats, Floats]:
         """For each decision, the value of the chosen action and the units paid."""
         table = self.table
-        return kernels.outcomes(  # type: ignore[no-any-return]
+        return kernels.outcomes(
             table.sets, table.legal, table.situations, table.values, *self._terms(rules)
         )
 
@@ -52,7 +52,7 @@ class Objective:
         values, units = kernels.outcomes(
             rows.sets, rows.legal, own, rows.values, *self._terms(rules)
         )
-        return values - self.cost * units  # type: ignore[no-any-return]
+        return values - self.cost * units
 
     def total(self, per_decision: Floats) -> float:
         return float((self.table.weights * per_decision).sum())
@@ -66,7 +66,7 @@ class Objective:
         after: Rules,
     ) -> Floats:
         parts = map(matrix, (before, stems, after))
-        return screening.scan(*rows, current, *parts, self.tariff, self.cost, self.budget)  # type: ignore[no-any-return]
+        return screening.scan(*rows, current, *parts, self.tariff, self.cost, self.budget)
 
     def merit(self, gains: Floats, added: int) -> float:
         """Above 0 if a change that adds so many literals, or removes them, should be made."""

@@ -41,7 +41,9 @@ class Proposer:
         self.current = objective.merged_net(self.rows, rules)
         features = objective.features
         self.sizes = np.repeat([len(feature.tests) for feature in features], 2)
-        self.shapes = [(2 * i,) for i, feature in enumerate(features) if feature.is_shape]
+        self.shapes: list[Conditions] = [
+            (2 * i,) for i, feature in enumerate(features) if feature.is_shape
+        ]
 
     def changes(self, place: int) -> list[Proposal]:
         """Add a condition to a rule, or exchange one."""

@@ -90,8 +90,8 @@ class Sampler:
             np.array([(1 << width) - 1 for width in widths.values()]),
             np.array([numbers[text] for text, *_ in rows]),
             padded,
-            np.bincount(places, weights),
-            np.bincount(places, weights**2),
+            np.bincount(places, weights).astype(float),
+            np.bincount(places, weights**2).astype(float),
             len(places),
         )
 

@@ -24,8 +24,9 @@ class Merged(NamedTuple):
     """Two columns: the sum of the weights, and of their squares."""
 
     def every(self, step: int) -> "Merged":
-        sets, legal, values, weights = (np.ascontiguousarray(array[::step]) for array in self)
-        return Merged(sets, legal, values, weights * [step, step**2])
+        weights = self.weights[::step] * np.array([step, step**2], float)
+        sets, legal, values = self.sets[::step], self.legal[::step], self.values[::step]
+        return Merged(sets.copy(), legal.copy(), values.copy(), weights)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ class Tariff(NamedTuple):
 
 def tariff(features: Sequence[Feature], of_action: frozenset[str]) -> Tariff:
     numbers: dict[tuple[str, float, bool], int] = {}
-    starts, accounts, kinds = [0], [], []
+    starts, accounts = [0], []
+    kinds: list[int] = []
     first_with: dict[tuple[int, ...], int] = {}
     for feature in features:
         for negated in (False, True):

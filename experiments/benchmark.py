@@ -1,0 +1,188 @@
+"""Speed and scale, as ratios within one run. Needs the [rivals] extra and an idle machine.
+
+Usage: python experiments/benchmark.py [search] [training] [river] [scaling] [jobs] [memory]
+With no name, all but `memory`, which takes about half an hour.
+"""
+
+import random
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+import pyspiel
+from open_spiel.python.algorithms.minimax import alpha_beta_search
+from river.tree import HoeffdingTreeRegressor
+
+import csrl
+from csrl.crew import Crew
+from csrl.domain import BACKENDS
+from csrl.learners.direct.sampling import Sampler
+from csrl.learners.tg import TG
+from csrl.options import TGOptions
+from csrl.policies.tree import Split
+
+GAME = pyspiel.load_game("connect_four")
+THRESHOLDS = """
+:- setting(tests, integer, 100, 'How many thresholds to offer').
+initial_state(reading(X)) :- X is random_float.
+legal_action(reading(_), Side) :- member(Side, [low, high]).
+transition(reading(X), Side, done, R) :-
+    ( ( X > 0.5 -> Side == high ; Side == low ) -> R = 1 ; R = 0 ).
+over(reading(X), T) :- X > T.
+action(low).
+action(high).
+test(over(+state, T), [cost(1)]) :- setting(tests, N), between(1, N, I), T is I / N.
+"""
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def early_positions(count: int) -> list[list[int]]:
+    """Distinct positions after six random moves, with columns from 0."""
+    chance = random.Random(0)
+    found: dict[str, list[int]] = {}
+    while len(found) < count:
+        moves = chance.choices(range(7), k=6)
+        if len(set(moves)) > 1:
+            found[situation(moves)] = moves
+    return list(found.values())
+
+
+def situation(moves: list[int]) -> str:
+    """A position and its moves, as probe/3 takes them."""
+    sides = [0, 0]
+    for ply, column in enumerate(moves):
+        sides[ply % 2] |= 1 << 7 * column + moves[:ply].count(column)
+    return f"board({sides[0]},{sides[1]},playing)-[1,2,3,4,5,6,7]"
+
+
+def openspiel_forced_wins(moves: list[int]) -> int:
+    state, found = GAME.new_initial_state(), 0
+    for column in moves:
+        state.apply_action(column)
+    for column in range(7):
+        value, _ = alpha_beta_search(GAME, state.child(column), lambda _: 0.0, 6, 0)
+        found |= (value > 0) << column
+    return found
+
+
+def search() -> None:
+    positions = early_positions(1000)
+    times, answers = {}, {}
+    for backend in BACKENDS:
+        with csrl.Domain("connect4", backend=backend) as domain:
+            query = domain.query_id(["forcedWin(State,Action,3)"])
+            domain.call("probe", [], [query])
+            start = time.perf_counter()
+            rows = domain.call("probe", list(map(situation, positions)), [query])
+            times[backend] = (time.perf_counter() - start) / len(positions)
+            answers[backend] = [wins for _, wins in rows]
+    start = time.perf_counter()
+    theirs = list(map(openspiel_forced_wins, positions[:100]))
+    times["OpenSpiel"] = (time.perf_counter() - start) / len(theirs)
+    assert answers["native"] == answers["prolog"] and answers["native"][:100] == theirs
+    for name, each in times.items():
+        ratio = each / times["native"]
+        print(f"forcedWin(3) on every move, {name}: {1e6 * each:,.1f} us, {ratio:,.0f} x the twins")
+
+
+def training() -> None:
+    for backend, games in zip(BACKENDS, (1000, 300), strict=True):
+        with csrl.Domain("connect4", backend=backend) as domain:
+            marks: list[float] = [time.perf_counter()]
+            csrl.train(domain, episodes=games, progress=partial(_mark, marks))
+        print(f"TG training, {backend}: {games / (marks[-1] - marks[0]):,.0f} games a second")
+
+
+def _mark(marks: list[float], *_: object) -> None:
+    marks.append(time.perf_counter())
+
+
+def river() -> None:
+    """The same examples for both: the paper's 27 tests on a move, and its return in a rollout."""
+    model, domain = csrl.open_model("search1", "connect4")
+    with domain, Crew(domain) as crew:
+        sampler = Sampler(crew)
+        table = sampler.table([sampler.sample(model.policy, 500, [0, 1, 0, 0, 1], 0)])
+    names = [feature.goals[0] for feature in sampler.features]
+    examples = [
+        (dict(zip(names, (table.sets[row, ::2] >> move & 1).tolist(), strict=True)), values[move])
+        for row, values in zip(table.situations, table.values.tolist(), strict=True)
+        for move in range(int(table.legal[row]).bit_length())
+    ]
+    tg, theirs = TG(domain.bias, 0.0, TGOptions()), HoeffdingTreeRegressor(leaf_prediction="mean")
+    asked = {0: names}
+
+    def feed_tg() -> None:
+        for answers, target in examples:
+            index = 0
+            while isinstance(node := tg.tree.nodes[index], Split):
+                index = node.yes if answers[node.test.goal] else node.no
+            tg.add(index, [answers[name] for name in asked[index]], target)
+            for leaf in tg.grow(index):
+                asked[leaf] = [goals[-1] for goals in tg.queries(leaf)]
+
+    def feed_river() -> None:
+        for answers, target in examples:
+            theirs.learn_one(answers, target)
+
+    ours, rival = (len(examples) / seconds(feed) for feed in (feed_tg, feed_river))
+    print(f"examples a second: TG {ours:,.0f}, river {rival:,.0f}, {ours / rival:.1f} x")
+
+
+def sweep(folder: Path, seeds: int, episodes: int, jobs: int) -> float:
+    experiment = folder / f"{seeds}-{episodes}-{jobs}.toml"
+    experiment.write_text(
+        f'domain = "connect4"\nseeds = {seeds}\nepisodes = {episodes}\ntest_episodes = 100'
+    )
+    return seconds(lambda: csrl.run(experiment, experiment.with_suffix(""), jobs=jobs))
+
+
+def scaling() -> None:
+    def report(what: str, small: float, large: float) -> None:
+        print(f"ten times the {what}: {small:.1f} s to {large:.1f} s, {large / small:.1f} x")
+
+    with csrl.Domain("connect4") as domain:
+        times = [seconds(partial(csrl.train, domain, episodes=n)) for n in (1000, 10_000)]
+    report("episodes (from 1,000)", *times)
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "thresholds.pl")).write_text(THRESHOLDS)
+        domains = (csrl.Domain(path, settings={"tests": n}) for n in (500, 5000))
+        report("tests (from 500)", *(seconds(partial(csrl.train, d, cost=0)) for d in domains))
+        report("runs (from 4)", *(sweep(Path(folder), runs, 20, 2) for runs in (4, 40)))
+
+
+def jobs() -> None:
+    with TemporaryDirectory() as folder:
+        one, two = (sweep(Path(folder), 12, 1000, count) for count in (1, 2))
+    print(f"12 runs: {one:.1f} s on 1 job, {two:.1f} s on 2, {one / two:.2f} x")
+
+
+def memory(games: int = 100_000) -> None:
+    """At a price that buys no search, so that the Prolog backend finishes."""
+    me = psutil.Process()
+
+    def note(backend: str, fraction: float, status: str) -> None:
+        if round(fraction * 40) in (4, 20, 40):
+            python, prolog = (p.memory_info().rss / 1e6 for p in (me, me.children()[-1]))
+            done = f"{backend}, {fraction * games:,.0f} games"
+            print(f"{done}: Python {python:.0f} MB, Prolog {prolog:.0f} MB; {status}", flush=True)
+
+    for backend in BACKENDS:
+        with csrl.Domain("connect4", backend=backend) as domain:
+            csrl.train(domain, cost=1, episodes=games, progress=partial(note, backend))
+
+
+PARTS = {part.__name__: part for part in (search, training, river, scaling, jobs, memory)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or list(PARTS)[:-1]:
+        PARTS[name]()

@@ -1,0 +1,180 @@
+import json
+import random
+import shutil
+import subprocess
+from html import unescape
+
+import pytest
+from conftest import swipl
+from oracles import connect4_positions
+from playwright.sync_api import sync_playwright
+
+import csrl
+from csrl.experiments.blocks import random_start
+from csrl.learners.training import describe
+from csrl.library import BUILT_IN
+from csrl.policies.tree import Tree
+
+BLOCKS_RULES = """
+policy(S, move(A, B)) :- goal_on(S, A, B).
+policy(S, move(X, Y)) :- goal_on(S, A, _), above(S, X, A), floor(Y).
+policy(S, move(X, Y)) :- floor(Y), \\+ on(S, X, Y), \\+ (on(S, X, Z), highest(S, Z)).
+"""
+AWKWARD = r"""
+:- module(odd, []).
+initial_state(s(Name)) :- findall(N, constant(name, N), Names), random_member(Name, Names).
+legal_action(s(_), Name) :- constant(name, Name).
+transition(s(Name), Guess, done, Reward) :- ( Name == Guess -> Reward = 1 ; Reward = 0 ).
+is(s(Name), Name, Name).
+test(is(+state, +action, #(name)), [cost(1)]).
+constant(name, '<b>&"').
+constant(name, 'a\\b').
+constant(name, 'été').
+constant(name, '</script>&amp; It''s $X$').
+"""
+NAMES = ["'<b>&\"'", r"'a\\b'", "été", r"'</script>&amp; It\'s $X$'"]
+
+
+def hand_written(path, domain):
+    model, loaded = csrl.open_model(path, domain)
+    return describe(loaded, model.policy, model.cost, model.training), loaded
+
+
+def assert_exported_program_agrees(write, domain, model, states):
+    """Where csrl picks at random, the program's choice must be one that csrl might make."""
+    program = write("policy.pl", csrl.show(model, "prolog"))
+    listed = write("states.pl", "".join(f"typed({json.dumps(state)}).\n" for state in states))
+    goal = (
+        "forall((typed(T), atom_string(Text, T), parse_state(Text, S), once(policy(S, A))),"
+        " (writeq(A), nl))"
+    )
+    for state, action in zip(states, swipl(domain.path, program, listed, goal=goal), strict=True):
+        decision = domain.explain(model.policy, state)
+        if isinstance(model.policy, Tree):
+            values = {path.action: path.value for path in decision.paths}
+            assert values[action] == values[decision.action], state
+        elif decision.rule and action != decision.action:
+            body = [literal.goal for literal in model.policy.rules[decision.rule - 1].body]
+            forced = domain.rules([[f"Action={action}", *body]])
+            assert domain.explain(forced, state).rule == 1, state
+
+
+def test_exported_connect4_policies_choose_alike(write, connect4, tree_model):
+    states = list(connect4_positions(1000, seed=7))
+    assert_exported_program_agrees(write, connect4, tree_model, states)
+    model, domain = hand_written("search2", "connect4")
+    assert_exported_program_agrees(write, domain, model, states)
+
+
+def test_exported_blocks_policies_choose_alike(write):
+    chance = random.Random(0)
+    starts = (random_start("3-7", "on", chance) for _ in range(1000))
+    states = [f"blocks({towers},on({a},{b}))" for towers, (a, b) in starts]
+    model, domain = hand_written(write("rules.pl", BLOCKS_RULES), "blocks")
+    assert_exported_program_agrees(write, domain, model, states)
+    assert_exported_program_agrees(write, domain, csrl.train(domain, episodes=600), states)
+
+
+def test_an_exported_rule_list_reads_back(write):
+    model, domain = hand_written(write("rules.pl", BLOCKS_RULES + "budget(5)."), "blocks")
+    again = domain.read_rules(write("again.pl", csrl.show(model, "prolog")))
+    assert again.budget == 5
+    assert [[g.goal.replace("_B", "_1") for g in rule.body] for rule in again.rules] == [
+        [goal.goal for goal in rule.body] for rule in model.policy.rules
+    ]
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    path = tmp_path_factory.mktemp("odd") / "odd.pl"
+    path.write_text(AWKWARD, encoding="utf-8")
+    with csrl.Domain(path) as domain:
+        model = csrl.train(domain, cost=0, episodes=1500, temperature=10, min_examples=50)
+    assert sorted(test.label for test in model.policy.tests()) == sorted(f"is({n})" for n in NAMES)
+    return path, model
+
+
+def test_names_stay_text_in_prolog(write, awkward):
+    path, model = awkward
+    goal = "forall((odd:constant(name, N), policy(s(N), N)), (writeq(N), nl))"
+    assert swipl(path, write("policy.pl", csrl.show(model, "prolog")), goal=goal) == NAMES
+
+
+def test_names_stay_text_in_dot(awkward):
+    graph = csrl.show(awkward[1], "dot").encode()
+    drawn = subprocess.run(["dot", "-Tjson"], input=graph, capture_output=True, check=True).stdout
+    texts = [op.get("text") for node in json.loads(drawn)["objects"] for op in node["_ldraw_"]]
+    assert {f"is({name})" for name in NAMES} <= {
+        unescape(t) if "&#" in t else t for t in texts if t
+    }
+
+
+def test_a_rule_list_is_valid_dot():
+    graph = csrl.show(hand_written("search1", "connect4")[0], "dot").encode()
+    drawn = subprocess.run(["dot", "-Tplain"], input=graph, capture_output=True, check=True).stdout
+    assert b"not forcedLose(1)" in drawn
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture
+def visit(browser, write):
+    page = browser.new_context(offline=True).new_page()
+    trouble = []
+    page.on("pageerror", trouble.append)
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+
+    def open_page(model):
+        page.goto(write("page.html", csrl.show(model, "html")).as_uri())
+        return page
+
+    yield open_page
+    assert trouble == []
+
+
+def test_names_stay_text_in_the_page(visit, awkward):
+    shown = visit(awkward[1]).locator("#policy .test").all_text_contents()
+    assert sorted(shown) == sorted(f"is({name})" for name in NAMES)
+
+
+def test_the_page_lights_each_decisions_path(visit, tree_model):
+    page = visit(tree_model)
+    assert page.locator("#policy .paid").count() == sum(
+        t.units > 0 for t in tree_model.policy.tests()
+    )
+    for decision in tree_model.training.episode.decisions[:-1]:
+        (path,) = [path for path in decision.paths if path.action == decision.action]
+        lit = page.eval_on_selector_all(".lit", "nodes => nodes.map(node => node.id)")
+        assert set(lit) == {f"n{index}" for index in [path.leaf, *(v.node for v in path.nodes)]}
+        assert f"{decision.units:,.0f} unit" in page.locator(".decision:visible").inner_text()
+        page.click("#next")
+
+
+def test_the_page_lights_the_rule_that_decided(visit):
+    model, _ = hand_written("search2", "connect4")
+    rule = model.training.episode.decisions[0].rule
+    assert f"rule {rule}," in visit(model).locator(".lit").inner_text()
+
+
+def test_a_big_tree_starts_folded(visit):
+    with csrl.Domain("blocks") as domain:
+        model = csrl.train(domain, episodes=600, min_examples=20, significance=0.2)
+    page = visit(model)
+    assert page.locator("#policy .test:visible").count() < len(model.policy.tests())
+    page.click("#unfold")
+    assert page.locator("#policy .test:visible").count() == len(model.policy.tests())
+
+
+def test_show_says_why_a_test_was_not_used(cli):
+    cli("train", BUILT_IN["domain"]["connect4"], "-o", "m.json", "--cost", 1, "--episodes", 100)
+    rows = [line.split("|") for line in cli("show", "m.json", "--refused").stdout.splitlines()]
+    dear = [row for row in rows if "too dear" in row[4]]
+    assert dear
+    for _, _, gain, units, _, below in dear:
+        assert float(below) == pytest.approx(float(gain) / float(units.replace(",", "")), rel=0.02)
+    assert "too few examples" in cli("train", "connect4", "-o", "m.json", "--episodes", 3).stderr
