@@ -44,7 +44,6 @@ class Declarations(Struct):
     modes: list[Mode]
     shapes: list[Shape]
     prices: list[tuple[str, float]]
-    constant_types: list[str]
 
 
 @dataclass(frozen=True)

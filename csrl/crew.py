@@ -1,6 +1,7 @@
 """Several engines for one domain, to use every core."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import LifoQueue
@@ -33,7 +34,12 @@ class Crew:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.threads.shutdown(wait=False, cancel_futures=True)
-        for member in self._members if failure else self._members[:-1]:
+        # Work that is under way would start its engine again, so keep at it until all has stopped.
+        while failure and self._idle.qsize() < self.size:
+            for member in self._members:
+                member.close()
+            time.sleep(0.01)
+        for member in self._members[:-1]:
             member.close()
 
     def map(

@@ -60,11 +60,11 @@ def learner_options(learner: str, given: Mapping[str, Any]) -> TGOptions | Direc
             msgspec.convert({name: value}, LEARNERS[learner])
         except msgspec.ValidationError as error:
             expected = str(error).partition(" - at")[0].replace("`", "").lower()
-            raise CsrlError(f"{name} cannot be {value}: {expected}.") from None
+            raise CsrlError(f"{name} cannot be {value!r}: {expected}.") from None
     return msgspec.convert(given, LEARNERS[learner])
 
 
 def check_cost(cost: object) -> float:
     if isinstance(cost, bool) or not isinstance(cost, int | float) or not 0 <= cost < LARGEST:
-        raise CsrlError(f"the cost must be a finite number, 0 or more, not {cost}.")
+        raise CsrlError(f"the cost must be a finite number, 0 or more, not {cost!r}.")
     return math.fabs(cost)

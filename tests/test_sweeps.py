@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from conftest import COMMAND, DOMAINS
 
@@ -27,7 +28,7 @@ test(moody(+state)).
 HELPER = """
 moody(_) :- setting(mood, crash), current_prolog_flag(pid, P), process_kill(P, kill).
 moody(_) :- setting(mood, slow), exists_file(hold), current_prolog_flag(pid, P),
-    format(user_error, "engine ~w~n", [P]), sleep(9).
+    format(user_error, "engine ~w~n", [P]), sleep(100).
 """
 SWEEP = 'domain = "d.pl"\nepisodes = 250\ntest_episodes = 50\n'
 
@@ -115,24 +116,22 @@ def test_a_crash_stops_no_other_run_and_formulas_stay_text(cli, sweep, tmp_path)
     assert [row["mood"] for row in rows(tmp_path / "out")] == ["'=", "'été'"]
 
 
-def alive(pid):
-    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return listed.stdout.strip()[:1] not in ("", "Z")
-
-
 @pytest.mark.parametrize("blow", ["interrupt", "kill the main process", "kill a worker"])
 def test_a_disturbed_sweep_resumes_to_the_same_results(cli, sweep, write, tmp_path, blow):
-    experiment, hold = sweep("[set]\nmood = ['calm', 'slow']"), write("hold", "")
+    patient = "inference_limit = 1_000_000_000\n"
+    experiment, hold = sweep(patient + "[set]\nmood = ['calm', 'slow']"), write("hold", "")
     command = [*COMMAND, "run", experiment, "-o", "out", "--jobs", "1"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as main:
         engine = int(next(line for line in main.stderr if line.startswith("engine")).split()[1])
-        worker = int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(engine)]))
+        worker = psutil.Process(engine).ppid()
         assert "another csrl run" in cli("run", experiment, "-o", "out", status=1).stderr
+        helpers = [psutil.Process(worker), psutil.Process(engine)]
         victim = worker if blow == "kill a worker" else main.pid
         os.kill(victim, signal.SIGINT if blow == "interrupt" else signal.SIGKILL)
         main.stderr.read()  # ends when every process that shares the pipe has gone
     assert main.returncode == {"interrupt": 130, "kill a worker": 1}.get(blow, -9)
-    assert not alive(engine)
+    psutil.wait_procs(helpers, timeout=5)
+    assert not [p for p in helpers if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
     finished = written_at(tmp_path / "out")
     assert len(finished) == 1
     hold.unlink()

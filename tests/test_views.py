@@ -158,7 +158,7 @@ def test_the_page_lights_each_decisions_path(visit, tree_model):
 def test_the_page_lights_the_rule_that_decided(visit):
     model, _ = hand_written("search2", "connect4")
     rule = model.training.episode.decisions[0].rule
-    assert f"rule {rule}," in visit(model).locator(".lit").inner_text()
+    assert visit(model).locator(".lit td").first.inner_text() == str(rule)
 
 
 def test_a_big_tree_starts_folded(visit):

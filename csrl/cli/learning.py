@@ -104,6 +104,8 @@ def _save(model: "Model", output: Path) -> None:
     from csrl.views import words
 
     model.save(output)
-    click.echo(f"Saved {output}. {words.advice(model) or words.levels(model)}", err=True)
+    reached = words.number(model.training.curve[-1].net_return)
+    summary = words.advice(model) or f"{words.levels(model)}; net return in training {reached}."
+    click.echo(f"Saved {output}. {summary}", err=True)
     if model.training.interrupted:
         raise KeyboardInterrupt

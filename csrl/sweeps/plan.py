@@ -180,7 +180,7 @@ def _seeds(seeds: Any, first: int) -> Sequence[int]:
         return range(first, first + min(seeds, MAX_RUNS + 1))
     if isinstance(seeds, list) and seeds and all(type(seed) is int for seed in seeds):
         return [first + seed for seed in dict.fromkeys(seeds)]
-    raise CsrlError(f"seeds must be how many, or a list of them, not {seeds}.")
+    raise CsrlError(f"seeds must be how many, or a list of them, not {seeds!r}.")
 
 
 def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) -> dict[str, Any]:

@@ -18,7 +18,8 @@ block_range(Least, Most) :-
     setting(blocks, Blocks),
     ( Blocks = Least-Most -> true ; Least = Blocks, Most = Blocks ).
 
-:- (   block_range(Least, Most), integer(Least), integer(Most), between(2, Most, Least), Most =< 1000
+:- (   block_range(Least, Most),
+       integer(Least), integer(Most), between(2, Most, Least), Most =< 1000
    ->  true
    ;   setting(blocks, Blocks),
        domain_error('2 to 1000 blocks, or a range such as 3-5', Blocks)

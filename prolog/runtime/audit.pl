@@ -111,7 +111,8 @@ repeat_call(State, Key-call(Id, _, _, Before, Seconds-Inferences)) :-
     ->  % The first call may have had to load a library.
         ( warm(Id) -> assertz(measured(Id, Seconds, Inferences)) ; assertz(warm(Id)) )
     ;   complain(Place, '~w ~w changes its answer, or draws random numbers. Draw a reading in \c
-                         transition/4 and keep it in the state. The call was ~w', [Kind, Name, Call])
+                         transition/4 and keep it in the state. The call was ~w',
+                 [Kind, Name, Call])
     ).
 
 with_state(State, '$state', State).

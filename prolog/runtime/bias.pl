@@ -8,11 +8,9 @@
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
-:- use_module(library(pairs)).
-:- use_module(library(solution_sequences)).
 :- use_module(contract).
+:- use_module(declarations).
 :- use_module(errors).
-:- use_module(guard).
 :- use_module(load).
 :- use_module(modes).
 :- use_module(text).
@@ -31,19 +29,15 @@
 %!  mode_source(?Id, ?Place, ?Name) is nondet.
 %   Where a mode is declared, and what reports call it.
 
-max_modes(10_000).
-
 %!  read_bias(-Description:dict) is det.
-read_bias(_{modes: Modes, shapes: Shapes, prices: Prices, constant_types: Types}) :-
+read_bias(_{modes: Modes, shapes: Shapes, prices: Prices}) :-
     declarations([action(_)], Actions),
     maplist(add_shape, Actions, Shapes),
     declarations([root(_), test(_), test(_, _)], Declared),
     maplist(add_modes, Declared),
     forall(source_module(File, Module), adds_something(File, Module)),
     findall(Mode, describe_mode(Mode), Modes),
-    findall([Text, Price], ( key_price(Key, Price), term_text(Key, Text) ), Prices),
-    constant_types(Known),
-    maplist(term_text, Known, Types).
+    findall([Text, Price], ( key_price(Key, Price), term_text(Key, Text) ), Prices).
 
 % A tests file that declares nothing is a slip: the model would lack its tests.
 adds_something(File, Module) :-
@@ -59,69 +53,8 @@ adds_something(File, Module) :-
     ),
     !.
 adds_something(File, _) :-
-    complain(File, 'this file declares no test. Add a line such as test(mine(+state, +action)).', []).
-
-                /*  Finding declarations  */
-
-% Each as declared(Term, Module, Place), in the order in which they were written.
-declarations(Heads, Declared) :-
-    findall(File, file_read(File), Files),
-    findall(Rank-Line-declared(Head, Module, File:Line),
-            ( distinct(Clause, declaring_clause(Heads, Module, Clause, File:Line)),
-              once(( nth1(Rank, Files, File) ; Rank = 0 )),
-              clause_answer(Clause, File:Line, Head)
-            ),
-            Keyed),
-    keysort(Keyed, Sorted),
-    pairs_values(Sorted, Declared).
-
-declaring_clause(Heads, Module, Clause, Place) :-
-    source_module(Source, Module),
-    member(Head, Heads),
-    current_predicate(_, Module:Head),
-    nth_clause(Module:Head, _, Clause),
-    (   clause_property(Clause, file(File)),
-        clause_property(Clause, line_count(Line))
-    ->  Place = File:Line
-    ;   Place = Source:1
-    ).
-
-clause_answer(Clause, Place, Head) :-
-    clause_property(Clause, module(Module)),
-    clause(Module:Qualified, Body, Clause),
-    strip_module(Qualified, _, Head),
-    answers(Head, Module:Body, Place, Heads),
-    member(Head, Heads).
-
-answers(Head, Goal, Place, Answers) :-
-    max_modes(Max),
-    Enough is Max + 1,
-    guarded(findall(Head, limit(Enough, Goal), Answers), blame(Place, 'the declaration', Head)),
-    ( length(Answers, Enough) -> too_many(Place) ; true ).
-
-too_many(Place) :-
-    max_modes(Max),
-    complain(Place, 'the bias offers more candidate tests than the limit of ~D. \c
-                     Declare fewer tests or constants.', [Max]).
-
-% Head holds in any of the files.
-declared(Head, Place) :-
-    distinct(Home, ( source_module(_, Module),
-                     current_predicate(_, Module:Head),
-                     predicate_property(Module:Head, implementation_module(Home))
-                   )),
-    answers(Head, Home:Head, Place, Heads),
-    member(Head, Heads).
-
-constant_types(Types) :-
-    findall(Type,
-            ( source_module(_, Module),
-              current_predicate(_, Module:constant(_, _)),
-              clause(Module:constant(Type, _), _),
-              ground(Type)
-            ),
-            Found),
-    sort(Found, Types).
+    complain(File, 'this file declares no test. Add a line such as \c
+                    test(mine(+state, +action)).', []).
 
                 /*  Actions  */
 
@@ -131,7 +64,8 @@ add_shape(declared(action(Shape), _, Place), _{goal: Text, types: TypeTexts, pla
         maplist(atom, Types)
     ->  true
     ;   brief(Shape, Brief),
-        complain(Place, 'action(~w) must name an atom, or a shape whose arguments are types.', [Brief])
+        complain(Place, 'action(~w) must name an atom, or a shape whose arguments are types.',
+                 [Brief])
     ),
     same_length(Types, Variables),
     Pattern =.. [Name|Variables],
@@ -163,7 +97,7 @@ choose(Variable-Values) :-
 constant_values(Place, Variable-Type, Variable-Values) :-
     findall(Value, declared(constant(Type, Value), Place), Values),
     (   Values == []
-    ->  constant_types(Known),
+    ->  first_arguments(constant(_, _), Known),
         complain_unknown(Place, '#(~q) has no constants. Add constant(~q, Value).',
                          [Type, Type], Type, Known)
     ;   ground(Values)
@@ -176,7 +110,8 @@ add_mode(Goal, Kind, Places, Module, Price, Place, Name) :-
     (   seen(Hash, Earlier)
     ->  same_as_before(Earlier, Price, Place, Name)
     ;   flag(csrl_modes, Id, Id + 1),
-        ( max_modes(Id) -> too_many(Place) ; true ),
+        Count is Id + 1,
+        within_limit(Count, Place),
         Price = price(Cost, Keys, Level),
         assertz(seen(Hash, Id)),
         assertz(mode(Goal, Kind, Places, Module, Id)),
@@ -254,7 +189,8 @@ check_option(Place, Option) :-
 
 option_rule(cost(N), amount(N), 'the cost must be a number, 0 or more').
 option_rule(level(N), ( integer(N), N >= 0 ), 'the level must be a whole number, 0 or more').
-option_rule(uses(Keys), ( is_list(Keys), ground(Keys) ), 'the keys must be a list, such as [lidar]').
+option_rule(uses(Keys), ( is_list(Keys), ground(Keys) ),
+            'the keys must be a list, such as [lidar]').
 
 add_price(_, Key) :-
     key_price(Key, _),
@@ -262,10 +198,7 @@ add_price(_, Key) :-
 add_price(Place, Key) :-
     (   declared(price(Key, Price), Place)
     ->  true
-    ;   findall(Other, ( source_module(_, Module),
-                         current_predicate(_, Module:price(_, _)),
-                         clause(Module:price(Other, _), _)
-                       ), Known),
+    ;   first_arguments(price(_, _), Known),
         complain_unknown(Place, 'the key ~q has no price. Add price(~q, Units).',
                          [Key, Key], Key, Known)
     ),

@@ -195,7 +195,8 @@ refuse(Goal) :-
     ;   ( Goal = (_ = _) ; Goal = (_ \= _) )
     ->  complain(nowhere, '~w may only compare a bound variable with a variable or a constant, \c
                            or the action with a shape.', [Text])
-    ;   findall(Known, ( mode(Mode, _, Places, _, _), name_places(Places), named_text(Mode, Known) ),
+    ;   findall(Known,
+                ( mode(Mode, _, Places, _, _), name_places(Places), named_text(Mode, Known) ),
                 Declared),
         complain_unknown(nowhere, '~w is not a declared test.', [Text], Text, Declared)
     ).

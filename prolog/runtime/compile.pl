@@ -41,8 +41,8 @@ add_query([Id, Texts]) :-
     variable_names(Goals, Names),
     findall(Name='$VAR'(Name), ( member(Name, Names), \+ memberchk(Name, ['State', 'Action']) ),
             Bindings),
-    steps_clause(query(Id, '$VAR'(care), '$VAR'('State'), '$VAR'('Action'), '$VAR'(meter), Bindings),
-                 Steps, Clause),
+    Head = query(Id, '$VAR'(care), '$VAR'('State'), '$VAR'('Action'), '$VAR'(meter), Bindings),
+    steps_clause(Head, Steps, Clause),
     assertz(Clause),
     ( memberchk('Action', Names) -> true ; assertz(about_state(Id)) ).
 
@@ -75,7 +75,8 @@ step_code(not(Steps), \+ Body) :-
     steps_code(Steps, Body).
 step_code(legal(check), csrl_contract:is_legal('$VAR'(care), '$VAR'('State'), '$VAR'('Action'))).
 step_code(legal(list),
-          ( csrl_meter:shuffled_actions('$VAR'(care), '$VAR'('State'), '$VAR'(meter), '$VAR'(actions)),
+          ( csrl_meter:shuffled_actions('$VAR'(care), '$VAR'('State'), '$VAR'(meter),
+                                        '$VAR'(actions)),
             lists:member('$VAR'('Action'), '$VAR'(actions))
           )).
 step_code(root(Goal, Id, Unbound, Hand), ( Code -> true )) :-
@@ -86,7 +87,8 @@ step_code(test(Goal, Id, Unbound, Hand), ( '$VAR'(care) == quick -> Direct ; Met
     mapsubterms(without_state, Goal, Key),
     shown(Goal, Label),
     ( Hand == held -> Held = ['$VAR'('Action')] ; Held = [] ),
-    Metered = csrl_meter:ask('$VAR'(care), '$VAR'(meter), Id, Key, Label-Held, Module:Goal, Outputs),
+    Metered = csrl_meter:ask('$VAR'(care), '$VAR'(meter), Id, Key, Label-Held,
+                             Module:Goal, Outputs),
     (   mode_price(Id, Cost, [], _),
         Cost =:= 0
     ->  ( Outputs == [] -> Direct = ( Module:Goal -> true ) ; Direct = Module:Goal )

@@ -60,7 +60,8 @@ check_contract(_{discount: Gamma, horizon: Horizon, default_cost: Cost,
     assertz(discount(Gamma)),
     assertz(horizon(Horizon)),
     findall(Text, ( provides(Indicator), term_text(Indicator, Text) ), Provided),
-    findall(Text, ( optional(Indicator), \+ provides(Indicator), term_text(Indicator, Text) ), Lacking),
+    findall(Text, ( optional(Indicator), \+ provides(Indicator), term_text(Indicator, Text) ),
+            Lacking),
     maplist(term_text, Names, Defined).
 
 leaves_domain_alone(Module) :-

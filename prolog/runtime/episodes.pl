@@ -84,7 +84,8 @@ outcome(Steps, [Won|Totals]) :-
 %   The mean processor time of a decision, over the states of Count episodes.
 time_decisions(Seed, Count, Seconds) :-
     set_random(seed(Seed)),
-    findall(State, ( between(1, Count, _), outcome(Steps, _), member(step(State, _, _, _, _), Steps) ),
+    findall(State,
+            ( between(1, Count, _), outcome(Steps, _), member(step(State, _, _, _, _), Steps) ),
             States),
     statistics(cputime, Start),
     forall(member(State, States), decide(quick, State, _, _, _)),

@@ -58,7 +58,8 @@ predicate_place(_, nowhere).
 %!  describe_exception(+Exception, -Text) is det.
 %   One line that says what went wrong.
 describe_exception(csrl_stop(Text), Text) :- !.
-describe_exception(error(resource_error(_), _), "overflowed the stack. Does it recurse for ever?") :- !.
+describe_exception(error(resource_error(_), _),
+                   "overflowed the stack. Does it recurse for ever?") :- !.
 describe_exception(error(existence_error(procedure, Qualified), _), Text) :-
     !,
     strip_module(Qualified, _, Indicator),

@@ -167,7 +167,8 @@ message_place(_, Place) :-
 
 message_text(csrl_error(Text, _, _), _, Text) :- !.
 message_text(inference_limit_exceeded, _,
-             "loading did not finish. Does a directive loop? If not, raise --inference-limit.") :- !.
+             "loading did not finish. Does a directive loop? \c
+              If not, raise --inference-limit.") :- !.
 message_text(io_warning(_, _), _, "the file is not UTF-8. Save it as UTF-8.") :- !.
 message_text(error(syntax_error(What), _), _, Text) :-
     !,

@@ -50,8 +50,8 @@ marks(Part, Place, Term, Variable) -->
     (   { mark(Sign, Type, Variable, Part, Mark) }
     ->  [Mark]
     ;   { brief(Term, Brief),
-          complain(Place, '~w cannot stand in a mode. Use +state, +action, +type, -type or #(type).',
-                   [Brief]) }
+          complain(Place, '~w cannot stand in a mode. Use +state, +action, +type, -type \c
+                           or #(type).', [Brief]) }
     ).
 marks(Part, Place, Term, Goal) -->
     { compound_name_arguments(Term, Name, Arguments) },

@@ -60,7 +60,8 @@ net_return(Steps, Cost, Work, Net) :-
     nb_setarg(1, Work, Steps1),
     nb_setarg(2, Work, Units1).
 
-valued([Cost, _, _, _, Repeats], Work, drawn(State, Taken, Left, Weight), [Text, Weight, Means, Place]) :-
+valued([Cost, _, _, _, Repeats], Work, drawn(State, Taken, Left, Weight),
+       [Text, Weight, Means, Place]) :-
     actions(careful, State, Legal),
     shortlist(Legal, Taken, Actions),
     format(string(Text), '~k', [State-Actions]),
@@ -136,7 +137,8 @@ action_sets([Kind|Kinds], Care, State, Actions, Meter, [Set|Sets]) :-
     ->  action_set(Actions, Query, Care, State, Meter, Set)
     ;   Kind = state(Query),
         Actions = [Any|_],
-        ( query(Query, Care, State, Any, Meter, _) -> length(Actions, N), Set is (1 << N) - 1 ; Set = 0 )
+        length(Actions, Count),
+        ( query(Query, Care, State, Any, Meter, _) -> Set is (1 << Count) - 1 ; Set = 0 )
     ),
     action_sets(Kinds, Care, State, Actions, Meter, Sets).
 

@@ -72,7 +72,9 @@ step_label(Step, Label) :-
 %   Read policy/2 clauses as a rule list. The file is never loaded.
 read_policy(Path, _{rules: Rules, budget: Budget}) :-
     atom_string(File, Path),
-    setup_call_cleanup(open(File, read, In, [encoding(utf8)]), read_items(In, File, Items), close(In)),
+    setup_call_cleanup(open(File, read, In, [encoding(utf8)]),
+                       read_items(In, File, Items),
+                       close(In)),
     findall(Body, member(rule(Body), Items), Rules),
     ( memberchk(budget(Budget), Items) -> true ; Budget = null ),
     ( Rules == [] -> complain(File, 'there is no policy(State, Action) clause.', []) ; true ).
@@ -97,7 +99,8 @@ item(Term, _, skipped) :-
     Term = (:- Directive),
     callable(Directive),
     functor(Directive, Name, _),
-    memberchk(Name, [module, use_module, ensure_loaded, encoding, discontiguous, add_import_module]),
+    memberchk(Name, [module, use_module, ensure_loaded, encoding,
+                     discontiguous, add_import_module]),
     !.
 item(Term, _, budget(Units)) :-
     subsumes_term(budget(_), Term),

@@ -51,7 +51,9 @@ serve(RequestPath, ReplyPath, Twins) :-
 
 % What a domain defines in `user`, its own member/2 say, must not reach the runtime.
 shield_runtime :-
-    forall(( current_module(Module), sub_atom(Module, 0, _, _, csrl_), module_property(Module, file(_)) ),
+    forall(( current_module(Module), sub_atom(Module, 0, _, _, csrl_),
+             module_property(Module, file(_))
+           ),
            set_module(Module:base(system))).
 
 answer([Name|Arguments], Reply) :-

@@ -22,7 +22,10 @@ begin(Seed, Reply) :-
 act(StateText, ActionText, [Text, Actions, Gain]) :-
     term_string(State, StateText, [module(csrl_stepping)]),
     read_text(ActionText, Action, _),
-    ( is_legal(careful, State, Action) -> true ; complain(nowhere, '~w is not legal.', [ActionText]) ),
+    (   is_legal(careful, State, Action)
+    ->  true
+    ;   complain(nowhere, '~w is not legal.', [ActionText])
+    ),
     advance(careful, State, Action, Next, Reward),
     Gain is float(Reward),
     observation(Next, [Text, Actions]).
