@@ -102,7 +102,12 @@ def _notes(domain: Domain, no_decisions: bool) -> Iterator[str]:
     if not domain.bias.candidates(domain.bias.scope):
         yield "no test is declared, so a policy can only act at random."
     elif not declared.shapes and not any("Action" in mode.goal for mode in declared.modes):
-        yield "no test takes +action and there is no action/1, so no policy can tell actions apart."
+        found = any(slot.type == "action" for mode in declared.modes for slot in mode.places)
+        able = "only --learner direct" if found else "no policy"
+        yield f"no test takes +action and there is no action/1, so {able} can tell actions apart."
+    for name in facts.defines:
+        if name.startswith("test/") and name not in ("test/1", "test/2"):
+            yield f"{name} means nothing to csrl. Options go in one list: test(Mode, [cost(1)])."
     for wanted in [*facts.lacks, "test/1", "test/2", "action/1", "root/1"]:
         for name in facts.defines:
             if name not in facts.provides and _one_slip(name, wanted):

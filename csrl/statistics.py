@@ -10,8 +10,9 @@ Floats = NDArray[np.float64]
 
 
 def standard_error(values: Floats | Sequence[float]) -> float:
-    """Of the mean; 0 for a single value."""
-    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0
+    """Of the mean; 0 for a single value, or for equal ones."""
+    varies = len(values) > 1 and np.ptp(values) > 0
+    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if varies else 0.0
 
 
 def margin(values: Floats | Sequence[float]) -> float:

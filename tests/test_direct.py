@@ -211,3 +211,19 @@ def test_revision_with_too_little_work_is_no_worse_than_its_start():
         before, after = (csrl.evaluate(domain, model) for model in (tree, revised))
     assert after.net_return == pytest.approx(before.net_return, abs=0.01)
     assert before.net_return > 0.9
+
+
+def test_free_tests_stay_free_beside_a_dear_conjunction_of_them(write):
+    text = """
+        initial_state(s(A, B)) :- random_between(0, 1, A), random_between(0, 1, B).
+        legal_action(s(_, _), Action) :- member(Action, [yes, no]).
+        transition(s(A, B), Action, done, R) :- ( Action == yes -> R is A * B ; R is 1 - A * B ).
+        p(s(1, _)). q(s(_, 1)). action(yes). action(no). test(p(+state)). test(q(+state)).
+        test((p(+state), q(+state)), [cost(50)]). test((q(+state), p(+state)), [cost(50)]).
+    """
+    with csrl.Domain(write("d.pl", text)) as domain:
+        learned = train(domain, 1, episodes=1000)
+        revised = csrl.revise(domain, csrl.train(domain), cost=1, episodes=1, jobs=1)
+        assert [csrl.evaluate(domain, model).net_return for model in (learned, revised)] == [1, 1]
+        learned.policy = domain.read_rules(write("p.pl", csrl.show(learned, "prolog")))
+        assert csrl.evaluate(domain, learned).net_return == 1

@@ -120,6 +120,8 @@ def test_costs_are_discounted_with_rewards(write):
         ("policy(S, A) :- \\+ \\+ call(open, S).", "not a declared test"),
         ("policy(S, _) :- G = open(S), G.", "may only compare"),
         ("policy(S, A :- .", "p.pl:1: syntax error"),
+        ("policy(S, by(1)) :- open(S).", r"fits no action/1 declaration. Did you mean buy"),
+        ("policy(S, _) :- not(open(S)).", "for not"),
         ("% nothing", "no policy"),
     ],
 )
@@ -136,3 +138,35 @@ def test_policies_are_compared_on_the_same_episodes(cli):
     assert deeper["versus"]["success_rate"]["interval"][0] > 0
     calls = [usage["calls_per_decision"] for usage in first["usage"]["tests"].values()]
     assert sum(calls) == pytest.approx(first["units_per_decision"])
+
+
+def test_true_keeps_two_tests_from_being_one_conjunction(decide):
+    assert decide("policy(S, buy(1)) :- open(S), true, level(S, 1).").units == 100.75
+    assert decide("policy(S, buy(1)) :- \\+ (open(S), true, level(S, 1)).").units == 100.75
+
+
+def test_a_conjunction_on_the_action_stays_whole(write):
+    domain = write("d.pl", SHOP + "test((open(+state), even(+state, +action)), [cost(2)]).")
+    model, loaded = csrl.open_model(write("p.pl", "policy(S, A) :- open(S), even(S, A)."), domain)
+    assert {step.units for step in loaded.explain(model.policy, "s").steps} == {2}
+
+
+def test_legal_action_can_ask_about_other_actions(decide):
+    rules = """
+        policy(S, buy(1)) :- \\+ legal_action(S, buy(2)).
+        policy(S, buy(3)) :- legal_action(S, buy(4)), \\+ legal_action(S, buy(9)).
+    """
+    assert decide(rules).action == "buy(3)"
+
+
+def test_a_goal_may_spell_out_the_heads_action(decide):
+    rules = "policy(S, buy(N)) :- legal_action(S, buy(N)), \\+ even(S, buy(N)), best(S, N)."
+    assert decide(rules).action == "buy(5)"
+
+
+def test_prices_that_add_up_to_the_budget_fit_in_it(write):
+    tests = "p(_). q(_). test(p(+state), [cost(0.1)]). test(q(+state), [cost(0.2)])."
+    rules = write("p.pl", "policy(S, buy(1)) :- p(S), q(S).")
+    model, domain = csrl.open_model(rules, write("d.pl", SHOP + tests), budget=0.3)
+    decision = domain.explain(model.policy, "s")
+    assert (decision.rule, decision.units) == (1, 0.3)

@@ -169,6 +169,14 @@ def test_a_tests_file_is_never_silently_lost(write, text, cause):
         root_tests(DOMAINS / "coin.pl", write("t.pl", text))
 
 
+def test_a_tests_file_cannot_quietly_reprice_a_key(write):
+    domain = write("d.pl", COIN + "price(lamp, 1).\nprice(_, 9).")
+    tests = "test(peek(+state, heads), [uses([lamp])]).\n"
+    assert root_tests(domain, write("t.pl", tests)) == ["peek", "peek(heads)"]
+    with pytest.raises(csrl.CsrlError, match="two prices, 1 and 5"):
+        root_tests(domain, write("t.pl", tests + "price(lamp, 5)."))
+
+
 def test_check_measures_and_points_out(cli, write):
     tests = """
         always(_). never(none). again(S, A) :- peek(S, A).

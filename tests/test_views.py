@@ -178,3 +178,23 @@ def test_show_says_why_a_test_was_not_used(cli):
     for _, _, gain, units, _, below in dear:
         assert float(below) == pytest.approx(float(gain) / float(units.replace(",", "")), rel=0.02)
     assert "too few examples" in cli("train", "connect4", "-o", "m.json", "--episodes", 3).stderr
+
+
+@pytest.mark.parametrize("header", ["", ":- module(more, []).\n"])
+def test_an_export_has_the_settings_and_reaches_private_helpers(write, header):
+    text = """
+        :- module(mine, []).
+        :- use_module(library(settings)).
+        :- setting(n, integer, 1, '').
+        initial_state(s).
+        legal_action(s, A) :- between(1, 3, A).
+        transition(s, A, done, R) :- ( secret(A) -> R = 1 ; R = 0 ).
+        secret(A) :- setting(n, A).
+    """
+    files = (
+        write("d.pl", text),
+        write("t.pl", header + "right(A) :- secret(A). test(right(+action))."),
+    )
+    with csrl.Domain(files[0], files[1:], {"n": 3}) as domain:
+        program = write("p.pl", csrl.show(csrl.train(domain, episodes=250), "prolog"))
+    assert swipl(*files, program, goal="policy(s, A), print(A)") == ["3"]

@@ -10,6 +10,8 @@ from msgspec import Struct
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\w+""")
 STATE, ACTION = "State", "Action"
 LEGAL = f"legal_action({STATE},{ACTION})"
+APART = ", true, "
+"""Joins two goals so that they are not billed as one declared conjunction."""
 
 
 class Literal(Struct, frozen=True, omit_defaults=True):

@@ -8,7 +8,7 @@ from typing import Any
 
 from csrl.crew import cores
 from csrl.domain import log
-from csrl.errors import CsrlError
+from csrl.errors import CsrlError, UnknownNameError
 from csrl.progress import Progress, silent
 from csrl.sweeps.folder import Folder, Record
 from csrl.sweeps.inputs import Digests, Inputs
@@ -41,7 +41,10 @@ def run(
     """Runs that fail are listed in the result's `failures`, and the next call tries them again."""
     plan = read_experiment(experiment, seed, **overrides)
     inputs = Inputs()
-    named = [(each, *inputs.name(each)) for each in plan.runs if inputs.load(each)]
+    try:
+        named = [(each, *inputs.name(each)) for each in plan.runs if inputs.load(each)]
+    except UnknownNameError as error:
+        raise CsrlError(f"{experiment}: {error}") from None
     failures = list(inputs.failures)
     if not named:
         raise CsrlError(failures[0])

@@ -4,11 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from csrl.policies.literal import ACTION, LEGAL, STATE, rename, tokens
-from csrl.policies.model import Model
+from csrl.policies.model import Model, Origin
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Leaf, Tree, needed_roots
 from csrl.views import words
 
+REVEAL = """\
+% Tests and their helpers need not be exported.
+:- forall(( current_predicate({module}:Name/Arity), \\+ current_predicate(user:Name/Arity) ),
+          ( export({module}:Name/Arity), import({module}:Name/Arity) ))."""
+SETTINGS = """\
+% The settings of training. Directives that have run saw the defaults; csrl needs --set.
+:- forall(( member(Name-Value, [{pairs}]), current_setting(Module:Name) ),
+          set_setting(Module:Name, Value))."""
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
 %   A legal action of the highest value.
@@ -23,17 +31,19 @@ policy(State, Action) :-
 def render(model: Model) -> str:
     policy = model.policy
     header = [f"% {words.heading(model)}", "% Load it after the domain and its tests files."]
-    parts = [":- encoding(utf8).", "\n".join(header), *_imports(model)]
+    parts = [":- encoding(utf8).", "\n".join(header), *_directives(model.origin)]
     parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
     return "\n\n".join(parts) + "\n"
 
 
-def _imports(model: Model) -> Iterator[str]:
-    """Tests need not be exported, so the policy looks inside the user's modules."""
-    modules = [s.module for s in [model.origin.domain, *model.origin.tests] if s.module]
-    if modules:
-        lines = [f":- add_import_module(learned_policy, {_quoted(m)}, start)." for m in modules]
-        yield "\n".join([":- module(learned_policy, [policy/2]).", *lines])
+def _directives(origin: Origin) -> Iterator[str]:
+    """What csrl does on loading a user's files, and plain swipl does not."""
+    sources = [origin.domain, *origin.tests]
+    for module in (source.module for source in sources if source.module):
+        yield REVEAL.format(module=_quoted(module))
+    if origin.settings and not all(source.built_in for source in sources):
+        pairs = ", ".join(f"{_quoted(name)}-({text})" for name, text in origin.settings.items())
+        yield SETTINGS.format(pairs=pairs)
 
 
 def _tree(tree: Tree) -> Iterator[str]:

@@ -42,7 +42,8 @@ def heading(model: Model) -> str:
 def levels(model: Model) -> str:
     noun = "Nodes" if isinstance(model.policy, Tree) else "Tests"
     counts = ", ".join(f"level {level}: {n}" for level, n in model.levels().items())
-    return f"{noun} of {counts}"
+    paid = sum(test.units > 0 for test in model.policy.tests())
+    return f"{noun} of {counts} ({paid} paid)"
 
 
 def split_facts(split: Split) -> str:
@@ -61,7 +62,7 @@ def rule_facts(rule: Rule) -> str:
 
 def rule_parts(rule: Rule) -> tuple[str, list[tuple[str, float]]]:
     """The action, and each condition with its units."""
-    goals = [literal for literal in rule.body if literal.goal != LEGAL]
+    goals = [literal for literal in rule.body if literal.goal not in (LEGAL, "true")]
     shape = next((goal for goal in goals if goal.goal.startswith(f"{ACTION}=")), None)
     action = shape.label.partition("=")[2].strip() if shape else "an action"
     return action, [(goal.label, goal.units) for goal in goals if goal is not shape]
@@ -91,7 +92,9 @@ def advice(model: Model) -> str | None:
         return None
     refused = [refusal for _, refusal in refusals(model)]
     dear = [refusal for refusal in refused if refusal.reason == "too dear" and refusal.units > 0]
-    if dear:
+    if not isinstance(policy, Tree) and policy.budget is not None and not dear:
+        why = f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or --episodes."
+    elif dear:
         best = max(dear, key=lambda refusal: refusal.gain / refusal.units)
         why = (
             f"the tests that help are too dear. {best.test} pays below --cost {taken_below(best)}."

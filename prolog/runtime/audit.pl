@@ -71,14 +71,15 @@ checked_actions(State, Actions) :-
     brief(State, Text),
     (   actions(careful, State, Actions)
     ->  true
-    ;   complain(Place, 'legal_action/2 changes its answer. The call was on ~w', [Text])
+    ;   complain(Place, 'legal_action/2 changes its answer. The call was legal_action(~w,_)',
+                 [Text])
     ),
     forall(( member(Action, Actions), \+ is_legal(careful, State, Action) ),
            complain(Place, 'legal_action/2 lists an action, but fails when given it. \c
-                            The call was on ~q in ~w', [Action, Text])),
+                            The call was legal_action(~w,~q)', [Text, Action])),
     forall(( action_shape(_), member(Action, Actions), \+ action_shape(Action) ),
-           complain(Place, 'a legal action fits no action/1 declaration. The call was on ~q',
-                    [Action])).
+           complain(Place, 'legal_action/2 gives an action that no action/1 declares. \c
+                            The call was legal_action(~w,~q)', [Text, Action])).
 
 audit_query(Situations, Query, Answers) :-
     (   noting(maplist(audit_state(Query), Situations, Nested))

@@ -196,8 +196,11 @@ add_price(_, Key) :-
     key_price(Key, _),
     !.
 add_price(Place, Key) :-
-    (   declared(price(Key, Price), Place)
-    ->  true
+    findall(Each, declared_first(price(Key, Each), Place), Prices),
+    (   Prices = [Price|Others]
+    ->  forall(( member(Other, Others), Other \== Price ),
+               complain(Place, 'the key ~q has two prices, ~q and ~q, in different files.',
+                        [Key, Price, Other]))
     ;   first_arguments(price(_, _), Known),
         complain_unknown(Place, 'the key ~q has no price. Add price(~q, Units).',
                          [Key, Key], Key, Known)

@@ -1,6 +1,7 @@
 :- module(csrl_bodies,
           [ rule_steps/2,               % +Goals, -Steps
             query_steps/2,              % +Goals, -Steps
+            kept_apart/2,               % +Goals, -Spaced
             variable_names/2            % +Named, -Names
           ]).
 :- use_module(library(apply)).
@@ -24,6 +25,7 @@ become _steps_:
   - root(Goal, Id, Unbound, Hand)
   - not(Steps)
   - A = B and A \= B
+  - other_action(Pattern): some legal action fits Pattern
   - legal(list) and legal(check), which stand as late as the modes allow
 
 The walk carries scope(Bound, Open, Hand): the variables that are bound, and
@@ -60,18 +62,22 @@ take_action(scope(Bound0, Open, empty), scope(Bound, [], held)) -->
     ( { ord_subset(Open, Bound0) } -> [legal(check)] ; [legal(list)] ).
 
 % Fails if the goal cannot run yet.
+step([true|Rest], Rest, Scope, Scope) -->
+    !.
 step([legal_action('$VAR'('State'), Action)|Rest], Rest, Scope0, Scope) -->
     !,
     (   { Action == '$VAR'('Action') }
     ->  take_action(Scope0, Scope)
-    ;   step(['$VAR'('Action') = Action], [], Scope0, Scope1),
-        take_action(Scope1, Scope)
+    ;   { pattern(Action), bind(Action, Scope0, Scope) },
+        [other_action(Action)]
     ).
 step(Goals, Rest, Scope0, Scope) -->
     { declared_prefix(Goals, Goal, Rest),
-      call_step(test, Goal, Scope0, Step, Scope)
+      mode(Goal, test, _, _, _),
+      ( call_step(test, Goal, Scope0, Step, Scope) -> true ; Scope0 = scope(_, _, empty) )
     },
     !,
+    { nonvar(Step) },           % a conjunction waits for the action rather than fall apart
     [Step].
 step(Goals, Rest, Scope0, Scope) -->
     { ( Goals = [once(Goal)|Rest] ; declared_prefix(Goals, Goal, Rest) ),
@@ -112,6 +118,22 @@ declared_prefix(Goals, Goal, Rest) :-
     reverse(Splits, LongestFirst),
     member(Prefix-Rest, LongestFirst),
     comma_list(Goal, Prefix).
+
+%!  kept_apart(+Goals, -Spaced) is det.
+%   Put `true` after each goal that would be read as the start of a declared
+%   conjunction, and billed as one.
+kept_apart([], []).
+kept_apart([Goal|Goals], [Goal|Spaced]) :-
+    kept_apart(Goals, Later),
+    (   Later \== [],
+        comma_list(Rest, Later),
+        conjuncts(Rest, Flat),
+        declared_prefix([Goal|Flat], Joined, _),
+        Joined \== Goal,
+        mode(Joined, _, _, _, _)
+    ->  Spaced = [true|Later]
+    ;   Spaced = Later
+    ).
 
 % Of the modes that fit, the one whose outputs are least bound already.
 call_step(Kind, Goal, Scope0, Step, Scope) :-
@@ -195,6 +217,11 @@ refuse(Goal) :-
     ;   ( Goal = (_ = _) ; Goal = (_ \= _) )
     ->  complain(nowhere, '~w may only compare a bound variable with a variable or a constant, \c
                            or the action with a shape.', [Text])
+    ;   memberchk(Goal-Cure, [ not(_)-'Write \\+ for not.',
+                               (_ ; _)-'Write a rule for each alternative.',
+                               findall(_, _, _)-'An exported tree cannot be read back.'
+                             ])
+    ->  complain(nowhere, '~w is not a declared test. ~w', [Text, Cure])
     ;   findall(Known,
                 ( mode(Mode, _, Places, _, _), name_places(Places), named_text(Mode, Known) ),
                 Declared),

@@ -47,9 +47,9 @@ add_query([Id, Texts]) :-
     ( memberchk('Action', Names) -> true ; assertz(about_state(Id)) ).
 
 %!  read_goals(+Texts, -Goals) is det.
-%   Goals are named terms.
+%   Goals are named terms, and no two are taken for one conjunction.
 read_goals(Texts, Goals) :-
-    atomic_list_concat(Texts, ', ', Joined),
+    atomic_list_concat(Texts, ', true, ', Joined),
     format(string(List), '[~w]', [Joined]),
     read_text(List, Goals, Names),
     name_variables(Goals, Names).
@@ -78,6 +78,10 @@ step_code(legal(list),
           ( csrl_meter:shuffled_actions('$VAR'(care), '$VAR'('State'), '$VAR'(meter),
                                         '$VAR'(actions)),
             lists:member('$VAR'('Action'), '$VAR'(actions))
+          )).
+step_code(other_action(Pattern),
+          ( csrl_contract:actions('$VAR'(care), '$VAR'('State'), '$VAR'(others)),
+            lists:member(Pattern, '$VAR'(others))
           )).
 step_code(root(Goal, Id, Unbound, Hand), ( Code -> true )) :-
     step_code(test(Goal, Id, Unbound, Hand), Code).

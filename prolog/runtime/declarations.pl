@@ -1,6 +1,7 @@
 :- module(csrl_declarations,
           [ declarations/2,             % +Heads, -Declared
             declared/2,                 % ?Head, +Place
+            declared_first/2,           % ?Head, +Place
             first_arguments/2,          % +Head, -Values
             within_limit/2              % +Count, +Place
           ]).
@@ -66,12 +67,21 @@ within_limit(Count, Place) :-
 %!  declared(?Head, +Place) is nondet.
 %   Head holds in one of the files. Place takes the blame if asking goes wrong.
 declared(Head, Place) :-
+    answers_of_a_file(Head, Place, Heads),
+    member(Head, Heads).
+
+%!  declared_first(?Head, +Place) is nondet.
+%   As declared/2, but only each file's first answer, which may precede a default.
+declared_first(Head, Place) :-
+    answers_of_a_file(Head, Place, [First|_]),
+    Head = First.
+
+answers_of_a_file(Head, Place, Heads) :-
     distinct(Home, ( source_module(_, Module),
                      current_predicate(_, Module:Head),
                      predicate_property(Module:Head, implementation_module(Home))
                    )),
-    answers(Head, Home:Head, Place, Heads),
-    member(Head, Heads).
+    answers(Head, Home:Head, Place, Heads).
 
 %!  first_arguments(+Head, -Values) is det.
 %   Those that the clauses for Head spell out, for "did you mean".

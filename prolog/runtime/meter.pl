@@ -78,8 +78,11 @@ charge(Meter, Trie, Id, Units) :-
     mode_price(Id, Cost, Keys, _),
     ( Keys == [] -> Units = Cost ; unpaid(Keys, Trie, Unpaid, Cost, Units) ),
     Meter = meter(Before, _, _, Budget, _, _),
-    After is Before + Units,
-    ( After > Budget -> throw(csrl_unaffordable) ; true ),
+    Sum is Before + Units,
+    (   Sum =< Budget -> After = Sum
+    ;   Sum =< Budget * (1 + 1.0e-12) -> After is float(Budget)     % 0.1 + 0.2 fits in 0.3
+    ;   throw(csrl_unaffordable)
+    ),
     nb_setarg(1, Meter, After),
     ( Keys == [] -> true ; mark_paid(Unpaid, Trie) ).
 

@@ -6,6 +6,7 @@
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(prolog_code)).
+:- use_module(library(terms)).
 :- use_module(bias).
 :- use_module(bodies).
 :- use_module(compile).
@@ -25,7 +26,17 @@ describe_rules(Rules, Bodies) :-
 
 describe_goals(Goals, Body) :-
     rule_steps(Goals, Steps),
-    maplist(describe_step, Steps, Body).
+    maplist(step_goal, Steps, Plain),
+    kept_apart(Plain, Spaced),
+    describe_steps(Spaced, Steps, Body).
+
+describe_steps([], [], []).
+describe_steps([true|Goals], Steps, [_{goal: "true", label: "true"}|Body]) :-
+    !,
+    describe_steps(Goals, Steps, Body).
+describe_steps([_|Goals], [Step|Steps], [Described|Body]) :-
+    describe_step(Step, Described),
+    describe_steps(Goals, Steps, Body).
 
 describe_step(Step, _{goal: Text, label: Label, cost: Cost, keys: Keys, level: Level}) :-
     step_goal(Step, Goal),
@@ -51,11 +62,13 @@ step_test(not(Steps), Id) :-
 step_goal(test(Goal, _, _, _), Goal).
 step_goal(root(Goal, _, _, _), once(Goal)).
 step_goal(legal(_), legal_action('$VAR'('State'), '$VAR'('Action'))).
+step_goal(other_action(Pattern), legal_action('$VAR'('State'), Pattern)).
 step_goal(A = B, A = B).
 step_goal(A \= B, A \= B).
 step_goal(not(Steps), \+ Goal) :-
     maplist(step_goal, Steps, Goals),
-    comma_list(Goal, Goals).
+    kept_apart(Goals, Spaced),
+    comma_list(Goal, Spaced).
 
 step_label(not(Steps), Label) :-
     !,
@@ -76,7 +89,7 @@ read_policy(Path, _{rules: Rules, budget: Budget}) :-
                        read_items(In, File, Items),
                        close(In)),
     findall(Body, member(rule(Body), Items), Rules),
-    ( memberchk(budget(Budget), Items) -> true ; Budget = null ),
+    ( aggregate_all(min(Units), member(budget(Units), Items), Budget) -> true ; Budget = null ),
     ( Rules == [] -> complain(File, 'there is no policy(State, Action) clause.', []) ; true ).
 
 read_items(In, File, Items) :-
@@ -100,13 +113,13 @@ item(Term, _, skipped) :-
     callable(Directive),
     functor(Directive, Name, _),
     memberchk(Name, [module, use_module, ensure_loaded, encoding,
-                     discontiguous, add_import_module]),
+                     discontiguous, forall]),
     !.
 item(Term, _, budget(Units)) :-
     subsumes_term(budget(_), Term),
     Term = budget(Amount),
-    amount(Amount),
     !,
+    ( amount(Amount) -> true ; complain(nowhere, 'the budget must be a number, 0 or more.', []) ),
     Units is float(Amount).
 item(Term, Names, rule(Described)) :-
     nonvar(Term),
@@ -118,18 +131,41 @@ item(Term, Names, rule(Described)) :-
     State = '$VAR'('State'),
     conjuncts(Body, Written),
     ( last(Written, Cut), Cut == ! -> once(append(Uncut, [_], Written)) ; Uncut = Written ),
-    exclude(==(true), Uncut, Tests),
-    (   var(Action)
-    ->  Action = '$VAR'('Action'), Goals = Tests
-    ;   Goals = ['$VAR'('Action') = Action|Tests]
-    ),
+    ( var(Action) -> Action = '$VAR'('Action') ; check_shape(Action) ),
     exclude(reserved, Names, Own),
-    name_variables(Goals, Own),
+    name_variables(Action-Uncut, Own),
+    (   Action == '$VAR'('Action')
+    ->  Goals = Uncut
+    ;   mapsubterms(about_head(Action), Uncut, Tests),
+        Goals = ['$VAR'('Action') = Action|Tests]
+    ),
     describe_goals(Goals, Described).
 item(Term, _, _) :-
     brief(Term, Text),
     complain(nowhere, 'a policy file holds only policy(State, Action) clauses, not ~w. \c
                        Helpers belong in a tests file.', [Text]).
+
+check_shape(Action) :-
+    (   ( \+ action_shape(_) ; \+ \+ action_shape(Action) )
+    ->  true
+    ;   findall(Text, ( action_shape(Shape), term_text(Shape, Text) ), Known),
+        term_text(Action, Name),
+        complain_unknown(nowhere, '~w fits no action/1 declaration.', [Name], Name, Known)
+    ).
+
+% A goal may spell out the head's action where its mode says +action.
+about_head(Action, Written, Goal) :-
+    compound(Written),
+    (   Written = legal_action(State, Action)
+    ->  Goal = legal_action(State, '$VAR'('Action'))
+    ;   mode(Written, _, Places, _, Id),
+        memberchk(action(Action), Places),
+        mode(Goal, _, Fresh, _, Id),
+        maplist(held_action, Places, Fresh)
+    ).
+
+held_action(action(_), action('$VAR'('Action'))) :- !.
+held_action(Place, Place).
 
 reserved('State'=_).
 reserved('Action'=_).

@@ -30,6 +30,7 @@ CHECKING = 0.06
 PROOF = 0.04
 """Training ends early after this share of the steps without a single mistake."""
 REPEATS = 2
+ROUNDING = 1e-12
 MOST_DECISIONS = 200_000
 MOST_CELLS = 30_000_000
 """Distinct states times conditions in one table, which bounds the memory."""
@@ -146,7 +147,7 @@ class Iteration:
         before, decisions = self._sampled
         self.steps_a_decision = (self.sampler.steps - before) / max(decisions, 1)
         prices = tariff(features, action_variables(self.writer.bias))
-        budget = np.inf if self.options.budget is None else self.options.budget
+        budget = np.inf if self.options.budget is None else self.options.budget * (1 + ROUNDING)
         to_add = TO_TRY if number < len(ROUNDS) - 3 else TO_ADD
         return Objective(table, features, prices, self.cost, budget, to_add)
 
@@ -216,5 +217,5 @@ class Iteration:
 def _lead(one: Evaluation, other: Evaluation) -> float:
     """How far one policy is ahead of another on the same episodes, in standard errors."""
     differences = one.net_returns - other.net_returns
-    rounding = 1e-12 * float(np.abs(other.net_returns).mean()) + np.finfo(float).tiny
+    rounding = ROUNDING * float(np.abs(other.net_returns).mean()) + np.finfo(float).tiny
     return float(differences.mean()) / max(standard_error(differences), rounding)

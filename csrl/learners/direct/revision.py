@@ -8,7 +8,7 @@ from csrl.errors import CsrlError
 from csrl.evaluation import play
 from csrl.learners.direct.iteration import learn_rules
 from csrl.options import DirectOptions
-from csrl.policies.literal import LEGAL, rename, variables
+from csrl.policies.literal import APART, LEGAL, rename, variables
 from csrl.policies.model import Policy, Training
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Leaf, Tree, conjunction
@@ -59,7 +59,7 @@ def _bodies(policy: Policy) -> list[list[str]]:
                 # Each edge proves its own conjunction, so it gets variables of its own.
                 own = {name: f"{name}_{depth}" for goal in goals for name in variables(goal)}
                 renamed = [rename(goal, own) for goal in goals]
-                body += renamed if yes else [f"\\+ ({', '.join(renamed)})"]
+                body += renamed if yes else [f"\\+ ({APART.join(renamed)})"]
             ranked.append((-leaf.value, index, body))
     return [body for _, _, body in sorted(ranked)]
 

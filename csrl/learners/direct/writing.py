@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from csrl.bias import Bias, Variable, fresh_name
 from csrl.learners.direct.features import Conditions, Feature, action_variables
 from csrl.learners.direct.table import Table
-from csrl.policies.literal import ACTION, LEGAL, mentions, rename, variables
+from csrl.policies.literal import ACTION, APART, LEGAL, mentions, rename, variables
 from csrl.policies.tree import needed_roots
 
 
@@ -89,4 +89,4 @@ class Writer:
             return goals
         if feature.is_equality or feature.is_shape:
             return [goals[0].replace("=", " \\= ", 1)]
-        return [f"\\+ ({', '.join(goals)})"]
+        return [f"\\+ ({APART.join(goals)})"]
