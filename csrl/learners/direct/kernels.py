@@ -18,6 +18,8 @@ from csrl.learners.direct.tariff import Tariff
 Array = Any
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(cache=True, inline="always", error_model="numpy")
+# Without numba's runtime, handling an array costs no atomic reference count.
+uncounted = njit(cache=True, forceinline=True, error_model="numpy", _nrt=False)
 
 
 @intrinsic
@@ -55,7 +57,7 @@ def chance_in_time(passing: int, failing: int, affordable: float) -> float:
     return 1.0 - missed
 
 
-@inlined
+@uncounted
 def follow(
     sets: Array,
     situation: int,
