@@ -167,6 +167,14 @@ towers_at_least(blocks(Towers, _), Count) :-
     length(Towers, Length),
     Length >= Count.
 
+%!  strays_at_least(+State, +Count) is semidet.
+%   So many blocks stand outside the tallest tower.
+strays_at_least(blocks(Towers, _), Count) :-
+    append(Towers, Blocks),
+    length(Blocks, All),
+    tallest(Towers, Top),
+    All - Top >= Count.
+
 %!  goal_on(+State, -Upper, -Lower) is semidet.
 goal_on(blocks(_, on(Upper, Lower)), Upper, Lower).
 
@@ -180,6 +188,7 @@ test(highest(+state, +block)).
 test(on(+state, +block, +block)).
 test(above(+state, +block, +block)).
 test(towers_at_least(+state, Count)) :- between(2, 5, Count).
+test(strays_at_least(+state, Count)) :- between(2, 4, Count).
 test(floor(-block)).
 test(clear(+state, -block)).
 test(highest(+state, -block)).
