@@ -28,7 +28,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 benchmark: swipl .venv/installed-dev
-	$(BIN)/python experiments/benchmark.py
+	$(BIN)/python -m csrl.experiments.benchmark
 
 swipl:
 	@$(call need,swipl,swi-prolog-nox,swi-prolog)

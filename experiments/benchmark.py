@@ -1,6 +1,6 @@
 """Speed and scale, as ratios within one run. Needs the [rivals] extra and an idle machine.
 
-Usage: python experiments/benchmark.py [search] [training] [river] [scaling] [jobs] [memory]
+Usage: python -m csrl.experiments.benchmark [search training river scaling jobs memory]
 With no name, all but `memory`, which takes about half an hour.
 """
 

@@ -1,6 +1,6 @@
 """How often a policy learned on 3 to 5 blocks takes the fewest moves, on any number of blocks.
 
-Usage: python experiments/blocks.py tg|direct SEEDS
+Usage: python -m csrl.experiments.blocks tg|direct SEEDS
 """
 
 import random

@@ -10,6 +10,7 @@ from oracles import fewest_moves_by_search
 import csrl
 from csrl.experiments import blocks
 from csrl.experiments.rivals import rover
+from csrl.experiments.rover_gap import exact_value
 from csrl.learners.direct import kernels, screening
 from csrl.learners.direct.objective import matrix
 from csrl.learners.direct.tariff import Tariff
@@ -154,14 +155,6 @@ def test_blocks_rules_are_optimal_on_many_blocks_and_run_few_tests():
         assert blocks.optimal_share(domain, policy, "30", 5, seed=0) == 1
         flat = f"blocks({[[f'b{n}'] for n in range(30)]}, stack)"
         assert len(domain.explain(policy, flat).steps) <= 30
-
-
-def exact_value(domain, model):
-    def decide(state):
-        decision = domain.explain(model.policy, state)
-        return [decision.action] if decision.rule else list(rover.TIME), decision.units
-
-    return rover.exact_net_return(decide, model.cost)
 
 
 def test_the_rover_oracle_describes_the_rover(write):

@@ -1,0 +1,54 @@
+"""Each direct policy of a finished `csrl run frontier`, on 10,000 fresh games, at every price.
+
+Usage: python -m csrl.experiments.prices results/frontier
+"""
+
+import csv
+import sys
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+import csrl
+from csrl.evaluation import Evaluation
+from csrl.policies.rules import RuleList
+from csrl.views.tables import table
+
+GAMES = 10_000
+UNUSED_SEEDS = 1000
+"""The experiment tested each model under its own seed, so these games are others."""
+
+
+def main(folder: Path) -> None:
+    with (folder / "results.csv").open(encoding="utf-8-sig") as stream:
+        runs = [row for row in csv.DictReader(stream) if row["learner"] == "direct"]
+    groups = defaultdict[tuple[str, float], list[tuple[int, Evaluation]]](list)
+    for run in {run["model"]: run for run in runs}.values():
+        model, domain = csrl.open_model(folder / run["model"])
+        with domain:
+            seed = UNUSED_SEEDS + int(run["seed"])
+            seen = csrl.evaluate(domain, model, episodes=GAMES, seed=seed, jobs=None)
+        assert isinstance(model.policy, RuleList)
+        groups[run["tests"], model.cost].append((len(model.policy.rules), seen))
+    prices = sorted({cost for _, cost in groups}, reverse=True)
+    rows = []
+    for (tests, cost), group in groups.items():
+        all_seen = [seen for _, seen in group]
+        rows.append(
+            [
+                tests or "the paper's",
+                f"{cost:g}",
+                str(len(group)),
+                f"{fmean(rules for rules, _ in group):.1f}",
+                f"{fmean(seen.wins.mean() for seen in all_seen):.1%}",
+                f"{fmean(seen.units_per_decision for seen in all_seen):.1f}",
+                *(f"{fmean(replace(s, cost=c).net_return for s in all_seen):.3f}" for c in prices),
+            ]
+        )
+    header = ["tests", "trained at", "seeds", "rules", "won", "units a decision"]
+    print(table([*header, *(f"net at {cost:g}" for cost in prices)], rows))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
