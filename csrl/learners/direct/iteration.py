@@ -135,6 +135,8 @@ class Iteration:
         batch = self.sampler.sample(self.current.policy, episodes, plan, seed)
         self.episodes += episodes
         self.batches = [*self.batches[-max(WINDOW - 1, self.unchanged) :], batch]
+        if batch.flawless:  # the values of earlier, worse policies could now only mislead
+            self.batches = self.batches[-self.unchanged - 1 :]
         self._sampled = before, len(batch.situations)
 
     def _objective(self, number: int) -> Objective | None:
@@ -164,6 +166,8 @@ class Iteration:
         search = self._search(objective, self.fitted, number)
         if self.unchanged < len(DETOURS) or number >= len(ROUNDS) - 3:
             self._take_detour(search, number)
+        if self.batches[-1].flawless:  # of equally good lists, the shortest carries over best
+            search.compress()
         self.unchanged = self.unchanged + 1 if search.rules == self.current.rules else 0
         if self.unchanged:
             return

@@ -36,6 +36,17 @@ class Search:
             self._simplify()
         return self.rules
 
+    def compress(self) -> None:
+        """Drop a rule and mend another to do its work, which neither step would pay for alone."""
+        while self.offer(self._mended()):
+            self._simplify()
+
+    def _mended(self) -> Iterator[Rules | None]:
+        for dropped in range(len(self.rules) + 1):
+            rest = self.rules[:dropped] + self.rules[dropped + 1 :]
+            changes = self.threads.map(Proposer(self.objective, rest).changes, range(len(rest)))
+            yield from (proposal.apply(rest) for found in changes for proposal in found)
+
     def offer(self, options: Iterable[Rules | None]) -> bool:
         """Move to the best of some lists, if it has earned that."""
         fresh = [
