@@ -23,6 +23,8 @@ from csrl.statistics import standard_error
 
 ROUNDS = np.array([1, 2, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 24, 28, 30, 30], float)
 """How the work is shared out: early rounds find the large gains, and late ones the small."""
+CLOSING = len(ROUNDS) - 3
+"""From this round on, the search is at its most thorough and a literal needs full evidence."""
 WINDOW = 5
 """Rounds whose decisions are fitted together. Older values belong to too different a policy."""
 CHECKING = 0.06
@@ -93,8 +95,9 @@ class Iteration:
             episodes = self.options.episodes - self.episodes
             if number and (steps <= 0 or episodes <= 0):
                 break
+            steps_before = self.sampler.steps
             self._sample(number, steps, min(episodes, max(round(share * episodes), 20)))
-            if objective := self._objective(number) or objective:
+            if objective := self._objective(number, steps_before) or objective:
                 self._improve(objective, number, steps)
             self._report(progress, ROUNDS[: number + 1].sum() / ROUNDS.sum())
             if not (self.unchanged and self.batches[-1].flawless):
@@ -130,27 +133,25 @@ class Iteration:
         spread = float(np.abs(net - net.mean()).mean())
         rate = max(wanted / episodes, 1.0) / weighty
         plan = [self.cost, rate, float(net.mean()), spread if weighty > 1 else 0.0, REPEATS]
-        before = self.sampler.steps
         seed = derive(self.training.seed, "sample", number)
         batch = self.sampler.sample(self.current.policy, episodes, plan, seed)
         self.episodes += episodes
         self.batches = [*self.batches[-max(WINDOW - 1, self.unchanged) :], batch]
         if batch.flawless:  # the values of earlier, worse policies could now only mislead
             self.batches = self.batches[-self.unchanged - 1 :]
-        self._sampled = before, len(batch.situations)
 
-    def _objective(self, number: int) -> Objective | None:
+    def _objective(self, number: int, steps_before: float) -> Objective | None:
         features = self.sampler.features
         while len(self.batches) > 1 and self._distinct() * 2 * len(features) > MOST_CELLS:
             self.batches.pop(0)
         if not (self._distinct() and features):
             return None
         table = self.sampler.table(self.batches)
-        before, decisions = self._sampled
-        self.steps_a_decision = (self.sampler.steps - before) / max(decisions, 1)
+        decisions = len(self.batches[-1].situations)
+        self.steps_a_decision = (self.sampler.steps - steps_before) / max(decisions, 1)
         prices = tariff(features, action_variables(self.writer.bias))
         budget = np.inf if self.options.budget is None else self.options.budget * (1 + ROUNDING)
-        to_add = TO_TRY if number < len(ROUNDS) - 3 else TO_ADD
+        to_add = TO_TRY if number < CLOSING else TO_ADD
         return Objective(table, features, prices, self.cost, budget, to_add)
 
     def _distinct(self) -> int:
@@ -164,7 +165,7 @@ class Iteration:
 
     def _improve(self, objective: Objective, number: int, steps: float) -> None:
         search = self._search(objective, self.fitted, number)
-        if self.unchanged < len(DETOURS) or number >= len(ROUNDS) - 3:
+        if self.unchanged < len(DETOURS) or number >= CLOSING:
             self._take_detour(search, number)
         if self.batches[-1].flawless:  # of equally good lists, the shortest carries over best
             search.compress()
