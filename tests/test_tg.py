@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from conftest import DOMAINS
-from scipy.stats import f_oneway
+from scipy.stats import chi2, f_oneway
 
 import csrl
 from csrl.experiments.blocks import optimal_share
@@ -22,12 +22,40 @@ def test_split_statistics_match_batch_formulas(offset):
     targets = offset + random.normal(size=300) + 0.4 * answers[:, 2]
     statistics = SplitStatistics(6)
     for row, target in zip(answers.tolist(), targets, strict=True):
-        statistics.add(np.arange(6), row, target)
+        statistics.add(row, target)
     for column, holds in enumerate(answers.T == 1):
         yes, no = targets[holds] - offset, targets[~holds] - offset
         gain = np.std(targets - offset) - (len(yes) * yes.std() + len(no) * no.std()) / 300
-        assert statistics.gain()[column] == pytest.approx(gain, abs=1e-6)
-        assert statistics.p_value()[column] == pytest.approx(f_oneway(yes, no).pvalue, abs=1e-5)
+        assert statistics.sides().gain()[column] == pytest.approx(gain, abs=1e-6)
+        assert statistics.sides().p_value()[column] == pytest.approx(
+            f_oneway(yes, no).pvalue, abs=1e-5
+        )
+
+
+def test_a_paused_candidate_counts_only_the_examples_that_it_was_asked():
+    statistics = SplitStatistics(2)
+    statistics.add([1, 1], 1.0)
+    statistics.ask_only(np.array([1]))
+    statistics.add([1], 5.0)
+    statistics.ask_only(np.array([0, 1]))
+    statistics.add([0, 1], 3.0)
+    assert np.array(statistics.sides()).tolist() == [
+        [[1, 0], [1, 3]],
+        [[3, 0], [1, 3]],
+        [[0, 0], [0, 8]],
+    ]
+
+
+def test_the_quick_check_never_hides_a_significant_split():
+    random, verdicts = np.random.default_rng(0), set()
+    for _ in range(500):
+        statistics, level = SplitStatistics(1), random.uniform(0.001, 0.5)
+        for answer in random.integers(0, 2, random.integers(3, 100)).tolist():
+            statistics.add([answer], random.normal(0.3 * answer))
+        sides = statistics.sides()
+        verdicts.add((sides.may_pass(chi2.isf(level, 1)), bool(sides.p_value()[0] < level)))
+    assert {(True, True), (False, False)} <= verdicts
+    assert (False, True) not in verdicts
 
 
 def test_a_split_must_gain_more_than_it_costs():

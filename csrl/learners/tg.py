@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtri
 
 from csrl.bias import Bias, Scope
 from csrl.learners.split_statistics import NO, YES, SplitStatistics
@@ -45,8 +46,6 @@ class Bud:
             ]
         )
         self.statistics = SplitStatistics(len(self.candidates))
-        self.active = np.arange(len(self.candidates))
-        """The candidates that training still runs."""
         self.examples = self.checked_at = 0
         self.mean = self.squares = 0.0
 
@@ -56,18 +55,20 @@ class TG:
         self.bias, self.cost, self.options = bias, cost, options
         self.tree = Tree(bias.roots, [first := Leaf(0.0, 0)])
         self.buds = {0: Bud(bias, Context(bias.scope), first)}
+        self.least_critical = float(chdtri(1, options.significance))
+        """The F that a split needs with endless examples. With fewer it needs more."""
 
     def queries(self, index: int) -> list[tuple[str, ...]]:
         """The conjunctions whose answers `add` takes at a leaf."""
         bud = self.buds[index]
-        return [self.query(bud, position) for position in bud.active.tolist()]
+        return [self.query(bud, position) for position in bud.statistics.asked.tolist()]
 
     def query(self, bud: Bud, position: int) -> tuple[str, ...]:
         return conjunction(self.bias.roots, bud.context.yes_tests, bud.candidates[position].test)
 
     def add(self, index: int, answers: Sequence[int], target: float) -> None:
         bud = self.buds[index]
-        bud.statistics.add(bud.active, answers, target)
+        bud.statistics.add(answers, target)
         bud.examples += 1
         surprise = target - bud.mean
         bud.mean += surprise / bud.examples
@@ -86,17 +87,20 @@ class TG:
         if best is not None:
             return self._split(index, best)
         # No test can gain more than the whole deviation, so a dearer one need not be run.
-        active = np.flatnonzero(self.cost * bud.units <= deviation)
-        if np.array_equal(active, bud.active):
+        affordable = self.cost * bud.units <= deviation
+        if np.count_nonzero(affordable) == len(bud.statistics.asked):
             return []
-        bud.active = active
+        bud.statistics.ask_only(np.flatnonzero(affordable))
         return [index]
 
     def _best(self, bud: Bud, tie: float) -> int | None:
-        score = bud.statistics.gain() - self.cost * bud.units
+        sides = bud.statistics.sides()
+        if not sides.may_pass(self.least_critical):
+            return None
+        score = sides.gain() - self.cost * bud.units
         fit = score > tie
         if fit.any():
-            fit &= bud.statistics.p_value() < self.options.significance
+            fit &= sides.p_value() < self.options.significance
         if not fit.any():
             return None
         level = np.flatnonzero(fit & (score >= score[fit].max() - tie))
@@ -104,7 +108,7 @@ class TG:
 
     def _split(self, index: int, position: int) -> list[int]:
         bud = self.buds.pop(index)
-        chosen, above, statistics = bud.candidates[position], bud.context, bud.statistics
+        chosen, above, sides = bud.candidates[position], bud.context, bud.statistics.sides()
         asked = above.asked | {chosen.test.goal}
         keys = above.keys | {key for key, _ in chosen.test.keys}
         contexts = {
@@ -113,19 +117,18 @@ class TG:
         }
         yes = len(self.tree.nodes)
         for side, context in contexts.items():
-            leaf = Leaf(
-                float(statistics.mean[side, position]), int(statistics.count[side, position])
-            )
+            leaf = Leaf(float(sides.means[side, position]), int(sides.counts[side, position]))
             self.buds[len(self.tree.nodes)] = Bud(self.bias, context, leaf)
             self.tree.nodes.append(leaf)
-        gain, units = float(statistics.gain()[position]), float(bud.units[position])
+        gain, units = float(sides.gain()[position]), float(bud.units[position])
         self.tree.nodes[index] = Split(chosen.test, yes, yes + 1, gain, units)
         return [yes, yes + 1]
 
     def finish(self) -> Tree:
         """The tree, with each leaf's best refused candidates."""
         for bud in self.buds.values():
-            gains, p_values = bud.statistics.gain(), bud.statistics.p_value()
+            sides = bud.statistics.sides()
+            gains, p_values = sides.gain(), sides.p_value()
             best = [p for p in np.argsort(-gains, kind="stable")[:REFUSALS_KEPT] if gains[p] > 0]
             bud.leaf.refused = [
                 Refusal(
