@@ -4,6 +4,7 @@
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
+:- use_module(library(pairs)).
 :- use_module(library(random)).
 :- use_module(compile).
 :- use_module(contract).
@@ -30,13 +31,16 @@ max_valued(62).
 %   from Mean, since that is where rare, costly mistakes are.
 %
 %   Reply is [Steps, Units, Decisions], of all that was simulated. A decision
-%   is [Situation, Weight, Values, Taken]: Weight undoes the uneven drawing,
-%   and Taken is the index of the action that the policy chose.
+%   is [Situation, Values, Taken, Draws, Weight, Square]. Values hold up to a
+%   constant, and Taken is the index of the action that the policy chose. Each
+%   draw has a weight that undoes the uneven drawing: Weight is their sum, and
+%   Square the sum of their squares.
 value_decisions(Seed, Count, Plan, [Steps, Units, Decisions]) :-
     set_random(seed(Seed)),
     Work = work(0, 0.0),
     findall(Decision, ( each_with_own_luck(Count, _), drawn(Plan, Work, Decision) ), Drawn),
-    maplist(valued(Plan, Work), Drawn, Decisions),
+    maplist(valued(Plan, Work), Drawn, Weighted),
+    pooled(Weighted, Decisions),
     Work = work(Steps, Units).
 
 drawn([Cost, Rate, Mean, Spread, _], Work, drawn(State, Action, Left, Weight)) :-
@@ -54,24 +58,25 @@ drawn([Cost, Rate, Mean, Spread, _], Work, drawn(State, Action, Left, Weight)) :
 net_return(Steps, Cost, Work, Net) :-
     totals(Steps, [Return, Discounted, Units, Length]),
     Net is Return - Cost * Discounted,
+    add_work(Work, max(1, Length), Units).
+
+add_work(Work, Steps, Units) :-
     Work = work(Steps0, Units0),
-    Steps1 is Steps0 + max(1, Length),
+    Steps1 is Steps0 + Steps,
     Units1 is Units0 + Units,
     nb_setarg(1, Work, Steps1),
     nb_setarg(2, Work, Units1).
 
 valued([Cost, _, _, _, Repeats], Work, drawn(State, Taken, Left, Weight),
-       [Text, Weight, Means, Place]) :-
+       decision(State-Actions, Means, Place)-Weight) :-
     actions(careful, State, Legal),
     shortlist(Legal, Taken, Actions),
-    format(string(Text), '~k', [State-Actions]),
     once(nth0(Place, Actions, Taken)),
     rollout_length(Left, Length),
     findall(Values,
             ( each_with_own_luck(Repeats, _),
-              random_property(state(Luck)),
-              maplist(action_value(State, Length, Luck, Cost, Work), Actions, Values, Exact),
-              ( memberchk(false, Exact) -> true ; ! )
+              action_values(State, Actions, Length, Cost, Work, Values, Exact),
+              ( Exact == true -> ! ; true )
             ),
             Samples),
     column_means(Samples, Means).
@@ -95,16 +100,45 @@ rollout_length(Left, Length) :-
     ;   Length is min(Left, ceiling(log(0.01) / log(Gamma)))
     ).
 
-% Every action meets the same luck. One that drew no random number needs no repeat.
-action_value(State, Length, Luck, Cost, Work, Action, Value, Exact) :-
-    set_random(state(Luck)),
-    attempt(Care, ( advance(Care, State, Action, Next, Reward),
-                    trajectory(Care, decide, Next, Length, Steps, _)
-                  )),
-    net_return(Steps, Cost, Work, Net),
+% Every action meets the same luck, and those that reach one state share its rollout.
+% Values that took no random number are Exact.
+action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
+    random_property(state(Luck)),
+    attempt(Care, maplist(first_step(Care, State, Luck), Actions, Moves)),
+    sort(1, @<, Moves, Distinct),
+    (   Moves = [_, _|_],
+        Distinct = [move(Next, _, _)]
+    ->  Futures = [future(Next, 0.0, Luck)],    % a future that all share changes no choice
+        Rollouts = 0
+    ;   maplist(future(Length, Cost, Work), Distinct, Futures),
+        length(Futures, Rollouts)
+    ),
+    length(Moves, Count),
+    add_work(Work, Count - Rollouts, 0),
     discount(Gamma),
-    Value is Reward + Gamma * Net,
-    ( Steps == [], random_property(state(Luck)) -> Exact = true ; Exact = false ).
+    maplist(move_value(Gamma, Futures), Moves, Values),
+    (   maplist(left_with(Luck), Moves), maplist(left_with(Luck), Futures)
+    ->  Exact = true
+    ;   Exact = false
+    ).
+
+first_step(Care, State, Luck, Action, move(Next, Reward, LuckAfter)) :-
+    set_random(state(Luck)),
+    advance(Care, State, Action, Next, Reward),
+    random_property(state(LuckAfter)).
+
+future(Length, Cost, Work, move(Next, _, Luck), future(Next, Net, LuckAfter)) :-
+    set_random(state(Luck)),
+    attempt(Care, trajectory(Care, decide, Next, Length, Steps, _)),
+    random_property(state(LuckAfter)),
+    net_return(Steps, Cost, Work, Net).
+
+move_value(Gamma, Futures, move(Next, Reward, _), Value) :-
+    memberchk(future(Next, Net, _), Futures),
+    Value is Reward + Gamma * Net.
+
+left_with(Luck, Outcome) :-
+    arg(3, Outcome, Luck).
 
 column_means([First|Rows], Means) :-
     foldl(maplist(add), Rows, First, Sums),
@@ -113,6 +147,25 @@ column_means([First|Rows], Means) :-
 
 add(X, Y, Sum) :- Sum is X + Y.
 divide(Count, Sum, Mean) :- Mean is Sum / Count.
+
+% Decisions that came out exactly alike become one, in the order of their first.
+pooled(Weighted, Decisions) :-
+    findall(Decision-(Number-Weight), nth1(Number, Weighted, Decision-Weight), Numbered),
+    keysort(Numbered, Sorted),
+    group_pairs_by_key(Sorted, Groups),
+    maplist(pool, Groups, Pools),
+    keysort(Pools, Ordered),
+    pairs_values(Ordered, Decisions).
+
+pool(decision(Situation, Values, Taken)-Draws,
+     First-[Text, Values, Taken, Count, Weight, Square]) :-
+    format(string(Text), '~k', [Situation]),
+    pairs_keys_values(Draws, [First|_], Weights),
+    length(Weights, Count),
+    sum_list(Weights, Weight),
+    foldl(add_square, Weights, 0, Square).
+
+add_square(X, Sum0, Sum) :- Sum is Sum0 + X * X.
 
 %!  probe(+Situations, +Queries, -Reply) is det.
 %   [Units|Sets] for each situation. A query's set has bit I for the Ith action.

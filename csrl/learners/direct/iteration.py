@@ -33,7 +33,8 @@ PROOF = 0.04
 """Training ends early after this share of the steps without a single mistake."""
 REPEATS = 2
 ROUNDING = 1e-12
-MOST_DECISIONS = 200_000
+MOST_ROWS = 200_000
+"""Distinct decisions in all the rounds, which bounds the time of the search."""
 MOST_CELLS = 30_000_000
 """Distinct states times conditions in one table, which bounds the memory."""
 DETOURS = (None, 0.125, 4.0)
@@ -125,7 +126,8 @@ class Iteration:
     def _sample(self, number: int, steps: float, most_episodes: int) -> None:
         # Until it has been measured, guess at ten actions.
         price = self.steps_a_decision or 10 * REPEATS * self._length
-        wanted = min(steps / price, MOST_DECISIONS * ROUNDS[number] / ROUNDS.sum())
+        draws_a_row = self.batches[-1].draws_a_row if self.batches else 1.0
+        wanted = min(steps / price, draws_a_row * MOST_ROWS * ROUNDS[number] / ROUNDS.sum())
         episodes = min(max(round(wanted), 20), most_episodes)
         gamma = self.crew.domain.facts.discount
         weighty = self._length if gamma == 1 else (1 - gamma**self._length) / (1 - gamma)
@@ -147,7 +149,7 @@ class Iteration:
         if not (self._distinct() and features):
             return None
         table = self.sampler.table(self.batches)
-        decisions = len(self.batches[-1].situations)
+        decisions = self.batches[-1].draws
         self.steps_a_decision = (self.sampler.steps - steps_before) / max(decisions, 1)
         prices = tariff(features, action_variables(self.writer.bias))
         budget = np.inf if self.options.budget is None else self.options.budget * (1 + ROUNDING)
@@ -155,7 +157,7 @@ class Iteration:
         return Objective(table, features, prices, self.cost, budget, to_add)
 
     def _distinct(self) -> int:
-        return len({situation for batch in self.batches for situation in batch.situations})
+        return len({d.situation for batch in self.batches for d in batch.decisions})
 
     def _search(self, objective: Objective, start: Rules, number: int) -> Search:
         seed = derive(self.training.seed, "search", number)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isclose
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,21 +23,40 @@ QUESTIONS_A_STEP = 40
 CHAIN_TRIAL = 300
 
 
+class Decision(NamedTuple):
+    """As value_decisions/4 gives it: all the draws that came out exactly alike."""
+
+    situation: str
+    values: list[float]
+    taken: int
+    draws: int
+    weight: float
+    square: float
+
+    @property
+    def row(self) -> tuple[str, *tuple[float, ...]]:
+        return self.situation, *self.values
+
+
 @dataclass(frozen=True)
 class Batch:
     """One round's decisions."""
 
     episodes: int
-    situations: list[str]
-    weights: list[float]
-    values: list[list[float]]
-    taken: list[int]
+    decisions: list[Decision]
+
+    @property
+    def draws(self) -> int:
+        return sum(decision.draws for decision in self.decisions)
+
+    @property
+    def draws_a_row(self) -> float:
+        return max(self.draws, 1) / max(len({decision.row for decision in self.decisions}), 1)
 
     @property
     def flawless(self) -> bool:
         """No other action would have done better in any decision."""
-        decisions = zip(self.values, self.taken, strict=True)
-        return all(isclose(max(values), values[taken]) for values, taken in decisions)
+        return all(isclose(max(d.values), d.values[d.taken]) for d in self.decisions)
 
 
 class Sampler:
@@ -58,41 +77,39 @@ class Sampler:
             return domain.call("value_decisions", derive(seed, number), count, plan)
 
         self.crew.domain.use(policy)
-        decisions = []
+        decisions: list[Decision] = []
         for steps, units, drawn in self.crew.map(piece, range(min(PIECES, episodes))):
             self.steps += steps
             self.units += units
-            decisions += drawn
-        return Batch(episodes, *([decision[i] for decision in decisions] for i in range(4)))
+            decisions += map(Decision._make, drawn)
+        return Batch(episodes, decisions)
 
     def table(self, batches: Sequence[Batch]) -> Table:
-        situations = [text for batch in batches for text in batch.situations]
-        values = [row for batch in batches for row in batch.values]
-        widths = {text: len(row) for text, row in zip(situations, values, strict=True)}
+        decisions = [decision for batch in batches for decision in batch.decisions]
+        widths = {decision.situation: len(decision.values) for decision in decisions}
         if not self._chained:
             self._add_chains(dict(list(widths.items())[:CHAIN_TRIAL]))
         new = [text for text in widths if text not in self._sets]
         self._sets.update(zip(new, self._conditions(new, widths), strict=True))
         self._sets = {text: self._sets[text] for text in widths}
         numbers = {text: number for number, text in enumerate(widths)}
-        # Decisions that came out exactly alike, as in a domain without chance, share a row.
         rows: dict[tuple[str, *tuple[float, ...]], int] = {}
-        places = [
-            rows.setdefault((text, *row), len(rows))
-            for text, row in zip(situations, values, strict=True)
-        ]
+        places = [rows.setdefault(decision.row, len(rows)) for decision in decisions]
         padded = np.zeros((len(rows), max(widths.values())))
         for padded_row, (_, *row) in zip(padded, rows, strict=True):
             padded_row[: len(row)] = row
-        weights = np.concatenate([b.weights for b in batches]) / sum(b.episodes for b in batches)
+        episodes = sum(batch.episodes for batch in batches)
+        weights, squares = np.zeros((2, len(rows)))
+        np.add.at(weights, places, [decision.weight / episodes for decision in decisions])
+        np.add.at(squares, places, [decision.square / episodes**2 for decision in decisions])
         return Table(
             np.array(list(self._sets.values())),
             np.array([(1 << width) - 1 for width in widths.values()]),
             np.array([numbers[text] for text, *_ in rows]),
             padded,
-            np.bincount(places, weights).astype(float),
-            np.bincount(places, weights**2).astype(float),
-            len(places),
+            weights,
+            squares,
+            sum(batch.draws for batch in batches),
         )
 
     def _conditions(self, situations: list[str], widths: dict[str, int]) -> list[NDArray[np.int64]]:
