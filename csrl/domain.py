@@ -1,7 +1,6 @@
 """A loaded domain, as Python sees it."""
 
 import copy
-import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
@@ -14,7 +13,7 @@ from msgspec import Struct
 from csrl import library
 from csrl.bias import Bias, Declarations
 from csrl.engine import Engine
-from csrl.errors import CsrlError
+from csrl.errors import CsrlError, log
 from csrl.files import digest
 from csrl.policies.explanation import Episode, Explanation
 from csrl.policies.literal import Literal
@@ -25,7 +24,6 @@ from csrl.seeds import derive
 
 INFERENCE_LIMIT = 50_000_000
 BACKENDS = ("native", "prolog")
-log = logging.getLogger("csrl")
 
 
 class Facts(Struct):

@@ -1,7 +1,10 @@
-"""The one error that users see, and help with wording it."""
+"""The errors and warnings that users see, and help with wording them."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+log = logging.getLogger("csrl")
 
 
 class CsrlError(Exception):

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from csrl import library
-from csrl.domain import Domain, log
-from csrl.errors import CsrlError
+from csrl.domain import Domain
+from csrl.errors import CsrlError, log
 from csrl.files import digest, read_text
 from csrl.policies.model import Model, Origin, Source, Training
 from csrl.policies.tree import Tree

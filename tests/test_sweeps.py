@@ -1,6 +1,8 @@
 import csv
 import os
+import re
 import resource
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import COMMAND, DOMAINS
+from conftest import COMMAND, DOMAINS, ROOT
 
 import csrl
 from csrl.library import BUILT_IN
@@ -116,6 +118,64 @@ def test_a_crash_stops_no_other_run_and_formulas_stay_text(cli, sweep, tmp_path)
     assert [row["mood"] for row in rows(tmp_path / "out")] == ["'=", "'été'"]
 
 
+def test_a_run_that_fails_or_crashes_stops_none_that_shares_its_model(sweep, write, tmp_path):
+    write(
+        "in/d.pl",
+        """
+        :- setting(mood, atom, calm, '').
+        initial_state(s) :- setting(mood, crash),
+            current_prolog_flag(pid, P), process_kill(P, kill).
+        initial_state(s) :- \\+ setting(mood, fail).
+        legal_action(s, go). transition(s, go, done, 1).
+        """,
+    )
+    done = csrl.run(sweep("[test_set]\nmood = ['fail', 'calm', 'crash', 'glad']"), tmp_path / "out")
+    assert [row["test_set.mood"] for row in done.rows] == ["calm", "glad"]
+    assert [text.split(", ")[1] for text in done.failures] == [
+        "test_set.mood=fail",
+        "test_set.mood=crash",
+    ]
+    assert len(list(tmp_path.glob("out/models/*.json"))) == 1
+
+
+def test_a_damaged_file_is_made_again_and_a_newer_one_is_left_alone(sweep, tmp_path):
+    experiment, out = sweep("seeds = 2"), tmp_path / "out"
+    first, second = (out / row["model"] for row in csrl.run(experiment, out).rows)
+    whole, before = results(out), written_at(out)
+    first.write_text(first.read_text()[:100])
+    csrl.run(experiment, out)
+    assert results(out) == whole
+    assert len(before.items() & written_at(out).items()) == 1
+
+    newer = second.read_text().replace('"format_version": 1', '"format_version": 99')
+    second.write_text(newer)
+    with pytest.raises(csrl.CsrlError, match="format version 99"):
+        csrl.run(experiment, out)
+    assert second.read_text() == newer
+
+
+def test_a_folder_of_the_first_release_resumes_with_nothing_to_do(tmp_path, caplog):
+    shutil.copytree(ROOT / "tests/released/1/sweep", tmp_path, dirs_exist_ok=True)
+    out = tmp_path / "out"
+    saved, before = results(out), written_at(out)
+    csrl.run(tmp_path / "sweep.toml", out)
+    assert written_at(out) == before
+    assert saved.items() < results(out).items()  # the models' pages are new
+    assert "runs made by csrl 0.1.0 were kept" in caplog.text
+
+
+def test_a_rival_of_the_callers_own_may_give_numpy_numbers(sweep, write, tmp_path, monkeypatch):
+    rival = "import numpy\ndef measure(**_): return {'net_return': numpy.mean([1, 2])}"
+    monkeypatch.syspath_prepend(write("lib/mine.py", rival).parent)
+    done = csrl.run(sweep("[[rival]]\nname = 'mine'\nfunction = 'mine:measure'"), tmp_path / "out")
+    assert (done.failures, done.rows[-1]["net_return"]) == ([], 1.5)
+
+
+def have_ended(processes):
+    psutil.wait_procs(processes, timeout=10)
+    return not [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
 @pytest.mark.parametrize("blow", ["interrupt", "kill the main process", "kill a worker"])
 def test_a_disturbed_sweep_resumes_to_the_same_results(cli, sweep, write, tmp_path, blow):
     patient = "inference_limit = 1_000_000_000\n"
@@ -130,8 +190,7 @@ def test_a_disturbed_sweep_resumes_to_the_same_results(cli, sweep, write, tmp_pa
         os.kill(victim, signal.SIGINT if blow == "interrupt" else signal.SIGKILL)
         main.stderr.read()  # ends when every process that shares the pipe has gone
     assert main.returncode == {"interrupt": 130, "kill a worker": 1}.get(blow, -9)
-    psutil.wait_procs(helpers, timeout=5)
-    assert not [p for p in helpers if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    assert have_ended(helpers)
     finished = written_at(tmp_path / "out")
     assert len(finished) == 1
     hold.unlink()
@@ -161,7 +220,7 @@ def test_a_full_disk_leaves_no_half_written_file(cli, sweep, tmp_path):
 
 
 @pytest.fixture
-def scheduler(tmp_path_factory):
+def cluster(tmp_path_factory):
     """A real scheduler and worker on loopback, in a folder of their own."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -173,21 +232,21 @@ def scheduler(tmp_path_factory):
         [*dask, "worker", address, "--nthreads", "2", "--no-nanny", *quiet],
     ]
     home = tmp_path_factory.mktemp("cluster")
-    processes = [subprocess.Popen(c, cwd=home, stderr=subprocess.DEVNULL) for c in commands]
+    with (home / "log").open("w") as log:
+        processes = [subprocess.Popen(c, cwd=home, stderr=log) for c in commands]
     for _ in range(600):
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 break
         time.sleep(0.1)
-    yield address
+    yield address, home
     for process in processes:
         process.kill()
         process.wait()
 
 
-def test_dask_gives_the_same_results_from_copies_of_the_files(
-    cli, sweep, write, tmp_path, scheduler
-):
+def test_dask_gives_the_same_results_from_copies_of_the_files(cli, sweep, write, tmp_path, cluster):
+    scheduler, home = cluster
     # The marker is not a file that loading reads, so a worker's copy of the folder lacks it.
     spy = ":- prolog_load_context(directory, D), directory_file_path(D, marker, F),"
     spy += " ( exists_file(F) -> true ; open(seen_by_worker, write, S), close(S) )."
@@ -195,10 +254,27 @@ def test_dask_gives_the_same_results_from_copies_of_the_files(
     write("in/parts/marker", "")
     experiment = sweep("seeds = 2\ncost = [0.1, 1.0]")
     cli("run", experiment, "-o", "local", "--jobs", 1)
-    assert not list(tmp_path.parent.glob("cluster*/seen_by_worker"))
+    assert not (home / "seen_by_worker").exists()
     cli("run", experiment, "-o", "remote", "--scheduler", scheduler)
-    assert list(tmp_path.parent.glob("cluster*/seen_by_worker"))
+    assert (home / "seen_by_worker").exists()
     assert results(tmp_path / "local") == results(tmp_path / "remote")
+
+
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
+def test_a_cluster_stops_the_runs_of_a_command_that_has_gone(sweep, tmp_path, cluster, blow):
+    scheduler, home = cluster
+    (home / "hold").touch()
+    experiment = sweep("inference_limit = 1_000_000_000\n[set]\nmood = 'slow'")
+    with subprocess.Popen(
+        [*COMMAND, "run", experiment, "--scheduler", scheduler], cwd=tmp_path
+    ) as main:
+        while not (found := re.search(r"^engine (\d+)$", (home / "log").read_text(), re.MULTILINE)):
+            assert main.poll() is None
+            time.sleep(0.1)
+        engine = psutil.Process(int(found[1]))
+        helpers = [engine, engine.parent()]
+        main.send_signal(blow)
+    assert have_ended(helpers)
 
 
 def test_rivals_play_the_domains_opponent(write, tmp_path):

@@ -81,11 +81,15 @@ class Model(Struct, kw_only=True):
             fields: Any = msgspec.json.decode(text)
             if not isinstance(fields, dict) or "format_version" not in fields:
                 raise CsrlError(f"{name} is not a csrl model: it has no format_version.")
-            if fields["format_version"] != FORMAT_VERSION:
-                raise CsrlError(
-                    f"{name} has format version {json.dumps(fields['format_version'])}, and this "
-                    f"csrl reads version {FORMAT_VERSION}. Upgrade csrl."
-                )
+            check_format(fields["format_version"], name)
             return msgspec.convert(fields, cls)
         except (msgspec.MsgspecError, RecursionError) as error:
             raise CsrlError(f"{name} is not a valid csrl model: {error}.") from None
+
+
+def check_format(version: object, name: str) -> None:
+    if version != FORMAT_VERSION:
+        raise CsrlError(
+            f"{name} has format version {json.dumps(version)}, and this csrl reads version "
+            f"{FORMAT_VERSION}. Upgrade csrl."
+        )

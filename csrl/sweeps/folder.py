@@ -1,10 +1,10 @@
 """The result folder. Each file in it is written whole, and is named for the inputs behind it."""
 
-import hashlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -13,8 +13,8 @@ from msgspec import Struct
 from csrl import views
 from csrl.errors import CsrlError
 from csrl.files import remove_drafts, write_text
-from csrl.policies.model import FORMAT_VERSION, Model
-from csrl.sweeps.plan import Recipe, Trial
+from csrl.policies.model import FORMAT_VERSION, Model, check_format
+from csrl.sweeps.recipes import Recipe, Trial
 
 
 class Record(Struct, kw_only=True):
@@ -30,8 +30,15 @@ class Record(Struct, kw_only=True):
     figures: dict[str, Any]
 
 
-def fingerprint(*inputs: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(inputs, order="sorted")).hexdigest()[:16]
+class Header(Struct):
+    format_version: int
+
+
+Saved = TypeVar("Saved", Model, Record)
+
+
+def model_path(name: str) -> str:
+    return f"models/{name}.json"
 
 
 class Folder:
@@ -53,19 +60,26 @@ class Folder:
             yield
 
     def model(self, name: str) -> Model | None:
-        try:
-            return Model.load(self.path / f"models/{name}.json")
-        except CsrlError:
-            return None
+        return self._read(model_path(name), Model)
 
     def record(self, name: str) -> Record | None:
+        return self._read(f"runs/{name}.json", Record)
+
+    def _read(self, relative: str, kind: type[Saved]) -> Saved | None:
+        """None for a file that is missing or damaged, and so has to be made again."""
+        path = self.path / relative
         try:
-            return msgspec.json.decode((self.path / f"runs/{name}.json").read_bytes(), type=Record)
-        except (OSError, msgspec.MsgspecError):
+            content = path.read_bytes().removeprefix(BOM_UTF8)
+            check_format(msgspec.json.decode(content, type=Header).format_version, str(path))
+            return msgspec.json.decode(content, type=kind)
+        except (FileNotFoundError, UnicodeError, msgspec.MsgspecError):
             return None
+        except OSError as error:
+            raise CsrlError(f"cannot read {path}: {error.strerror}.") from None
 
     def save_model(self, name: str, text: str) -> None:
-        self.write(f"models/{name}.json", text)
+        (self.path / f"models/{name}.html").unlink(missing_ok=True)
+        self.write(model_path(name), text)
 
     def save_record(self, name: str, record: Record) -> None:
         self.write(f"runs/{name}.json", msgspec.json.format(msgspec.json.encode(record)).decode())

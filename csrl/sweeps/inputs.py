@@ -1,66 +1,80 @@
 """What each run depends on, so that only those whose inputs changed are run again."""
 
-from importlib.metadata import version
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
+import msgspec
 
 from csrl import library
 from csrl.domain import Domain
 from csrl.errors import CsrlError, UnknownNameError
 from csrl.files import digest
-from csrl.sweeps.folder import fingerprint
-from csrl.sweeps.plan import Recipe, Run
+from csrl.sweeps.recipes import Recipe, Run
 
 Digests = dict[str, str]
 """By path: absolute for a user's file, and from the prolog folder for a built-in one."""
-VERSION = version("csrl")
+NAMING = "0.1.0"
+"""The release that fixed how runs are named. Another value would disown every saved run."""
 
 
-class Inputs:
-    """Loads each distinct domain once, to refuse misspelt names and see what files it reads."""
+@dataclass(frozen=True)
+class NamedRun:
+    """Its names follow the content of its files, not their place."""
 
-    def __init__(self) -> None:
-        self.failures: dict[str, None] = {}
-        self._read: dict[str, Digests] = {}
+    run: Run
+    name: str
+    model: str
+    digests: Digests
 
-    def load(self, run: Run) -> bool:
-        """False, with the reason in `failures`, if the run's files cannot be loaded."""
-        return bool(self._files(run.recipe, {}) and self._files(run.recipe, run.trial.settings))
 
-    def of(self, run: Run) -> Digests:
-        return self._files(run.recipe, {}) | self._files(run.recipe, run.trial.settings)
+def name_runs(runs: Iterable[Run]) -> tuple[list[NamedRun], list[str]]:
+    """The runs whose files load, and why the others do not.
 
-    def name(self, run: Run) -> tuple[str, str]:
-        """Of the model and of the record. They follow the files' content, not their place."""
-        recipe = run.recipe
-        anywhere = replace(
-            recipe,
-            domain=Path(recipe.domain).name,
-            tests=tuple(Path(name).name for name in recipe.tests),
-            policy=None,
-        )
-        model = fingerprint(anywhere, list(self._files(recipe, {}).values()), VERSION)
-        return model, fingerprint(model, run.trial, list(self.of(run).values()))
+    Each distinct domain is loaded once, which refuses a misspelt name and shows what it reads.
+    """
+    read: dict[str, Digests] = {}
+    failures: dict[str, None] = {}
 
-    def _files(self, recipe: Recipe, test_settings: dict[str, str]) -> Digests:
-        settings = recipe.settings | test_settings
+    def files(recipe: Recipe, settings: dict[str, str]) -> Digests:
         key = repr((recipe.domain, recipe.tests, settings, recipe.inference_limit, recipe.policy))
-        if key not in self._read:
+        if key not in read:
             try:
-                self._read[key] = _load(recipe, settings)
+                read[key] = _files_read(recipe, settings)
             except UnknownNameError:
                 raise
             except CsrlError as error:
-                self._read[key] = {}
-                self.failures[str(error)] = None
-        return self._read[key]
+                read[key], failures[str(error)] = {}, None
+        return read[key]
+
+    named = [
+        _named(run, training, training | testing)
+        for run in runs
+        if (training := files(run.recipe, run.recipe.settings))
+        and (testing := files(run.recipe, run.recipe.settings | run.trial.settings))
+    ]
+    return named, list(failures)
 
 
-def _load(recipe: Recipe, settings: dict[str, str]) -> Digests:
+def _files_read(recipe: Recipe, settings: dict[str, str]) -> Digests:
     limit = recipe.inference_limit
-    with Domain(
-        recipe.domain, recipe.tests, settings, backend="prolog", inference_limit=limit
-    ) as d:
-        files = [*d.files, *([library.locate("policy", recipe.policy)] if recipe.policy else [])]
+    domain = Domain(recipe.domain, recipe.tests, settings, backend="prolog", inference_limit=limit)
+    domain.close()
+    files = [*domain.files, *([library.locate("policy", recipe.policy)] if recipe.policy else [])]
     return {str(path).removeprefix(f"{library.PROLOG}/"): digest(path) for path in files}
+
+
+def _named(run: Run, for_training: Digests, for_all: Digests) -> NamedRun:
+    anywhere = msgspec.structs.replace(
+        run.recipe,
+        domain=Path(run.recipe.domain).name,
+        tests=tuple(Path(name).name for name in run.recipe.tests),
+        policy=None,
+    )
+    model = _fingerprint(anywhere, list(for_training.values()), NAMING)
+    return NamedRun(run, _fingerprint(model, run.trial, list(for_all.values())), model, for_all)
+
+
+def _fingerprint(*inputs: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(inputs, order="sorted")).hexdigest()[:16]

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import Meta, Struct
 
 from csrl import library
 from csrl.domain import BACKENDS, INFERENCE_LIMIT, prolog_text
@@ -17,6 +16,7 @@ from csrl.errors import CsrlError, did_you_mean
 from csrl.evaluation import EPISODES
 from csrl.files import read_text
 from csrl.options import LEARNERS, check_cost, learner_options
+from csrl.sweeps.recipes import Recipe, Run, Trial
 
 MAX_RUNS = 100_000
 OPTIONS = {name for options in LEARNERS.values() for name in options.__struct_fields__}
@@ -24,41 +24,6 @@ RUN_KEYS = {"domain", "cost", "seeds", "tests", "test_episodes", "backend", "inf
 TABLES = {"set", "test_set"}
 RIVAL_KEYS = {"name", "policy", "function", "options"}
 FILE_KEYS = {"title", "learner", "timed", "reference", "rival"}
-Positive = Annotated[int, Meta(ge=1)]
-
-
-class Recipe(Struct, frozen=True):
-    """What makes one model, or names one rival."""
-
-    learner: str
-    domain: str
-    tests: tuple[str, ...]
-    settings: dict[str, str]
-    cost: float | None
-    seed: int
-    options: dict[str, Any]
-    backend: str
-    inference_limit: Positive
-    policy: str | None = None
-    """A rival's policy file."""
-    function: str | None = None
-    """A rival's module:function."""
-
-
-class Trial(Struct, frozen=True):
-    """How a model is tested."""
-
-    settings: dict[str, str]
-    episodes: Positive
-    timed: bool
-
-
-@dataclass(frozen=True)
-class Run:
-    labels: dict[str, Any]
-    """The learner, the cost and the swept keys, as results.csv shows them."""
-    recipe: Recipe
-    trial: Trial
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,9 @@ def write_report(
     name_of = _namer(plotted, skip=())
     learning = {name_of(group): points for group in plotted if (points := _curve(group, curves))}
     if learning:
-        figures["learning-curves"] = chart(learning, "training episodes", "net return")
+        ends = [points[-1].x for points in learning.values()]
+        unlike = max(ends) > 10 * min(ends)  # or the short curves would be squashed
+        figures["learning-curves"] = chart(learning, "training episodes", "net return", unlike)
     for name, svg in figures.items():
         folder.write(f"figures/{name}.svg", svg)
     header, rows = summary_table(groups, experiment.reference)

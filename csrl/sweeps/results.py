@@ -10,7 +10,8 @@ from typing import Any
 
 from csrl.policies.model import CurvePoint
 from csrl.sweeps.folder import Folder, Record
-from csrl.sweeps.plan import Experiment, Run
+from csrl.sweeps.plan import Experiment
+from csrl.sweeps.recipes import Run
 from csrl.sweeps.summary import FOOTNOTE, Group, summary_table
 from csrl.views.tables import table
 

@@ -1,31 +1,24 @@
 """Run an experiment, or whatever of it is still missing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from csrl.crew import cores
-from csrl.domain import log
-from csrl.errors import CsrlError, UnknownNameError
+from csrl.errors import CsrlError, UnknownNameError, log
 from csrl.progress import Progress, silent
-from csrl.sweeps.folder import Folder, Record
-from csrl.sweeps.inputs import Digests, Inputs
+from csrl.sweeps.cluster import run_on_cluster
+from csrl.sweeps.folder import Folder, Record, model_path
+from csrl.sweeps.inputs import NamedRun, name_runs
 from csrl.sweeps.job import Job, Outcome
-from csrl.sweeps.plan import Recipe, Trial, read_experiment
+from csrl.sweeps.plan import read_experiment
 from csrl.sweeps.results import Results
-from csrl.sweeps.workers import run_locally, run_on_cluster
+from csrl.sweeps.workers import Outcomes, run_locally
 
-
-@dataclass
-class Task:
-    """The runs that share one model."""
-
-    recipe: Recipe
-    digests: Digests
-    trials: dict[str, Trial] = field(default_factory=dict)
-    """Those that are still to do, by the name of their record."""
+Pool = Callable[[Iterator[tuple[str, Job]]], Outcomes]
 
 
 def run(
@@ -40,66 +33,89 @@ def run(
 ) -> Results:
     """Runs that fail are listed in the result's `failures`, and the next call tries them again."""
     plan = read_experiment(experiment, seed, **overrides)
-    inputs = Inputs()
     try:
-        named = [(each, *inputs.name(each)) for each in plan.runs if inputs.load(each)]
+        runs, failures = name_runs(plan.runs)
     except UnknownNameError as error:
         raise CsrlError(f"{experiment}: {error}") from None
-    failures = list(inputs.failures)
-    if not named:
+    if not runs:
         raise CsrlError(failures[0])
     for failure in failures:
         log.warning(failure)
     store = Folder(Path(folder or Path("results", Path(experiment).stem)))
+    pool: Pool = (
+        partial(run_on_cluster, address=scheduler)
+        if scheduler
+        else partial(run_locally, size=jobs or cores())
+    )
     with store.locked():
-        tasks: dict[str, Task] = {}
-        labels = {}
-        for each, model_name, run_name in named:
-            record = store.record(run_name)
-            if record is None or (record.model and not (store.path / record.model).is_file()):
-                task = tasks.setdefault(model_name, Task(each.recipe, {}))
-                task.digests |= inputs.of(each)
-                task.trials[run_name] = each.trial
-                shown = {**each.labels, "seed": each.recipe.seed}.items()
-                labels[model_name] = ", ".join(f"{k}={v}" for k, v in shown if v not in (None, ""))
-        work = _jobs(tasks, store)
-        outcomes = (
-            run_on_cluster(work, scheduler) if scheduler else run_locally(work, jobs or cores())
-        )
-        progress(0.0, f"0 of {len(tasks)} to do")
-        with closing(outcomes):
-            for done, (name, outcome) in enumerate(outcomes if tasks else (), 1):
-                _save(store, name, tasks[name], outcome)
-                if outcome.error:
-                    failures.append(f"the run with {labels[name]} failed: {outcome.error}")
-                    log.warning(failures[-1])
-                progress(done / len(tasks), f"{done} of {len(tasks)} done")
-        finished = [(each, record) for each, _, name in named if (record := store.record(name))]
+        failures += _complete(_missing(runs, store), store, pool, progress)
+        finished = [(each.run, record) for each in runs if (record := store.record(each.name))]
+        _mention_other_releases([record for _, record in finished])
         results = Results(plan, store, finished, failures)
         results.write()
     return results
 
 
-def _jobs(tasks: dict[str, Task], store: Folder) -> Iterator[tuple[str, Job]]:
-    for name, task in tasks.items():
-        own = {path: sha for path, sha in task.digests.items() if Path(path).is_absolute()}
-        model = store.model(name)
-        yield (
-            name,
-            Job(task.recipe, list(task.trials.values()), own, model.to_json() if model else None),
-        )
+def _missing(runs: list[NamedRun], store: Folder) -> dict[str, NamedRun]:
+    opens = cache(lambda name: store.model(name) is not None)
+    return {
+        each.name: each
+        for each in runs
+        if not (record := store.record(each.name)) or (record.model and not opens(each.model))
+    }
 
 
-def _save(store: Folder, name: str, task: Task, outcome: Outcome) -> None:
+def _complete(
+    missing: dict[str, NamedRun], store: Folder, pool: Pool, progress: Progress
+) -> Iterator[str]:
+    """Save each run as it ends, and give the failures."""
+    total, trained = len(missing), set[str]()
+    progress(0.0, f"0 of {total} done")
+    while missing:
+        # Of the runs that share a model, one trains it, and the others wait for the next wave.
+        wave: dict[str, NamedRun] = {}
+        for each in missing.values():
+            wave.setdefault(each.name if each.model in trained else each.model, each)
+        jobs = ((each.name, _job(each, store)) for each in wave.values())
+        with closing(pool(jobs)) as outcomes:
+            for name, outcome in outcomes:
+                each = missing.pop(name)
+                _save(each, outcome, store)
+                if outcome.model or not outcome.error:
+                    trained.add(each.model)
+                if outcome.error:
+                    failure = f"the run with {each.run.description} failed: {outcome.error}"
+                    log.warning(failure)
+                    yield failure
+                done = total - len(missing)
+                progress(done / total, f"{done} of {total} done")
+
+
+def _job(each: NamedRun, store: Folder) -> Job:
+    own = {path: sha for path, sha in each.digests.items() if Path(path).is_absolute()}
+    model = store.model(each.model)
+    return Job(each.run.recipe, each.run.trial, own, model.to_json() if model else None)
+
+
+def _save(each: NamedRun, outcome: Outcome, store: Folder) -> None:
     if outcome.model:
-        store.save_model(name, outcome.model)
-    for (run_name, trial), figures in zip(task.trials.items(), outcome.figures, strict=False):
+        store.save_model(each.model, outcome.model)
+    if not outcome.error:
         record = Record(
-            recipe=task.recipe,
-            trial=trial,
-            digests=task.digests,
+            recipe=each.run.recipe,
+            trial=each.run.trial,
+            digests=each.digests,
             versions=outcome.versions,
-            model=outcome.model and f"models/{name}.json",
-            figures=figures,
+            model=None if each.run.recipe.function else model_path(each.model),
+            figures=outcome.figures,
         )
-        store.save_record(run_name, record)
+        store.save_record(each.name, record)
+
+
+def _mention_other_releases(records: list[Record]) -> None:
+    current = version("csrl")
+    if others := sorted({record.versions.get("csrl", current) for record in records} - {current}):
+        log.warning(
+            f"runs made by csrl {' and '.join(others)} were kept. "
+            f"To repeat them with {current}, use another folder."
+        )

@@ -1,0 +1,54 @@
+"""Send jobs to a Dask cluster, whose workers share no disk with the user."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from csrl.errors import CsrlError
+from csrl.sweeps.job import Job, Outcome
+from csrl.sweeps.workers import Outcomes, run_in_process
+
+CONNECT_SECONDS = 10
+
+
+def run_on_cluster(jobs: Iterable[tuple[str, Job]], address: str) -> Outcomes:
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise CsrlError("--scheduler needs Dask. Install csrl with its [dask] extra.") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CsrlError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        names = {}
+        pending = as_completed(loop=client.loop)
+        for name, job in jobs:
+            files = {path: Path(path).read_bytes() for path in job.digests}
+            future = client.submit(csrl_run, msgspec.msgpack.encode((job, files)), pure=False)
+            names[future.key] = name
+            pending.add(future)
+        for future in pending:
+            try:
+                outcome = msgspec.msgpack.decode(future.result(), type=Outcome)
+            except Exception as error:  # Dask gave up on it: its workers kept dying, say
+                outcome = Outcome(error=f"{type(error).__name__}: {error}")
+            yield names[future.key], outcome
+
+
+def csrl_run(message: bytes) -> bytes:
+    """The Dask task: from a job and the user's files to the outcome, both packed."""
+    from distributed import get_worker
+
+    job, files = msgspec.msgpack.decode(message, type=tuple[Job, dict[str, bytes]])
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    with TemporaryDirectory(prefix="csrl-") as job.root:
+        for path, content in files.items():
+            copy = Path(job.root + path)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+        # Dask cannot stop a running task. It only marks it, once its client has gone.
+        return msgspec.msgpack.encode(run_in_process(job, lambda: task.state == "cancelled"))
