@@ -57,6 +57,7 @@ examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Care, Last
     Gain is float(Reward),
     candidates(Leaf, Queries),
     answers(Queries, Care, State, Action, Meter, Answers),
+    close_meter(Meter),
     (   Steps = [step(_, _, chosen(_, Leaves), _, _)|_]
     ->  true
     ;   action_leaves_at_end(Care, Last, Leaves)

@@ -1,5 +1,6 @@
 :- module(csrl_meter,
           [ new_meter/2,                % +Budget, -Meter
+            close_meter/1,              % +Meter
             meter_units/2,              % +Meter, -Units
             meter_calls/2,              % +Meter, -Calls
             meter_modes/2,              % +Meter, -Ids
@@ -29,6 +30,12 @@ backtracking: meter(Units, Trie, CallCount, Budget, Seed, ShuffledActions).
 %   meet the same luck for as long as they make the same choices.
 new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none)) :-
     Seed is random(0x40000000).
+
+%!  close_meter(+Meter) is det.
+%   Forget the calls, but not their sum. Left to the atom collector, ten
+%   thousand meters would pile up first, however many calls each holds.
+close_meter(meter(_, Trie, _, _, _, _)) :-
+    ( Trie == none -> true ; trie_destroy(Trie) ).
 
 %!  meter_units(+Meter, -Units) is det.
 meter_units(meter(Units, _, _, _, _, _), Units).

@@ -177,6 +177,7 @@ probe(Situations, Queries, numbers(Rows)) :-
               attempt(Care, ( new_meter(1.0Inf, Meter),
                               action_sets(Kinds, Care, State, Actions, Meter, Sets)
                             )),
+              close_meter(Meter),
               meter_units(Meter, Units)
             ),
             Rows).

@@ -46,4 +46,14 @@ test(the_search_tables_stay_bounded, Tables == 1) :-
     ignore(forcedWin(Board, 2, 2)),
     aggregate_all(count, current_table(connect4_search:_, _), Tables).
 
+test(forgetting_gives_the_space_back, true(After < Full / 10)) :-
+    forall(( between(1111, 7777, Moves), parse_state(Moves, Board) ),
+           ignore(forcedWin(Board, 4, 2))),
+    statistics(table_space_used, Full),
+    flag(connect4_searches, _, 50_000),
+    parse_state('4455', Last),
+    ignore(forcedWin(Last, 1, 2)),
+    garbage_collect_atoms,
+    statistics(table_space_used, After).
+
 :- end_tests(connect4).

@@ -76,9 +76,10 @@ remembered(Search) :-
 tabled(Search) :-
     once(Search).
 
+% abolish_module_tables/1 would leave every call in the index of tables, so that memory grows.
 forget_if_full :-
     flag(connect4_searches, Count, Count + 1),
-    ( Count mod 50_000 =:= 0 -> abolish_module_tables(connect4_search) ; true ).
+    ( Count mod 50_000 =:= 0 -> abolish_private_tables ; true ).
 
 % The side to move can force a win within N moves of its own.
 wins_within(Mover, Other, N) :-
