@@ -8,11 +8,13 @@ from conftest import DOMAINS
 from oracles import fewest_moves_by_search
 
 import csrl
+from csrl.crew import Crew
 from csrl.experiments import blocks
 from csrl.experiments.rivals import rover
 from csrl.experiments.rover_gap import exact_value
 from csrl.learners.direct import kernels, screening
 from csrl.learners.direct.objective import matrix
+from csrl.learners.direct.sampling import Sampler
 from csrl.learners.direct.tariff import Tariff
 
 
@@ -117,6 +119,46 @@ def test_hard_sensing_problems_are_solved(problem, cost, best):
     with csrl.Domain(DOMAINS / "sensors.pl", settings={"problem": problem}) as domain:
         model = train(domain, cost, episodes=12_000)
         assert csrl.evaluate(domain, model).net_return == pytest.approx(best, abs=0.01)
+
+
+def test_a_plan_of_four_tests_that_pays_only_when_whole_is_found(write):
+    text = """
+        initial_state(s(Bits)) :- length(Bits, 6), maplist(random_between(0, 1), Bits).
+        legal_action(s(_), Action) :- member(Action, [hold, bet]).
+        transition(s(_), hold, done, 0).
+        transition(s(Bits), bet, done, R) :-
+            Bits = [_, A, B, _, C, D], ( A xor B xor C xor D =:= 1 -> R = 1 ; R = -1 ).
+        bit(s(Bits), I) :- nth1(I, Bits, 1).
+        action(hold). action(bet). test(bit(+state, I), [cost(1)]) :- between(1, 6, I).
+    """
+    with csrl.Domain(write("d.pl", text)) as domain:
+        figures = csrl.evaluate(domain, train(domain, 0.01)).figures()
+    assert figures["units_per_decision"] == 4
+    assert figures["return"] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("actions", [["high", "low"], ["high", "low", "quit"]])
+def test_actions_that_reach_one_state_share_its_rollout(write, actions):
+    text = f"""
+        initial_state(20).
+        legal_action(N, Action) :- N > 0, member(Action, {actions}).
+        transition(_, quit, 0, 0).
+        transition(N, Action, Next, R) :- Next is N - 1, nth1(R, [low, high], Action).
+        action(high). action(low). action(quit).
+    """
+    with csrl.Domain(write("d.pl", text)) as domain, Crew(domain) as crew:
+        sampler = Sampler(crew)
+        batch = sampler.sample(domain.rules([["Action=high"]]), 64, [0, 1, 0, 0, 1], seed=0)
+        table = sampler.table([batch])
+    for decision in batch.decisions:
+        left = int(decision.situation.removeprefix("-(").split(",")[0])
+        regrets = [decision.values[0] - value for value in decision.values]
+        assert regrets == [0, 1, 2 * left][: len(actions)]
+    assert (table.draws, len(table.values)) == (64 * 20, 20)
+    assert table.weights == pytest.approx(1)
+    assert table.squares == pytest.approx(1 / 64)
+    # Rolling out every action would take over 20 steps a decision.
+    assert sampler.steps / table.draws < (4 if len(actions) == 2 else 14)
 
 
 def test_rewards_of_any_size_give_the_same_policy():

@@ -18,6 +18,8 @@ Rules = tuple[Conditions, ...]
 TO_ADD, TO_KEEP, TO_SWAP = 3.0, 1.5, 0.5
 TO_TRY = 2.25
 """Enough to add a literal while later rounds are still to judge it on new decisions."""
+TO_GUESS = 4.5
+"""For a rule that is the best of thousands tried blindly, of which some pass 3 by chance."""
 # In distinct states helped, for each literal.
 STATES_TO_ADD, STATES_TO_KEEP = 4.0, 3.0
 LEAST_SHARE = 1e-4

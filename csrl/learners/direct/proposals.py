@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from csrl.statistics import Floats
 BEAM = 4
 DEPTH = 4
 PAIR_ROWS = 3000
-PAIR_WORK = 40_000_000
-"""Rows times stems times conditions that a search for pairs may take."""
+LONG_STEMS = 3000
+BLIND_WORK = 40_000_000
+"""Rows times stems times conditions that a blind search may take."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,30 @@ class Proposer:
                 break
         return found
 
-    def pairs(self, place: int, random: np.random.Generator) -> list[Proposal]:
+    def pair(self, place: int, random: np.random.Generator) -> Proposal:
         """Try stems blindly, for two tests that are worthless apart."""
         conditions = range(len(self.sizes))
         stems = [(*shape, condition) for shape in self.shapes or [()] for condition in conditions]
-        affordable = max(1, PAIR_WORK // self.rows.sets.size)
+        affordable = max(1, BLIND_WORK // self.rows.sets.size)
         stems = [self.objective.tidy(stems[i]) for i in random.permutation(len(stems))[:affordable]]
-        return [self._best(place, stems, *self.screen(place, stems)[:2])]
+        return self._best(place, stems, *self.screen(place, stems)[:2])
+
+    def long_rules(self, random: np.random.Generator) -> list[Proposal]:
+        """Try long stems blindly in every place, for a plan that pays only when it is whole.
+
+        A few guesses among very many would find nothing, so this is for small tables alone.
+        """
+        places, features = range(len(self.rules) + 1), self.objective.features
+        affordable = BLIND_WORK // (self.rows.sets.size * len(places))
+        plain = [c for c in range(len(self.sizes)) if not features[c // 2].is_shape]
+        if not plain or affordable < len(self.sizes) ** 2:
+            return []
+        shapes = cycle(self.shapes or [()])
+        lengths = random.integers(2, DEPTH + 1, min(affordable, LONG_STEMS))
+        drawn = random.choice(plain, (len(lengths), DEPTH)).tolist()
+        guesses = ((*next(shapes), *row[:n]) for row, n in zip(drawn, lengths, strict=True))
+        stems = list(dict.fromkeys(map(self.objective.tidy, guesses)))
+        return [self._best(place, stems, *self.screen(place, stems)[:2]) for place in places]
 
     def screen(
         self, place: int, stems: Sequence[Conditions], replaces: bool = False

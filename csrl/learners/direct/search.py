@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 
 from csrl.learners.direct.features import Conditions
-from csrl.learners.direct.objective import Objective, Rules
+from csrl.learners.direct.objective import TO_GUESS, Objective, Rules
 from csrl.learners.direct.proposals import PAIR_ROWS, Proposal, Proposer
 
 SWEEPS = 12
@@ -31,7 +32,7 @@ class Search:
     def run(self) -> Rules:
         self._simplify()
         for _ in range(SWEEPS):
-            if not (self._sweep() or self._try_pairs()):
+            if not (self._sweep() or self._try_pairs() or self._try_long_rules()):
                 break
             self._simplify()
         return self.rules
@@ -77,7 +78,13 @@ class Search:
     def _try_pairs(self) -> bool:
         proposer = Proposer(self.objective, self.rules, PAIR_ROWS)
         places = sorted({0, max(len(self.rules) - 1, 0), len(self.rules)})
-        return self._adopt([p for place in places for p in proposer.pairs(place, self.random)])
+        return self._adopt([proposer.pair(place, self.random) for place in places])
+
+    def _try_long_rules(self) -> bool:
+        strict = replace(self.objective, to_add=TO_GUESS)
+        trial = Search(strict, self.rules, self.max_rules, self.threads, seed=0)
+        proposals = Proposer(self.objective, self.rules).long_rules(self.random)
+        return trial._adopt(proposals) and self.offer([trial.rules])
 
     def _adopt(self, proposals: list[Proposal]) -> bool:
         """Best first. The weak ones wait, since the strong ones may make them needless."""
