@@ -1,7 +1,7 @@
 """Speed and scale, as ratios within one run. Needs the [rivals] extra and an idle machine.
 
-Usage: python -m csrl.experiments.benchmark [search training river scaling jobs memory]
-With no name, all but `memory`, which takes about half an hour.
+Usage: python -m csrl.experiments.benchmark [search training skipping river scaling jobs memory]
+With no name, all but `memory`, which takes about ten minutes.
 """
 
 import random
@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import psutil
 import pyspiel
@@ -21,7 +22,7 @@ import csrl
 from csrl.crew import Crew
 from csrl.domain import BACKENDS
 from csrl.learners.direct.sampling import Sampler
-from csrl.learners.tg import TG
+from csrl.learners.tg import TG, Bud
 from csrl.options import TGOptions
 from csrl.policies.tree import Split
 
@@ -106,6 +107,25 @@ def _mark(marks: list[float], *_: object) -> None:
     marks.append(time.perf_counter())
 
 
+def skipping() -> None:
+    """What TG saves by not running the tests that cost more than a leaf's whole deviation."""
+
+    def everything(tg: TG, bud: Bud, deviation: float) -> object:
+        return bud.units >= 0
+
+    def measure() -> tuple[float, float]:
+        with csrl.Domain("connect4", backend="prolog") as domain:
+            start = time.perf_counter()
+            units = csrl.train(domain, cost=0.01, episodes=500).training.units
+            return units, time.perf_counter() - start
+
+    units, spent = measure()
+    with patch.object(TG, "affordable", everything):
+        all_units, all_spent = measure()
+    shares = f"{units / all_units:.0%} of the units, {spent / all_spent:.0%} of the time"
+    print(f"skipping dear tests at cost 0.01, in Prolog: {shares}")
+
+
 def river() -> None:
     """The same examples for both: the paper's 27 tests on a move, and its return in a rollout."""
     model, domain = csrl.open_model("search1", "connect4")
@@ -181,7 +201,7 @@ def memory(games: int = 100_000) -> None:
             csrl.train(domain, cost=1, episodes=games, progress=partial(note, backend))
 
 
-PARTS = {part.__name__: part for part in (search, training, river, scaling, jobs, memory)}
+PARTS = {part.__name__: part for part in (search, training, skipping, river, scaling, jobs, memory)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or list(PARTS)[:-1]:

@@ -3,7 +3,6 @@
 Usage: python -m csrl.experiments.prices results/frontier
 """
 
-import csv
 import sys
 from collections import defaultdict
 from dataclasses import replace
@@ -15,22 +14,23 @@ from csrl.evaluation import Evaluation
 from csrl.policies.rules import RuleList
 from csrl.views.tables import table
 
+from .folders import direct_models
+
 GAMES = 10_000
 UNUSED_SEEDS = 1000
 """The experiment tested each model under its own seed, so these games are others."""
 
 
 def main(folder: Path) -> None:
-    with (folder / "results.csv").open(encoding="utf-8-sig") as stream:
-        runs = [row for row in csv.DictReader(stream) if row["learner"] == "direct"]
     groups = defaultdict[tuple[str, float], list[tuple[int, Evaluation]]](list)
-    for run in {run["model"]: run for run in runs}.values():
-        model, domain = csrl.open_model(folder / run["model"])
+    for path in direct_models(folder):
+        model, domain = csrl.open_model(path)
         with domain:
-            seed = UNUSED_SEEDS + int(run["seed"])
+            seed = UNUSED_SEEDS + model.training.seed
             seen = csrl.evaluate(domain, model, episodes=GAMES, seed=seed, jobs=None)
         assert isinstance(model.policy, RuleList)
-        groups[run["tests"], model.cost].append((len(model.policy.rules), seen))
+        tests = "+".join(source.name for source in model.origin.tests)
+        groups[tests, model.cost].append((len(model.policy.rules), seen))
     prices = sorted({cost for _, cost in groups}, reverse=True)
     rows = []
     for (tests, cost), group in groups.items():

@@ -1,15 +1,18 @@
 """How much of the way from the better fixed plan to the optimum each direct policy goes, exactly.
 
-Usage: python -m csrl.experiments.rover_gap results/sensors
+Usage: python -m csrl.experiments.rover_gap FOLDER...
+Each FOLDER holds the results of `csrl run sensors`.
 """
 
-import csv
 import sys
+from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 
 import csrl
 from csrl.views.tables import table
 
+from .folders import direct_models
 from .rivals import rover
 
 
@@ -21,21 +24,23 @@ def exact_value(domain: csrl.Domain, model: csrl.Model) -> float:
     return rover.exact_net_return(decide, model.cost)
 
 
-def main(folder: Path) -> None:
-    with (folder / "results.csv").open(encoding="utf-8-sig") as stream:
-        runs = [row for row in csv.DictReader(stream) if row["learner"] == "direct"]
-    rows = []
-    for run in runs:
-        model, domain = csrl.open_model(folder / run["model"])
+def main(folders: list[Path]) -> None:
+    reached = defaultdict[float, list[float]](list)
+    for path in (path for folder in folders for path in direct_models(folder)):
+        model, domain = csrl.open_model(path)
         with domain:
-            reached = exact_value(domain, model)
+            reached[model.cost].append(exact_value(domain, model))
+    rows = []
+    for cost, values in reached.items():
         plans = ("never", "always", "optimally")
-        *fixed, best = (rover.net(rover.solve(plan, model.cost), model.cost) for plan in plans)
+        *fixed, best = (rover.net(rover.solve(plan, cost), cost) for plan in plans)
         gap = best - max(fixed)
-        closed = f"{(reached - max(fixed)) / gap:.1%}" if gap > 1e-9 else "no gap"
-        rows.append([run["cost"], *(f"{value:.3f}" for value in (*fixed, best, reached)), closed])
+        closed = (
+            ", ".join(f"{(v - max(fixed)) / gap:.1%}" for v in values) if gap > 1e-9 else "no gap"
+        )
+        rows.append([f"{cost:g}", *(f"{v:.3f}" for v in (*fixed, best, fmean(values))), closed])
     print(table(["cost", "never", "always", "optimum", "direct", "gap closed"], rows))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(list(map(Path, sys.argv[1:])))

@@ -2,6 +2,7 @@
 
 import json
 
+import psutil
 import pytest
 from oracles import connect4_positions
 
@@ -170,3 +171,24 @@ def test_prices_that_add_up_to_the_budget_fit_in_it(write):
     model, domain = csrl.open_model(rules, write("d.pl", SHOP + tests), budget=0.3)
     decision = domain.explain(model.policy, "s")
     assert (decision.rule, decision.units) == (1, 0.3)
+
+
+def test_finished_meters_do_not_pile_up(write):
+    text = """
+        initial_state(s(X)) :- X is random_float.
+        legal_action(s(_), N) :- between(1, 500, N).
+        transition(s(_), _, done, 0).
+        never(_, _, _) :- fail.
+        test(never(+state, +action, N), [cost(1)]) :- between(1, 500, N).
+    """
+    others = set(psutil.Process().children())
+    model, domain = csrl.open_model(
+        write("p.pl", "policy(S, A) :- never(S, A, 1)."), write("d.pl", text)
+    )
+    with domain:
+        (engine,) = set(psutil.Process().children()) - others
+        csrl.evaluate(domain, model, episodes=500)
+        before = engine.memory_info().rss
+        assert csrl.evaluate(domain, model, episodes=1000).units_per_decision == 500
+        csrl.train(domain, cost=0, episodes=1000)
+        assert engine.memory_info().rss - before < 25e6  # they would take over 100 MB

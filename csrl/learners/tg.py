@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from csrl.bias import Bias, Scope
@@ -86,12 +87,15 @@ class TG:
         best = self._best(bud, TIE * (deviation + abs(bud.mean)))
         if best is not None:
             return self._split(index, best)
-        # No test can gain more than the whole deviation, so a dearer one need not be run.
-        affordable = self.cost * bud.units <= deviation
+        affordable = self.affordable(bud, deviation)
         if np.count_nonzero(affordable) == len(bud.statistics.asked):
             return []
         bud.statistics.ask_only(np.flatnonzero(affordable))
         return [index]
+
+    def affordable(self, bud: Bud, deviation: float) -> NDArray[np.bool_]:
+        """No test can gain more than the whole deviation, so a dearer one need not be run."""
+        return self.cost * bud.units <= deviation
 
     def _best(self, bud: Bud, tie: float) -> int | None:
         sides = bud.statistics.sides()

@@ -3,10 +3,10 @@
             duel_person/3,              % +StateText, +ActionText, -Position
             duel_agent/2                % +StateText, -Position
           ]).
-:- use_module(library(apply)).
 :- use_module(contract).
 :- use_module(errors).
 :- use_module(inspect).
+:- use_module(stepping).
 :- use_module(text).
 
 /** <module> A game between a person and the policy, for `csrl play`
@@ -21,13 +21,13 @@ duel_open(Seed, Position) :-
 
 %!  duel_person(+StateText, +ActionText, -Position:dict) is det.
 duel_person(StateText, ActionText, Position) :-
-    term_string(State, StateText, [module(csrl_duel)]),
+    packed(State, StateText),
     read_text(ActionText, Action, _),
     turn(State, Action, _{}, Position).
 
 %!  duel_agent(+StateText, -Position:dict) is det.
 duel_agent(StateText, Position) :-
-    term_string(State, StateText, [module(csrl_duel)]),
+    packed(State, StateText),
     explanation(State, Action-Explanation),
     turn(State, Action, _{explanation: Explanation}, Position).
 
@@ -44,8 +44,6 @@ must(Goal) :-
     ).
 
 position(State, Fields, Position) :-
-    format(string(Text), '~k', [State]),
+    observation(State, [Text, Texts]),
     drawing(State, Drawing),
-    actions(careful, State, Actions),
-    maplist(term_text, Actions, Texts),
     put_dict(Fields, _{state: Text, drawing: Drawing, actions: Texts}, Position).

@@ -5,6 +5,7 @@
             episode/4,                  % +Care, :Choose, -Steps, -Last
             trajectory/6,               % +Care, :Choose, +State, +StepsLeft, -Steps, -Last
             totals/2,                   % +Steps, -Totals
+            close_meters/1,             % +Steps
             each_with_own_luck/2        % +Count, -Number
           ]).
 :- use_module(library(apply)).
@@ -58,6 +59,12 @@ sums([step(_, _, _, Meter, Reward)|Steps], Gamma, Return, Discounted, Units) :-
     Discounted is Paid + Gamma * Discounted0,
     Units is Paid + Units0.
 
+%!  close_meters(+Steps) is det.
+close_meters([]).
+close_meters([step(_, _, _, Meter, _)|Steps]) :-
+    close_meter(Meter),
+    close_meters(Steps).
+
 %!  each_with_own_luck(+Count, -Number) is nondet.
 %   Count times, each on a stretch of the random stream that does not depend
 %   on how much the times before used. Seeding anew would be 25 times slower.
@@ -74,7 +81,7 @@ each_with_own_luck(Count, Number) :-
 %   [Won|Totals] for each episode.
 play_episodes(Seed, Count, numbers(Rows)) :-
     set_random(seed(Seed)),
-    findall(Row, ( each_with_own_luck(Count, _), outcome(_, Row) ), Rows).
+    findall(Row, ( each_with_own_luck(Count, _), outcome(Steps, Row), close_meters(Steps) ), Rows).
 
 outcome(Steps, [Won|Totals]) :-
     attempt(Care, ( episode(Care, decide, Steps, Last), won(Care, Last, Won) )),
@@ -85,10 +92,14 @@ outcome(Steps, [Won|Totals]) :-
 time_decisions(Seed, Count, Seconds) :-
     set_random(seed(Seed)),
     findall(State,
-            ( between(1, Count, _), outcome(Steps, _), member(step(State, _, _, _, _), Steps) ),
+            ( between(1, Count, _),
+              outcome(Steps, _),
+              close_meters(Steps),
+              member(step(State, _, _, _, _), Steps)
+            ),
             States),
     statistics(cputime, Start),
-    forall(member(State, States), decide(quick, State, _, _, _)),
+    forall(member(State, States), ( decide(quick, State, Meter, _, _), close_meter(Meter) )),
     statistics(cputime, End),
     length(States, Decisions),
     Seconds is (End - Start) / max(1, Decisions).
@@ -101,7 +112,8 @@ profile_episodes(Seed, Count, _{episodes: Rows, tallies: Tallies}) :-
     findall(Row-Events,
             ( each_with_own_luck(Count, _),
               outcome(Steps, Row),
-              findall(Event, ( member(Step, Steps), event(Step, Event) ), Events)
+              findall(Event, ( member(Step, Steps), event(Step, Event) ), Events),
+              close_meters(Steps)
             ),
             Pairs),
     pairs_keys_values(Pairs, Rows, Nested),

@@ -67,7 +67,8 @@ examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Care, Last
 
 action_leaves_at_end(Care, Last, Leaves) :-
     new_meter(1.0Inf, Meter),
-    action_leaves(Care, Last, Meter, Leaves).
+    action_leaves(Care, Last, Meter, Leaves),
+    close_meter(Meter).
 
 answers([], _, _, _, _, []).
 answers([Query|Queries], Care, State, Action, Meter, [Answer|Answers]) :-

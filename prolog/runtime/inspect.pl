@@ -55,6 +55,7 @@ account(State, Action, Reason, Meter, Explanation) :-
     term_text(Action, ActionText),
     drawing(State, Drawing),
     grounds(Reason, State, Meter, Grounds),
+    close_meter(Meter),
     put_dict(Grounds, _{action: ActionText, units: Units, steps: Steps, drawing: Drawing},
              Explanation).
 
@@ -97,7 +98,8 @@ query_state(Text, Queries, Answers) :-
     typed_state(Text, State),
     actions(careful, State, Actions),
     new_meter(1.0Inf, Meter),
-    maplist(holding(Queries, State, Meter), Actions, Answers).
+    maplist(holding(Queries, State, Meter), Actions, Answers),
+    close_meter(Meter).
 
 holding(Queries, State, Meter, Action, [Text, Holding]) :-
     term_text(Action, Text),

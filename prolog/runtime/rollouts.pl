@@ -12,11 +12,12 @@
 :- use_module(guard).
 :- use_module(meter).
 :- use_module(policy).
+:- use_module(text).
 :- set_prolog_flag(optimise, true).
 
 /** <module> Training data for rule lists: what each action is worth, and which tests hold
 
-A _situation_ is State-Actions, which Python holds as canonical text.
+A _situation_ is State-Actions, which Python holds as text.
 */
 
 % The learner keeps a set of actions in one machine word.
@@ -57,6 +58,7 @@ drawn([Cost, Rate, Mean, Spread, _], Work, drawn(State, Action, Left, Weight)) :
 
 net_return(Steps, Cost, Work, Net) :-
     totals(Steps, [Return, Discounted, Units, Length]),
+    close_meters(Steps),
     Net is Return - Cost * Discounted,
     add_work(Work, max(1, Length), Units).
 
@@ -159,7 +161,7 @@ pooled(Weighted, Decisions) :-
 
 pool(decision(Situation, Values, Taken)-Draws,
      First-[Text, Values, Taken, Count, Weight, Square]) :-
-    format(string(Text), '~k', [Situation]),
+    packed(Situation, Text),
     pairs_keys_values(Draws, [First|_], Weights),
     length(Weights, Count),
     sum_list(Weights, Weight),
@@ -173,7 +175,7 @@ probe(Situations, Queries, numbers(Rows)) :-
     maplist(query_kind, Queries, Kinds),
     findall([Units|Sets],
             ( member(Text, Situations),
-              term_string(State-Actions, Text, [module(csrl_rollouts)]),
+              packed(State-Actions, Text),
               attempt(Care, ( new_meter(1.0Inf, Meter),
                               action_sets(Kinds, Care, State, Actions, Meter, Sets)
                             )),

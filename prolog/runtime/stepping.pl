@@ -1,6 +1,7 @@
 :- module(csrl_stepping,
           [ begin/2,                    % +Seed, -Reply
-            act/3                       % +StateText, +ActionText, -Reply
+            act/3,                      % +StateText, +ActionText, -Reply
+            observation/2               % +State, -Observation
           ]).
 :- use_module(library(apply)).
 :- use_module(contract).
@@ -11,7 +12,7 @@
 */
 
 %!  begin(+Seed, -Reply) is det.
-%   Reply is [State, LegalActions], as text.
+%   Reply is an observation/2.
 begin(Seed, Reply) :-
     set_random(seed(Seed)),
     start(careful, State),
@@ -20,7 +21,7 @@ begin(Seed, Reply) :-
 %!  act(+StateText, +ActionText, -Reply) is det.
 %   Reply is [Next, LegalActions, Reward].
 act(StateText, ActionText, [Text, Actions, Gain]) :-
-    term_string(State, StateText, [module(csrl_stepping)]),
+    packed(State, StateText),
     read_text(ActionText, Action, _),
     (   is_legal(careful, State, Action)
     ->  true
@@ -30,7 +31,9 @@ act(StateText, ActionText, [Text, Actions, Gain]) :-
     Gain is float(Reward),
     observation(Next, [Text, Actions]).
 
+%!  observation(+State, -Observation) is det.
+%   Observation is [State, LegalActions], as text.
 observation(State, [Text, Texts]) :-
-    format(string(Text), '~k', [State]),
+    packed(State, Text),
     actions(careful, State, Actions),
     maplist(term_text, Actions, Texts).

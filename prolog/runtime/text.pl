@@ -1,6 +1,7 @@
 :- module(csrl_text,
           [ read_text/3,                % +Text, -Term, -Names
             term_text/2,                % +Term, -Text
+            packed/2,                   % ?Term, ?Text
             name_variables/2,           % ?Term, +Names
             named_text/2,               % +Named, -Text
             shown/2                     % +NamedGoal, -Label
@@ -44,6 +45,15 @@ term_text(Term, Text) :-
     format(string(Text), '~W', [Term, [quoted(true), module(csrl_tests), variable_names(Names)]]).
 
 anonymous(Variable, '_'=Variable).
+
+%!  packed(+Term, -Text) is det.
+%!  packed(-Term, +Text) is det.
+%   A ground term as Python holds it, in a form that no operator affects.
+packed(Term, Text) :-
+    (   var(Text)
+    ->  format(string(Text), '~k', [Term])
+    ;   term_string(Term, Text, [module(csrl_text)])
+    ).
 
 %!  name_variables(?Term, +Names) is det.
 %   Make Term a named term. Variables that Names lacks become _1, _2, ...
