@@ -111,6 +111,28 @@ def test_a_bad_experiment_is_refused_before_anything_runs(sweep, tmp_path, text,
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("text", "overrides", "expected"),
+    [
+        ("[[tg]]\ndiscount = 0.5\n[[tg]]", {}, [({"discount": 0.5}, {}), ({"discount": None}, {})]),
+        ("[[tg]]\nset.a = 1\n[[tg]]\nset.a = 2", {}, [({"a": n}, {"a": str(n)}) for n in (1, 2)]),
+        ("[[tg]]\n[[tg]]", {}, [({}, {})]),
+        (
+            "set = {a = 1, b = 5}\n[tg]\nset = [{a = 2}, {}]",
+            {},
+            [({"set": "a=2"}, {"a": "2", "b": "5"}), ({"set": ""}, {"a": "1", "b": "5"})],
+        ),
+        ("set = [{a = 2}, {a = 3}]", {"set": {"a": "7"}}, [({"set": "a=7"}, {"a": "7"})]),
+    ],
+)
+def test_labels_tell_runs_apart_and_say_what_ran(sweep, text, overrides, expected):
+    runs = read_experiment(sweep(text), **overrides).runs
+    common = {"learner": "tg", "cost": None}
+    assert [(run.labels, run.recipe.settings) for run in runs] == [
+        (common | labels, settings) for labels, settings in expected
+    ]
+
+
 def test_a_crash_stops_no_other_run_and_formulas_stay_text(cli, sweep, tmp_path):
     experiment = sweep("[set]\nmood = ['crash', '=', \"'été'\"]")
     done = cli("run", experiment, "-o", "out", status=1)
@@ -164,11 +186,14 @@ def test_a_folder_of_the_first_release_resumes_with_nothing_to_do(tmp_path, capl
     assert "runs made by csrl 0.1.0 were kept" in caplog.text
 
 
-def test_a_rival_of_the_callers_own_may_give_numpy_numbers(sweep, write, tmp_path, monkeypatch):
-    rival = "import numpy\ndef measure(**_): return {'net_return': numpy.mean([1, 2])}"
+def test_a_rival_may_give_numpy_numbers_but_no_text_for_one(sweep, write, tmp_path, monkeypatch):
+    rival = "import numpy\ndef measure(net, **_): return {'net_return': net or numpy.mean([1, 2])}"
     monkeypatch.syspath_prepend(write("lib/mine.py", rival).parent)
-    done = csrl.run(sweep("[[rival]]\nname = 'mine'\nfunction = 'mine:measure'"), tmp_path / "out")
-    assert (done.failures, done.rows[-1]["net_return"]) == ([], 1.5)
+    text = "[[rival]]\nname = 'mine'\nfunction = 'mine:measure'\noptions.net = [0, 'n/a']"
+    done = csrl.run(sweep(text), tmp_path / "out")
+    assert done.rows[-1]["net_return"] == 1.5
+    (failure,) = done.failures
+    assert "gave 'n/a' for net_return" in failure
 
 
 def have_ended(processes):
@@ -239,14 +264,14 @@ def cluster(tmp_path_factory):
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 break
         time.sleep(0.1)
-    yield address, home
+    yield address, home, processes[0]
     for process in processes:
         process.kill()
         process.wait()
 
 
 def test_dask_gives_the_same_results_from_copies_of_the_files(cli, sweep, write, tmp_path, cluster):
-    scheduler, home = cluster
+    scheduler, home, _ = cluster
     # The marker is not a file that loading reads, so a worker's copy of the folder lacks it.
     spy = ":- prolog_load_context(directory, D), directory_file_path(D, marker, F),"
     spy += " ( exists_file(F) -> true ; open(seen_by_worker, write, S), close(S) )."
@@ -260,21 +285,24 @@ def test_dask_gives_the_same_results_from_copies_of_the_files(cli, sweep, write,
     assert results(tmp_path / "local") == results(tmp_path / "remote")
 
 
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
-def test_a_cluster_stops_the_runs_of_a_command_that_has_gone(sweep, tmp_path, cluster, blow):
-    scheduler, home = cluster
+@pytest.mark.parametrize("blow", ["interrupt", "kill the main process", "kill the scheduler"])
+def test_a_cluster_stops_the_runs_that_nobody_waits_for(sweep, tmp_path, cluster, blow):
+    address, home, scheduler = cluster
     (home / "hold").touch()
     experiment = sweep("inference_limit = 1_000_000_000\n[set]\nmood = 'slow'")
-    with subprocess.Popen(
-        [*COMMAND, "run", experiment, "--scheduler", scheduler], cwd=tmp_path
-    ) as main:
+    command = [*COMMAND, "run", experiment, "--scheduler", address]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as main:
         while not (found := re.search(r"^engine (\d+)$", (home / "log").read_text(), re.MULTILINE)):
             assert main.poll() is None
             time.sleep(0.1)
         engine = psutil.Process(int(found[1]))
         helpers = [engine, engine.parent()]
-        main.send_signal(blow)
+        victim = scheduler if blow == "kill the scheduler" else main
+        victim.send_signal(signal.SIGINT if blow == "interrupt" else signal.SIGKILL)
+        said = main.stderr.read()
     assert have_ended(helpers)
+    assert ("lost the Dask scheduler" in said) == (victim is scheduler)
+    assert "Traceback" not in said
 
 
 def test_rivals_play_the_domains_opponent(write, tmp_path):

@@ -16,7 +16,9 @@ INTERRUPTED = 130
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        logging.basicConfig(format="Warning: %(message)s")
+        warnings = logging.StreamHandler()
+        warnings.addFilter(logging.Filter("csrl"))  # Dask logs tracebacks of what csrl reports
+        logging.basicConfig(format="Warning: %(message)s", handlers=[warnings])
         for stream in (sys.stdin, sys.stdout):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="replace")

@@ -1,12 +1,13 @@
 """Send jobs to a Dask cluster, whose workers share no disk with the user."""
 
 from collections.abc import Iterable
+from concurrent.futures import CancelledError
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
 
-from csrl.errors import CsrlError
+from csrl.errors import CsrlError, log
 from csrl.sweeps.job import Job, Outcome
 from csrl.sweeps.workers import Outcomes, run_in_process
 
@@ -23,6 +24,8 @@ def run_on_cluster(jobs: Iterable[tuple[str, Job]], address: str) -> Outcomes:
     except (OSError, ValueError) as error:
         raise CsrlError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
+        if not client.nthreads():
+            log.warning(f"the cluster at {address} has no workers yet. Waiting for one.")
         names = {}
         pending = as_completed(loop=client.loop)
         for name, job in jobs:
@@ -33,6 +36,10 @@ def run_on_cluster(jobs: Iterable[tuple[str, Job]], address: str) -> Outcomes:
         for future in pending:
             try:
                 outcome = msgspec.msgpack.decode(future.result(), type=Outcome)
+            except CancelledError:
+                raise CsrlError(
+                    f"lost the Dask scheduler at {address}. The same command resumes."
+                ) from None
             except Exception as error:  # Dask gave up on it: its workers kept dying, say
                 outcome = Outcome(error=f"{type(error).__name__}: {error}")
             yield names[future.key], outcome
@@ -40,15 +47,19 @@ def run_on_cluster(jobs: Iterable[tuple[str, Job]], address: str) -> Outcomes:
 
 def csrl_run(message: bytes) -> bytes:
     """The Dask task: from a job and the user's files to the outcome, both packed."""
-    from distributed import get_worker
+    from distributed import Status, get_worker
 
     job, files = msgspec.msgpack.decode(message, type=tuple[Job, dict[str, bytes]])
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    with TemporaryDirectory(prefix="csrl-") as job.root:
+
+    def abandoned() -> bool:
+        """Dask cannot stop a running task. It only marks it, once its client has gone."""
+        return task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
+
+    with TemporaryDirectory(prefix="csrl-", dir=worker.local_directory) as job.root:
         for path, content in files.items():
             copy = Path(job.root + path)
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
-        # Dask cannot stop a running task. It only marks it, once its client has gone.
-        return msgspec.msgpack.encode(run_in_process(job, lambda: task.state == "cancelled"))
+        return msgspec.msgpack.encode(run_in_process(job, abandoned))

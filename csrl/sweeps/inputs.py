@@ -25,7 +25,7 @@ class NamedRun:
 
     run: Run
     name: str
-    model: str
+    model_name: str
     digests: Digests
 
 

@@ -3,7 +3,7 @@
 import os
 import platform
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
@@ -24,6 +24,7 @@ from csrl.seeds import derive
 from csrl.sweeps.recipes import Recipe, Trial
 
 TIMED_EPISODES = 500
+AVERAGED = {"episodes", "success_rate", "net_return", "units_per_decision", "seconds_per_decision"}
 
 
 class Job(Struct):
@@ -31,8 +32,8 @@ class Job(Struct):
     trial: Trial
     digests: dict[str, str]
     """Of the user's files, by path, as they were when the sweep began."""
-    model: str | None = None
-    """The model's JSON, if another run has trained it."""
+    model_json: str | None = None
+    """If another run has trained the model."""
     root: str = ""
     """The folder with copies of the user's files, on a worker that shares no disk."""
 
@@ -41,8 +42,8 @@ class Job(Struct):
 
 
 class Outcome(Struct):
-    model: str | None = None
-    """The JSON of a new model, which is kept even if its test fails."""
+    model_json: str | None = None
+    """Of a new model, which is kept even if its test fails."""
     figures: dict[str, Any] = {}
     versions: dict[str, str] = {}
     error: str | None = None
@@ -81,22 +82,19 @@ def _work(job: Job, outcome: Outcome) -> None:
         outcome.versions |= {"python": platform.python_version(), "swipl": home.prolog_version}
         cost = home.facts.default_cost if recipe.cost is None else recipe.cost
         model = _model(job, home, cost)
-        outcome.model = model.to_json() if model and not job.model else None
+        outcome.model_json = model.to_json() if model and not job.model_json else None
         with load(trial.settings) if trial.settings else nullcontext(home) as domain:
             if model:
                 figures = _measure(domain, model, trial, recipe.seed)
             else:
-                rival = resolve_name(str(recipe.function))
-                common = {"domain": domain, "cost": cost, "episodes": trial.episodes}
-                figures = rival(**common, seed=recipe.seed, **recipe.options)
-        # A rival may well give numpy's numbers.
-        outcome.figures = msgspec.to_builtins({"cost": cost, **figures}, enc_hook=float)
+                figures = _measure_rival(domain, recipe, trial, cost)
+        outcome.figures = {"cost": cost, **figures}
 
 
 def _model(job: Job, domain: Domain, cost: float) -> Model | None:
     recipe = job.recipe
-    if job.model:
-        return Model.from_json(job.model)
+    if job.model_json:
+        return Model.from_json(job.model_json)
     if recipe.function:
         return None
     if recipe.policy:
@@ -118,9 +116,20 @@ def _measure(domain: Domain, model: Model, trial: Trial, seed: int) -> dict[str,
     return figures
 
 
+def _measure_rival(domain: Domain, recipe: Recipe, trial: Trial, cost: float) -> dict[str, Any]:
+    terms = {"domain": domain, "cost": cost, "episodes": trial.episodes, "seed": recipe.seed}
+    given = resolve_name(str(recipe.function))(**terms, **recipe.options)
+    figures = msgspec.to_builtins(dict(given), enc_hook=float)  # numpy's numbers, say
+    for key, value in figures.items():
+        averaged = key in AVERAGED or key.startswith(("level_", "use:")) or key.endswith("_se")
+        if averaged and not isinstance(value, int | float | None):
+            raise CsrlError(f"{recipe.function} gave {value!r} for {key}, which must be a number.")
+    return figures
+
+
 if __name__ == "__main__":
     exit_with_parent(int(sys.argv[1]))
-    with os.fdopen(os.dup(1), "wb") as results:
+    with suppress(BrokenPipeError), os.fdopen(os.dup(1), "wb") as results:
         os.dup2(2, 1)  # whatever a rival prints must stay out of the outcome
         asked = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Job)
         results.write(msgspec.msgpack.encode(execute(asked)))

@@ -16,6 +16,7 @@ from csrl.errors import CsrlError, did_you_mean
 from csrl.evaluation import EPISODES
 from csrl.files import read_text
 from csrl.options import LEARNERS, check_cost, learner_options
+from csrl.sweeps.labels import labels, swept_keys
 from csrl.sweeps.recipes import Recipe, Run, Trial
 
 MAX_RUNS = 100_000
@@ -39,12 +40,13 @@ def read_experiment(name: str | Path, first_seed: int = 0, **overrides: Any) -> 
     path = library.locate("experiment", name)
     try:
         fields = tomllib.loads(read_text(path))
-        runs = list(_runs(fields, path.parent, first_seed, overrides))
+        # A run that two groups both ask for must not count as two seeds.
+        runs = {repr(run): run for run in _runs(fields, path.parent, first_seed, overrides)}
         reference = msgspec.convert(fields.get("reference", []), list[dict[str, Any]])
     except (tomllib.TOMLDecodeError, CsrlError, msgspec.ValidationError) as error:
         message = str(error).replace("`", "").replace("$.", "").rstrip(".")
         raise CsrlError(f"{name}: {message}{'' if message.endswith('?') else '.'}") from None
-    return Experiment(str(fields.get("title", path.stem)), runs, reference)
+    return Experiment(str(fields.get("title", path.stem)), list(runs.values()), reference)
 
 
 def _runs(
@@ -53,12 +55,8 @@ def _runs(
     variants = list(_variants(fields))
     more_tests = [_find("tests", name, Path()) for name in overrides.get("tests", ())]
     for variant in variants:
-        variant |= {key: value for key, value in overrides.items() if key in RUN_KEYS - {"tests"}}
-        variant |= {f"set.{key}": value for key, value in overrides.get("set", {}).items()}
-    shown = [
-        key for variant in variants for key, value in variant.items() if isinstance(value, list)
-    ]
-    swept = [key for key in dict.fromkeys(["learner", "cost", *shown]) if key != "seeds"]
+        _override(variant, overrides)
+    swept = swept_keys(variants)
     total = 0
     for variant in variants:
         seeds = _seeds(variant.pop("seeds", 1), first_seed)
@@ -66,8 +64,8 @@ def _runs(
         if (total := total + len(seeds) * prod(map(len, choices))) > MAX_RUNS:
             raise CsrlError(f"there are more than {MAX_RUNS:,} runs, which is the limit.")
         for values in product(*choices):
-            chosen = dict(zip(variant, values, strict=True))
-            labels = _labels(chosen, swept)
+            chosen = _unshadowed(dict(zip(variant, values, strict=True)))
+            shown = labels(chosen, swept, reserved=RUN_KEYS | OPTIONS | FILE_KEYS)
             trial = {
                 "settings": _settings(chosen, "test_set"),
                 "episodes": chosen.get("test_episodes", EPISODES),
@@ -76,7 +74,23 @@ def _runs(
             recipe = _recipe(chosen, folder, more_tests)
             for seed in seeds:
                 checked = msgspec.convert({**recipe, "seed": seed}, Recipe)
-                yield Run(labels, checked, msgspec.convert(trial, Trial))
+                yield Run(shown, checked, msgspec.convert(trial, Trial))
+
+
+def _override(variant: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    settings = overrides.get("set", {})
+    variant |= {key: value for key, value in overrides.items() if key in RUN_KEYS - {"tests"}}
+    variant |= {f"set.{name}": value for name, value in settings.items()}
+    if isinstance(tables := variant.get("set"), list):
+        variant["set"] = [
+            {name: settings.get(name, each[name]) for name in each} for each in tables
+        ]
+
+
+def _unshadowed(chosen: dict[str, Any]) -> dict[str, Any]:
+    """A table from a group's list beats the file's single settings."""
+    shadowed = {f"{table}.{name}" for table in TABLES for name in chosen.get(table, {})}
+    return {key: value for key, value in chosen.items() if key not in shadowed}
 
 
 def _variants(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -190,27 +204,3 @@ def _settings(chosen: Mapping[str, Any], table: str) -> dict[str, str]:
     keys = [key for key in chosen if key.startswith(f"{table}.")]
     values = chosen.get(table, {}) | {key.partition(".")[2]: chosen[key] for key in keys}
     return {name: prolog_text(value) for name, value in values.items()}
-
-
-def _column(key: str) -> str:
-    """A setting goes by its own name, unless results.csv has that column already."""
-    table, _, name = key.partition(".")
-    figures = {"seed", "model", "return", "net_return", "success_rate", "training_units"}
-    plain = table == "set" and name and name not in RUN_KEYS | OPTIONS | FILE_KEYS | figures
-    return "training_episodes" if key == "episodes" else name if plain else key
-
-
-def _labels(chosen: Mapping[str, Any], swept: Sequence[str]) -> dict[str, Any]:
-    """All that rivals sweep shares one column, so that the table stays narrow."""
-    of_rivals = [key for key in swept if key == "policy" or key.startswith("options.")]
-    variant = {key.removeprefix("options."): chosen[key] for key in of_rivals if key in chosen}
-    labels = {_column(key): _label(chosen.get(key)) for key in swept if key not in of_rivals}
-    return labels | ({"variant": _label(variant)} if of_rivals else {})
-
-
-def _label(value: Any) -> Any:
-    if isinstance(value, dict):
-        return " ".join(f"{key}={prolog_text(inner)}" for key, inner in value.items())
-    if isinstance(value, list | tuple):
-        return "+".join(map(str, value))
-    return value if value is None or type(value) in (int, float) else prolog_text(value)

@@ -43,6 +43,8 @@ def write_report(
         ends = [points[-1].x for points in learning.values()]
         unlike = max(ends) > 10 * min(ends)  # or the short curves would be squashed
         figures["learning-curves"] = chart(learning, "training episodes", "net return", unlike)
+    for name in {*PLOTS, "learning-curves"} - set(figures):
+        (folder.path / f"figures/{name}.svg").unlink(missing_ok=True)
     for name, svg in figures.items():
         folder.write(f"figures/{name}.svg", svg)
     header, rows = summary_table(groups, experiment.reference)

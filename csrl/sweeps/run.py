@@ -61,7 +61,7 @@ def _missing(runs: list[NamedRun], store: Folder) -> dict[str, NamedRun]:
     return {
         each.name: each
         for each in runs
-        if not (record := store.record(each.name)) or (record.model and not opens(each.model))
+        if not (record := store.record(each.name)) or (record.model and not opens(each.model_name))
     }
 
 
@@ -75,14 +75,14 @@ def _complete(
         # Of the runs that share a model, one trains it, and the others wait for the next wave.
         wave: dict[str, NamedRun] = {}
         for each in missing.values():
-            wave.setdefault(each.name if each.model in trained else each.model, each)
+            wave.setdefault(each.name if each.model_name in trained else each.model_name, each)
         jobs = ((each.name, _job(each, store)) for each in wave.values())
         with closing(pool(jobs)) as outcomes:
             for name, outcome in outcomes:
                 each = missing.pop(name)
                 _save(each, outcome, store)
-                if outcome.model or not outcome.error:
-                    trained.add(each.model)
+                if outcome.model_json or not outcome.error:
+                    trained.add(each.model_name)
                 if outcome.error:
                     failure = f"the run with {each.run.description} failed: {outcome.error}"
                     log.warning(failure)
@@ -93,20 +93,20 @@ def _complete(
 
 def _job(each: NamedRun, store: Folder) -> Job:
     own = {path: sha for path, sha in each.digests.items() if Path(path).is_absolute()}
-    model = store.model(each.model)
+    model = store.model(each.model_name)
     return Job(each.run.recipe, each.run.trial, own, model.to_json() if model else None)
 
 
 def _save(each: NamedRun, outcome: Outcome, store: Folder) -> None:
-    if outcome.model:
-        store.save_model(each.model, outcome.model)
+    if outcome.model_json:
+        store.save_model(each.model_name, outcome.model_json)
     if not outcome.error:
         record = Record(
             recipe=each.run.recipe,
             trial=each.run.trial,
             digests=each.digests,
             versions=outcome.versions,
-            model=None if each.run.recipe.function else model_path(each.model),
+            model=None if each.run.recipe.function else model_path(each.model_name),
             figures=outcome.figures,
         )
         store.save_record(each.name, record)

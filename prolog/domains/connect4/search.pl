@@ -76,7 +76,8 @@ remembered(Search) :-
 tabled(Search) :-
     once(Search).
 
-% abolish_module_tables/1 would leave every call in the index of tables, so that memory grows.
+% Other tables go too, and are filled again on use. abolish_module_tables/1 would
+% spare them, but it leaves every call in the index of tables, which then only grows.
 forget_if_full :-
     flag(connect4_searches, Count, Count + 1),
     ( Count mod 50_000 =:= 0 -> abolish_private_tables ; true ).
