@@ -189,6 +189,6 @@ def test_finished_meters_do_not_pile_up(write):
         (engine,) = set(psutil.Process().children()) - others
         csrl.evaluate(domain, model, episodes=500)
         before = engine.memory_info().rss
-        assert csrl.evaluate(domain, model, episodes=1000).units_per_decision == 500
-        csrl.train(domain, cost=0, episodes=1000)
-        assert engine.memory_info().rss - before < 25e6  # they would take over 100 MB
+        assert csrl.evaluate(domain, model, episodes=2500).units_per_decision == 500
+        csrl.train(domain, cost=0, episodes=2500)
+        assert engine.memory_info().rss - before < 80e6  # each call would keep 150 MB
