@@ -13,9 +13,12 @@ from csrl.experiments import blocks
 from csrl.experiments.rivals import rover
 from csrl.experiments.rover_gap import exact_value
 from csrl.learners.direct import kernels, screening
-from csrl.learners.direct.objective import matrix
+from csrl.learners.direct.features import action_variables
+from csrl.learners.direct.objective import Objective, matrix
 from csrl.learners.direct.sampling import Sampler
+from csrl.learners.direct.search import Search
 from csrl.learners.direct.tariff import Tariff
+from csrl.learners.direct.tariff import tariff as tariff_of
 
 
 def train(domain, cost, **options):
@@ -197,6 +200,26 @@ def test_blocks_rules_are_optimal_on_many_blocks_and_run_few_tests():
         assert blocks.optimal_share(domain, policy, "30", 5, seed=0) == 1
         flat = f"blocks({[[f'b{n}'] for n in range(30)]}, stack)"
         assert len(domain.explain(policy, flat).steps) <= 30
+
+
+def test_a_flawless_list_is_shortened_by_mending_two_rules():
+    """On up to 5 blocks, the highest block can stand in for those above the goal's."""
+    with csrl.Domain("blocks") as domain, Crew(domain) as crew:
+        sampler, bias = Sampler(crew), domain.bias
+        shape, roots = ([root.goal] for root in bias.roots)
+        moves = [[*shape, *roots, f"above(State,X,{end})", "floor(Y)"] for end in "AB"]
+        best = domain.rules([*moves, [*shape, *roots, "X=A", "Y=B"]])
+        table = sampler.table([sampler.sample(best, 500, [1, 1, 0, 0, 1], seed=0)])
+        features = sampler.features
+        numbers = {", ".join(test.label for test in f.tests): 2 * i for i, f in enumerate(features)}
+        prices = tariff_of(features, action_variables(bias))
+        objective = Objective(table, features, prices, cost=1, budget=np.inf)
+        roundabout = ["on(X,B) floor(Y)", "on(X,A) floor(Y)", "X=A Y=B", "floor(Y) highest(X)"]
+        start = tuple(objective.tidy([numbers[t] for t in rule.split()]) for rule in roundabout)
+        search = Search(objective, start, 15, crew.threads, seed=0)
+        search.compress()
+    assert len(search.rules) == 3
+    assert objective.net(search.rules) == pytest.approx(objective.net(start))
 
 
 def test_the_rover_oracle_describes_the_rover(write):

@@ -45,7 +45,7 @@ serve(RequestPath, ReplyPath, Twins) :-
     ->  !
     ;   answer(Request, Reply),
         flush_output(user_output),
-        send(Replies, Reply),
+        catch(send(Replies, Reply), error(io_error(write, _), _), true),    % Python has gone
         fail
     ).
 

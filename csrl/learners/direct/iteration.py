@@ -126,7 +126,9 @@ class Iteration:
     def _sample(self, number: int, steps: float, most_episodes: int) -> None:
         # Until it has been measured, guess at ten actions.
         price = self.steps_a_decision or 10 * REPEATS * self._length
-        draws_a_row = self.batches[-1].draws_a_row if self.batches else 1.0
+        # More draws of the same decisions sharpen their weights, which matters while some go wrong.
+        last = self.batches[-1] if self.batches else None
+        draws_a_row = last.draws_a_row if last and not last.flawless else 1.0
         wanted = min(steps / price, draws_a_row * MOST_ROWS * ROUNDS[number] / ROUNDS.sum())
         episodes = min(max(round(wanted), 20), most_episodes)
         gamma = self.crew.domain.facts.discount

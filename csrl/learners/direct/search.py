@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -38,15 +39,19 @@ class Search:
         return self.rules
 
     def compress(self) -> None:
-        """Drop a rule and mend another to do its work, which neither step would pay for alone."""
+        """Drop a rule and mend others to do its work, which no step would pay for alone."""
         while self.offer(self._mended()):
             self._simplify()
 
     def _mended(self) -> Iterator[Rules | None]:
         for dropped in range(len(self.rules) + 1):
             rest = self.rules[:dropped] + self.rules[dropped + 1 :]
-            changes = self.threads.map(Proposer(self.objective, rest).changes, range(len(rest)))
-            yield from (proposal.apply(rest) for found in changes for proposal in found)
+            trial = self._branch(self.objective, rest)
+            changes = trial._changes()
+            yield from (proposal.apply(rest) for proposal in changes)
+            while len(trial.path) <= len(rest) and trial._adopt(changes):
+                yield trial.rules
+                changes = trial._changes()
 
     def offer(self, options: Iterable[Rules | None]) -> bool:
         """Move to the best of some lists, if it has earned that."""
@@ -68,12 +73,20 @@ class Search:
         self._net = self.objective.net(self.rules)
         return True
 
+    def _branch(self, objective: Objective, start: Rules) -> "Search":
+        return Search(objective, start, self.max_rules, self.threads, seed=0)
+
+    def _propose(
+        self, find: Callable[[Proposer, int], list[Proposal]], places: int
+    ) -> list[Proposal]:
+        found = self.threads.map(partial(find, Proposer(self.objective, self.rules)), range(places))
+        return [proposal for proposals in found for proposal in proposals]
+
+    def _changes(self) -> list[Proposal]:
+        return self._propose(Proposer.changes, len(self.rules))
+
     def _sweep(self) -> bool:
-        proposer = Proposer(self.objective, self.rules)
-        places = len(self.rules)
-        changes = self.threads.map(proposer.changes, range(places))
-        new = self.threads.map(proposer.new_rules, range(places + 1))
-        return self._adopt([proposal for found in (*changes, *new) for proposal in found])
+        return self._adopt(self._changes() + self._propose(Proposer.new_rules, len(self.rules) + 1))
 
     def _try_pairs(self) -> bool:
         proposer = Proposer(self.objective, self.rules, PAIR_ROWS)
@@ -81,8 +94,7 @@ class Search:
         return self._adopt([proposer.pair(place, self.random) for place in places])
 
     def _try_long_rules(self) -> bool:
-        strict = replace(self.objective, to_add=TO_GUESS)
-        trial = Search(strict, self.rules, self.max_rules, self.threads, seed=0)
+        trial = self._branch(replace(self.objective, to_add=TO_GUESS), self.rules)
         proposals = Proposer(self.objective, self.rules).long_rules(self.random)
         return trial._adopt(proposals) and self.offer([trial.rules])
 
