@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -158,31 +159,37 @@ def river() -> None:
     print(f"examples a second: TG {ours:,.0f}, river {rival:,.0f}, {ours / rival:.1f} x")
 
 
-def sweep(folder: Path, seeds: int, episodes: int, jobs: int) -> float:
-    experiment = folder / f"{seeds}-{episodes}-{jobs}.toml"
-    experiment.write_text(
-        f'domain = "connect4"\nseeds = {seeds}\nepisodes = {episodes}\ntest_episodes = 100'
-    )
-    return seconds(lambda: csrl.run(experiment, experiment.with_suffix(""), jobs=jobs))
+def sweep(seeds: int, episodes: int, jobs: int) -> float:
+    text = f'domain = "connect4"\nseeds = {seeds}\nepisodes = {episodes}\ntest_episodes = 100'
+    with TemporaryDirectory() as folder:
+        (experiment := Path(folder, "sweep.toml")).write_text(text)
+        return seconds(lambda: csrl.run(experiment, Path(folder, "results"), jobs=jobs))
 
 
 def scaling() -> None:
-    def report(what: str, small: float, large: float) -> None:
-        print(f"ten times the {what}: {small:.1f} s to {large:.1f} s, {large / small:.1f} x")
+    def report(what: str, size: int, timed: Callable[[int], float]) -> None:
+        # The median of three, since one timing can be a third out on a shared machine.
+        small, large = (median(timed(n) for _ in range(3)) for n in (size, 10 * size))
+        times = f"{small:.1f} s to {large:.1f} s, {large / small:.1f} x"
+        print(f"ten times the {what}, from {size:,}: {times}")
 
-    with csrl.Domain("connect4") as domain:
-        times = [seconds(partial(csrl.train, domain, episodes=n)) for n in (1000, 10_000)]
-    report("episodes (from 1,000)", *times)
+    def episodes(count: int) -> float:
+        with csrl.Domain("connect4") as domain:
+            return seconds(partial(csrl.train, domain, episodes=count))
+
+    def tests(count: int) -> float:
+        with csrl.Domain(path, settings={"tests": count}) as domain:
+            return seconds(partial(csrl.train, domain, cost=0))
+
+    report("episodes", 1000, episodes)
     with TemporaryDirectory() as folder:
         (path := Path(folder, "thresholds.pl")).write_text(THRESHOLDS)
-        domains = (csrl.Domain(path, settings={"tests": n}) for n in (500, 5000))
-        report("tests (from 500)", *(seconds(partial(csrl.train, d, cost=0)) for d in domains))
-        report("runs (from 4)", *(sweep(Path(folder), runs, 20, 2) for runs in (4, 40)))
+        report("tests", 500, tests)
+    report("runs", 4, partial(sweep, episodes=20, jobs=2))
 
 
 def jobs() -> None:
-    with TemporaryDirectory() as folder:
-        one, two = (sweep(Path(folder), 12, 1000, count) for count in (1, 2))
+    one, two = (sweep(12, 1000, count) for count in (1, 2))
     print(f"12 runs: {one:.1f} s on 1 job, {two:.1f} s on 2, {one / two:.2f} x")
 
 

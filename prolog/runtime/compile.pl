@@ -93,11 +93,12 @@ step_code(test(Goal, Id, Unbound, Hand), ( '$VAR'(care) == quick -> Direct ; Met
     ( Hand == held -> Held = ['$VAR'('Action')] ; Held = [] ),
     Metered = csrl_meter:ask('$VAR'(care), '$VAR'(meter), Id, Key, Label-Held,
                              Module:Goal, Outputs),
-    (   mode_price(Id, Cost, [], _),
+    mode_price(Id, Cost, Keys, _),
+    (   Keys == [],
         Cost =:= 0
     ->  ( Outputs == [] -> Direct = ( Module:Goal -> true ) ; Direct = Module:Goal )
     ;   Outputs == []
-    ->  Direct = csrl_meter:ask_quickly('$VAR'(meter), Id, Key, Module:Goal)
+    ->  Direct = csrl_meter:ask_quickly('$VAR'(meter), Id, Cost, Keys, Key, Module:Goal)
     ;   Direct = Metered
     ).
 

@@ -7,7 +7,7 @@
             meter_keys/2,               % +Meter, -Keys
             meter_seed/2,               % +Meter, -Seed
             ask/7,                      % +Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
-            ask_quickly/4,              % +Meter, +Id, +Key, :Goal
+            ask_quickly/6,              % +Meter, +Id, +Cost, +Keys, +Key, :Goal
             solutions/6,                % +Care, +Id, :Goal, ?Outputs, -Solutions, -Spent
             shuffled_actions/4          % +Care, +State, +Meter, -Actions
           ]).
@@ -52,7 +52,8 @@ ask(Care, Meter, Id, Key, Shown, Goal, Outputs) :-
     meter_trie(Meter, Trie),
     (   trie_lookup(Trie, Key, call(_, _, _, _, Solutions, _))
     ->  true
-    ;   charge(Meter, Trie, Id, Units),
+    ;   mode_price(Id, Cost, Keys, _),
+        charge(Meter, Trie, Cost, Keys, Units),
         solutions(Care, Id, Goal, Outputs, Solutions, Spent),
         arg(3, Meter, Before),
         Number is Before + 1,
@@ -61,13 +62,14 @@ ask(Care, Meter, Id, Key, Shown, Goal, Outputs) :-
     ),
     member(Outputs, Solutions).
 
-%!  ask_quickly(+Meter, +Id, +Key, :Goal) is semidet.
-%   As ask/7 for a quick call with no outputs. It records a single integer.
-ask_quickly(Meter, Id, Key, Goal) :-
+%!  ask_quickly(+Meter, +Id, +Cost, +Keys, +Key, :Goal) is semidet.
+%   As ask/7 for a quick call with no outputs. It records a single integer,
+%   and is given the mode's price, to spare a look-up.
+ask_quickly(Meter, Id, Cost, Keys, Key, Goal) :-
     meter_trie(Meter, Trie),
     (   trie_lookup(Trie, Key, Entry)
     ->  true
-    ;   charge(Meter, Trie, Id, _),
+    ;   charge(Meter, Trie, Cost, Keys, _),
         ( Goal -> Entry is 2 * Id + 1 ; Entry is 2 * Id ),
         trie_insert(Trie, Key, Entry)
     ),
@@ -81,8 +83,7 @@ meter_trie(Meter, Trie) :-
     ;   Trie = Made
     ).
 
-charge(Meter, Trie, Id, Units) :-
-    mode_price(Id, Cost, Keys, _),
+charge(Meter, Trie, Cost, Keys, Units) :-
     ( Keys == [] -> Units = Cost ; unpaid(Keys, Trie, Unpaid, Cost, Units) ),
     Meter = meter(Before, _, _, Budget, _, _),
     Sum is Before + Units,
