@@ -176,8 +176,10 @@ def test_a_damaged_file_is_made_again_and_a_newer_one_is_left_alone(sweep, tmp_p
     assert second.read_text() == newer
 
 
-def test_a_folder_of_the_first_release_resumes_with_nothing_to_do(tmp_path, caplog):
-    shutil.copytree(ROOT / "tests/released/1/sweep", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("name", ["coin", "connect4"])
+def test_a_folder_of_the_first_release_resumes_with_nothing_to_do(tmp_path, caplog, name):
+    """If an edit of a built-in file fails this and changes no result, see EQUIVALENT."""
+    shutil.copytree(ROOT / "tests/released/1" / name, tmp_path, dirs_exist_ok=True)
     out = tmp_path / "out"
     saved, before = results(out), written_at(out)
     csrl.run(tmp_path / "sweep.toml", out)

@@ -17,6 +17,13 @@ Digests = dict[str, str]
 """By path: absolute for a user's file, and from the prolog folder for a built-in one."""
 NAMING = "0.1.0"
 """The release that fixed how runs are named. Another value would disown every saved run."""
+EQUIVALENT = {
+    # domains/connect4/search.pl
+    "ccfd0d8f7169a30f1e919d9cd75e45098f4d8f45d4dc6e18128e7d9f1deadb6a": (
+        "1ae0fb78adceb6f3280404ace7a4fd8e9896e7f7cb2d3b0f897b8657d3df2489"
+    ),
+}
+"""From a built-in file's digest to that of a released one which gives the same results."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +79,12 @@ def _named(run: Run, for_training: Digests, for_all: Digests) -> NamedRun:
         tests=tuple(Path(name).name for name in run.recipe.tests),
         policy=None,
     )
-    model = _fingerprint(anywhere, list(for_training.values()), NAMING)
-    return NamedRun(run, _fingerprint(model, run.trial, list(for_all.values())), model, for_all)
+    model = _fingerprint(anywhere, _contents(for_training), NAMING)
+    return NamedRun(run, _fingerprint(model, run.trial, _contents(for_all)), model, for_all)
+
+
+def _contents(digests: Digests) -> list[str]:
+    return [EQUIVALENT.get(sha, sha) for sha in digests.values()]
 
 
 def _fingerprint(*inputs: object) -> str:
