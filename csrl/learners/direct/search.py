@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import partial
-from itertools import permutations
+from itertools import chain, permutations
 
 import numpy as np
 
@@ -76,17 +75,15 @@ class Search:
     def _branch(self, objective: Objective, start: Rules) -> "Search":
         return Search(objective, start, self.max_rules, self.threads, seed=0)
 
-    def _propose(
-        self, find: Callable[[Proposer, int], list[Proposal]], places: int
-    ) -> list[Proposal]:
-        found = self.threads.map(partial(find, Proposer(self.objective, self.rules)), range(places))
-        return [proposal for proposals in found for proposal in proposals]
-
     def _changes(self) -> list[Proposal]:
-        return self._propose(Proposer.changes, len(self.rules))
+        proposer = Proposer(self.objective, self.rules)
+        return list(chain(*self.threads.map(proposer.changes, range(len(self.rules)))))
 
     def _sweep(self) -> bool:
-        return self._adopt(self._changes() + self._propose(Proposer.new_rules, len(self.rules) + 1))
+        proposer, places = Proposer(self.objective, self.rules), len(self.rules)
+        changes = self.threads.map(proposer.changes, range(places))
+        new = self.threads.map(proposer.new_rules, range(places + 1))
+        return self._adopt(list(chain(*changes, *new)))
 
     def _try_pairs(self) -> bool:
         proposer = Proposer(self.objective, self.rules, PAIR_ROWS)
@@ -94,8 +91,9 @@ class Search:
         return self._adopt([proposer.pair(place, self.random) for place in places])
 
     def _try_long_rules(self) -> bool:
+        if not (proposals := Proposer(self.objective, self.rules).long_rules(self.random)):
+            return False
         trial = self._branch(replace(self.objective, to_add=TO_GUESS), self.rules)
-        proposals = Proposer(self.objective, self.rules).long_rules(self.random)
         return trial._adopt(proposals) and self.offer([trial.rules])
 
     def _adopt(self, proposals: list[Proposal]) -> bool:
