@@ -168,7 +168,7 @@ def sweep(seeds: int, episodes: int, jobs: int) -> float:
 
 def scaling() -> None:
     def report(what: str, size: int, timed: Callable[[int], float]) -> None:
-        # The median of three, since one timing can be a third out on a shared machine.
+        # The median of three, since one timing can be out by half on a shared machine.
         small, large = (median(timed(n) for _ in range(3)) for n in (size, 10 * size))
         times = f"{small:.1f} s to {large:.1f} s, {large / small:.1f} x"
         print(f"ten times the {what}, from {size:,}: {times}")
