@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from weakref import WeakSet
 
 from msgspec import Struct
 
@@ -16,6 +17,8 @@ from csrl.seeds import derive
 MOST_STATES = 400
 MOST_QUESTIONS = 100_000
 """States times tests, so that a large bias is checked on fewer states."""
+
+_vetted: WeakSet[Domain] = WeakSet()
 
 
 class Measurement(Struct):
@@ -38,6 +41,13 @@ class Report(Struct):
     tests: list[Measurement]
     notes: list[str]
     faults: list[str]
+
+
+def vet(domain: Domain) -> None:
+    """Refuse a domain that would give wrong figures. Each Domain is looked at only once."""
+    if domain not in _vetted:
+        domain.call("vet_horizon")
+        _vetted.add(domain)
 
 
 def check(domain: Domain, episodes: int = 200, seed: int = 0) -> Report:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from csrl.checking import vet
 from csrl.crew import Crew
 from csrl.domain import Domain
 from csrl.errors import CsrlError
@@ -106,6 +107,7 @@ def evaluate(
     if episodes < 1:
         raise CsrlError(f"episodes must be 1 or more, not {episodes}.")
     price = check_cost(model.cost if cost is None else cost)
+    vet(domain)
     with Crew(domain, jobs) as crew:
         return play(crew, model.policy, price, episodes, derive(seed, "test"), True, progress)
 

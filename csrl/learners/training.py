@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from csrl.checking import vet
 from csrl.crew import Crew
 from csrl.domain import Domain
 from csrl.evaluation import play
@@ -34,6 +35,7 @@ def train(
     """
     chosen = learner_options(learner, options)
     price = check_cost(domain.facts.default_cost if cost is None else cost)
+    vet(domain)
     training = Training(learner, seed, msgspec.structs.asdict(chosen))
     policy: Policy
     if isinstance(chosen, TGOptions):
@@ -63,6 +65,7 @@ def revise(
     chosen = learner_options("direct", options)
     assert isinstance(chosen, DirectOptions)
     price = check_cost(cost)
+    vet(domain)
     training = Training("revise", seed, msgspec.structs.asdict(chosen))
     policy = revise_rules(domain, model.policy, price, chosen, training, jobs, progress)
     return describe(domain, policy, price, training)

@@ -2,6 +2,7 @@
           [ check_contract/1,           % -Facts
             discount/1,                 % -Gamma
             horizon/1,                  % -Steps
+            provides/1,                 % ?Indicator
             start/2,                    % +Care, -State
             has_action/2,               % +Care, +State
             is_legal/3,                 % +Care, +State, ?Action
@@ -26,6 +27,9 @@
 */
 
 :- dynamic discount/1, horizon/1, provides/1.
+
+%!  provides(?Indicator) is nondet.
+%   The domain defines this optional predicate.
 
 max_actions(100_000).
 

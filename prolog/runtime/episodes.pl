@@ -5,8 +5,7 @@
             episode/4,                  % +Care, :Choose, -Steps, -Last
             trajectory/6,               % +Care, :Choose, +State, +StepsLeft, -Steps, -Last
             totals/2,                   % +Steps, -Totals
-            close_meters/1,             % +Steps
-            each_with_own_luck/2        % +Count, -Number
+            close_meters/1              % +Steps
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
@@ -16,6 +15,7 @@
 :- use_module(guard).
 :- use_module(meter).
 :- use_module(policy).
+:- use_module(streams).
 :- use_module(text).
 :- set_prolog_flag(optimise, true).
 
@@ -65,27 +65,23 @@ close_meters([step(_, _, _, Meter, _)|Steps]) :-
     close_meter(Meter),
     close_meters(Steps).
 
-%!  each_with_own_luck(+Count, -Number) is nondet.
-%   Count times, each on a stretch of the random stream that does not depend
-%   on how much the times before used. Seeding anew would be 25 times slower.
-each_with_own_luck(Count, Number) :-
-    between(1, Count, Number),
-    random_property(state(Random)),
-    (   true
-    ;   set_random(state(Random)),
-        _ is random(1 << 131072),
-        fail
-    ).
-
 %!  play_episodes(+Seed, +Count, -Reply) is det.
-%   [Won|Totals] for each episode.
+%   [Won, Return, DiscountedUnits, Units, Decisions, CutOff] for each episode.
+%   CutOff is 1 if it still had a legal action at the horizon, and otherwise 0.
 play_episodes(Seed, Count, numbers(Rows)) :-
     set_random(seed(Seed)),
-    findall(Row, ( each_with_own_luck(Count, _), outcome(Steps, Row), close_meters(Steps) ), Rows).
+    findall(Row, ( independent_streams(Count, _), outcome(Steps, Row), close_meters(Steps) ), Rows).
 
-outcome(Steps, [Won|Totals]) :-
-    attempt(Care, ( episode(Care, decide, Steps, Last), won(Care, Last, Won) )),
-    totals(Steps, Totals).
+outcome(Steps, [Won, Return, Discounted, Units, Decisions, CutOff]) :-
+    attempt(Care, ( episode(Care, decide, Steps, Last),
+                    won(Care, Last, Won),
+                    cut_off(Care, Steps, Last, CutOff)
+                  )),
+    totals(Steps, [Return, Discounted, Units, Decisions]).
+
+cut_off(Care, Steps, Last, Flag) :-
+    horizon(Horizon),
+    ( length(Steps, Length), Length =:= Horizon, has_action(Care, Last) -> Flag = 1 ; Flag = 0 ).
 
 %!  time_decisions(+Seed, +Count, -Seconds) is det.
 %   The mean processor time of a decision, over the states of Count episodes.
@@ -110,7 +106,7 @@ time_decisions(Seed, Count, Seconds) :-
 profile_episodes(Seed, Count, _{episodes: Rows, tallies: Tallies}) :-
     set_random(seed(Seed)),
     findall(Row-Events,
-            ( each_with_own_luck(Count, _),
+            ( independent_streams(Count, _),
               outcome(Steps, Row),
               findall(Event, ( member(Step, Steps), event(Step, Event) ), Events),
               close_meters(Steps)

@@ -2,6 +2,9 @@
           [ start_guard/1,              % +InferenceLimit
             guarded/2,                  % :Goal, +Blame
             attempt/2,                  % -Care, :Goal
+            in_user_code/0,
+            inferences_from_now/2,      % +Count, -Deadline
+            before/1,                   % +Deadline
             inference_limit/1           % -Limit
           ]).
 :- use_module(library(prolog_wrap)).
@@ -94,6 +97,22 @@ bounded(Goal, Inferences, Seconds) :-
     ->  throw(csrl_limit(Inferences, inferences))
     ;   true
     ).
+
+%!  in_user_code is semidet.
+%   A user's goal is running, under a guard or in a thread that it started.
+in_user_code :-
+    \+ nb_current(csrl_clock, stopped).
+
+%!  inferences_from_now(+Count, -Deadline) is det.
+%!  before(+Deadline) is semidet.
+%   A deadline that is counted in inferences falls alike on every machine.
+inferences_from_now(Count, Deadline) :-
+    statistics(inferences, Now),
+    Deadline is Now + Count.
+
+before(Deadline) :-
+    statistics(inferences, Now),
+    Now < Deadline.
 
 % Big-number arithmetic takes time but no inferences, so a clock runs as well.
 keep_time(Main) :-

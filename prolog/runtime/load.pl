@@ -2,6 +2,7 @@
           [ load_sources/3,             % +DomainFile, +TestFiles, +Twins
             source_module/2,            % ?File, ?Module
             file_read/1,                % ?File
+            files_read/1,               % -Paths
             load_warning/1,             % ?Text
             defined_names/2             % +Module, -Indicators
           ]).
@@ -25,7 +26,11 @@ before it, so it can call everything and erase nothing. Afterwards the module
 %   The domain's file, and then each tests file.
 
 %!  file_read(?File) is nondet.
-%   Each file that loading opened, data files included, in order.
+%   Each file that the user's code has opened so far, while loading or later, in order.
+
+%!  files_read(-Paths:list(string)) is det.
+files_read(Paths) :-
+    findall(Path, ( file_read(File), atom_string(File, Path) ), Paths).
 
 %!  load_sources(+DomainFile, +TestFiles, +Twins) is det.
 %   Twins lists the Module:Name/Arity that `csrl_twins` holds a faster copy of.
@@ -35,6 +40,7 @@ load_sources(DomainFile, TestFiles, Twins) :-
                    ( Open4, csrl_load:note_open(Spec4, Mode4) )),
     wrap_predicate(system:open(Spec3, Mode3, _), csrl, Open3,
                    ( Open3, csrl_load:note_open(Spec3, Mode3) )),
+    wrap_predicate(system:see(_), csrl, See, ( See, csrl_load:note_input )),
     load_source(DomainFile, user, Domain),
     add_import_module(csrl_domain, Domain, start),
     maplist(use_twin, Twins),
@@ -65,10 +71,15 @@ use_twin(Module:Name/Arity) :-
     assertz(Module:(Head :- csrl_twins:Head)),
     compile_predicates([Module:Name/Arity]).
 
-:- public note_open/2.
+:- public note_open/2, note_input/0.
+
+% see/1 also takes a stream or its alias, such as `user`.
+note_input :-
+    current_input(Stream),
+    ( stream_property(Stream, file_name(File)) -> note_open(File, read) ; true ).
 
 note_open(Spec, read) :-
-    loading,
+    ( loading ; in_user_code ),
     atomic(Spec),
     absolute_file_name(Spec, File),
     exists_file(File),

@@ -27,7 +27,7 @@ backtracking: meter(Units, Trie, CallCount, Budget, Seed, ShuffledActions).
 
 %!  new_meter(+Budget, -Meter) is det.
 %   Draws one random number whatever the policy is, so that two policies
-%   meet the same luck for as long as they make the same choices.
+%   meet the same random numbers for as long as they make the same choices.
 new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none)) :-
     Seed is random(0x40000000).
 

@@ -12,6 +12,7 @@
 :- use_module(guard).
 :- use_module(meter).
 :- use_module(policy).
+:- use_module(streams).
 :- use_module(text).
 :- set_prolog_flag(optimise, true).
 
@@ -39,7 +40,7 @@ max_valued(62).
 value_decisions(Seed, Count, Plan, [Steps, Units, Decisions]) :-
     set_random(seed(Seed)),
     Work = work(0, 0.0),
-    findall(Decision, ( each_with_own_luck(Count, _), drawn(Plan, Work, Decision) ), Drawn),
+    findall(Decision, ( independent_streams(Count, _), drawn(Plan, Work, Decision) ), Drawn),
     maplist(valued(Plan, Work), Drawn, Weighted),
     pooled(Weighted, Decisions),
     Work = work(Steps, Units).
@@ -76,7 +77,7 @@ valued([Cost, _, _, _, Repeats], Work, drawn(State, Taken, Left, Weight),
     once(nth0(Place, Actions, Taken)),
     rollout_length(Left, Length),
     findall(Values,
-            ( each_with_own_luck(Repeats, _),
+            ( independent_streams(Repeats, _),
               action_values(State, Actions, Length, Cost, Work, Values, Exact),
               ( Exact == true -> ! ; true )
             ),

@@ -15,6 +15,7 @@
 :- use_module(errors).
 :- use_module(explore).
 :- use_module(guard).
+:- use_module(horizon).
 :- use_module(inspect).
 :- use_module(load).
 :- use_module(overrides).
@@ -90,7 +91,7 @@ load_domain(DomainText, TestTexts, Given, Stored, Limit,
     settings_in_force(Settings),
     check_contract(Facts),
     read_bias(Bias),
-    findall(Text, ( file_read(File), atom_string(File, Text) ), Files),
+    files_read(Files),
     findall(Name, ( source_module(File, _), header(File, Name) ), Modules),
     current_prolog_flag(version, Version),
     findall(Warning, load_warning(Warning), Warnings).

@@ -1,0 +1,55 @@
+:- module(csrl_horizon, [vet_horizon/1]).
+:- use_module(library(random)).
+:- use_module(contract).
+:- use_module(streams).
+:- use_module(errors).
+:- use_module(guard).
+:- use_module(load).
+
+/** <module> Refuse a domain whose episodes the default horizon would always cut short
+*/
+
+%!  vet_horizon(-Done) is det.
+%   Complain if the domain has no horizon/1, and random play never ends within the default.
+vet_horizon(true) :-
+    horizon(Default),
+    (   ( provides(horizon/1) ; with_seed(0, some_episode_ends(Default)) )
+    ->  true
+    ;   once(source_module(File, _)),
+        with_seed(0, cure(Default, Cure)),
+        complain(File, 'random play always outlasts the default horizon of ~D steps, so \c
+                        episodes would be cut short. ~w', [Default, Cure])
+    ).
+
+some_episode_ends(Horizon) :-
+    inferences_from_now(10_000_000, Deadline),
+    between(1, 100, Number),
+    ( Number =< 5 -> true ; before(Deadline) ),
+    random_length(Horizon, inf, _),
+    !.
+
+cure(Default, Cure) :-
+    inferences_from_now(3_000_000, Deadline),
+    (   random_length(100_000, Deadline, Length)
+    ->  Enough is max(Length, Default),
+        format(string(Cure), 'One ended after ~D steps. Add the line horizon(~d). with the \c
+                              most steps that an episode may take.', [Length, Enough])
+    ;   format(string(Cure), 'Add the line horizon(~d). with the most steps that an episode \c
+                              may take.', [Default])
+    ).
+
+% Fails if the episode has not ended after Most steps, or by the deadline.
+random_length(Most, Deadline, Length) :-
+    start(careful, State),
+    random_length(State, 0, Most, Deadline, Length).
+
+random_length(State, Steps, Most, Deadline, Length) :-
+    actions(careful, State, Actions),
+    (   random_member(Action, Actions)
+    ->  Steps < Most,
+        before(Deadline),
+        advance(careful, State, Action, Next, _),
+        More is Steps + 1,
+        random_length(Next, More, Most, Deadline, Length)
+    ;   Length = Steps
+    ).

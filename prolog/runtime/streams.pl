@@ -1,0 +1,35 @@
+:- module(csrl_streams,
+          [ independent_streams/2,      % +Count, -Number
+            with_seed/2                 % +Seed, :Goal
+          ]).
+:- set_prolog_flag(optimise, true).
+
+/** <module> Streams of random numbers
+*/
+
+:- meta_predicate with_seed(+, 0).
+
+%!  independent_streams(+Count, -Number) is nondet.
+%   Succeed Count times, each with a random stream of its own. No stream
+%   depends on how many numbers the ones before it gave.
+%
+%   Seeding anew takes a hundred times as long as this. The generator is GMP's
+%   Mersenne Twister, whose state is a table of 19,968 bits with an index above
+%   it. Each stream gets a whole new table, drawn from the caller's stream.
+independent_streams(Count, Number) :-
+    Tables is 1 << 19_968,
+    random_property(state(First)),
+    Index is First >> 19_968 << 19_968,
+    between(1, Count, Number),
+    Fresh is Index \/ random(Tables),
+    random_property(state(Master)),
+    (   set_random(state(Fresh))
+    ;   set_random(state(Master)),
+        fail
+    ).
+
+%!  with_seed(+Seed, :Goal) is semidet.
+%   Run Goal once on a stream of its own, and leave the caller's as it was.
+with_seed(Seed, Goal) :-
+    random_property(state(Before)),
+    setup_call_cleanup(set_random(seed(Seed)), once(Goal), set_random(state(Before))).
