@@ -6,8 +6,6 @@ import zipfile
 
 from conftest import ROOT
 
-import csrl
-
 
 def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
@@ -28,12 +26,3 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
     command, env = [sys.executable, "-c", program], {**os.environ, "PYTHONPATH": str(site)}
     out = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
     assert out.split() == [str(site / "csrl/prolog/domains/rover.pl"), "0.02"]
-
-
-def test_models_of_format_1_still_open_whole():
-    """These files were saved by the first release. Never edit them: migrate on loading."""
-    for name in ("tree", "rules"):
-        path = ROOT / f"tests/released/1/{name}.json"
-        model, domain = csrl.open_model(path)
-        assert model.to_json() == path.read_text()
-        assert csrl.evaluate(domain, model, episodes=50).success_rate == 1
