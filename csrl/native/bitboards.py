@@ -1,24 +1,24 @@
 """Connect-4 on sets of cells, compiled. The layout is that of prolog/domains/connect4/bits.pl."""
 
-from numba import njit
+from csrl.native.compiling import jit
 
 BOTTOM = 0x40810204081
 ALL = BOTTOM * 63
 EMPTY, ACCESSIBLE, OPPONENT, OFF_BOARD = range(4)
 
 
-@njit(cache=True)
+@jit()
 def landing_cells(taken: int) -> int:
     return (taken + BOTTOM) & ALL
 
 
-@njit(cache=True)
+@jit()
 def landing_cell(taken: int, column: int) -> int:
     """0 if the column is full or off the board."""
     return landing_cells(taken) & (63 << 7 * (column - 1)) if 1 <= column <= 7 else 0
 
 
-@njit(cache=True)
+@jit()
 def winning(pieces: int, taken: int) -> int:
     cells = (pieces << 1) & (pieces << 2) & (pieces << 3)
     for step in (6, 7, 8):
@@ -29,7 +29,7 @@ def winning(pieces: int, taken: int) -> int:
     return cells & ALL & ~taken
 
 
-@njit(cache=True)
+@jit()
 def unrefuted(mover: int, other: int) -> int:
     """The moves that do not let the other side win at once."""
     taken = mover | other
@@ -40,7 +40,7 @@ def unrefuted(mover: int, other: int) -> int:
     return (blocks or moves) & ~(threats >> 1)
 
 
-@njit("boolean(int64, int64, int64)", cache=True)
+@jit("boolean(int64, int64, int64)")
 def loses_within(mover: int, other: int, n: int) -> bool:
     """Whatever the side to move does, the other wins within n moves of its own."""
     taken = mover | other
@@ -60,14 +60,14 @@ def loses_within(mover: int, other: int, n: int) -> bool:
     return True
 
 
-@njit(cache=True)
+@jit()
 def wins_by(mover: int, other: int, cell: int, n: int) -> bool:
     if not cell:
         return False
     return bool(cell & winning(mover, mover | other)) or loses_within(other, mover | cell, n)
 
 
-@njit(cache=True)
+@jit()
 def loses_by(mover: int, other: int, cell: int, n: int) -> bool:
     if not cell or n < 1 or cell & winning(mover, mover | other):
         return False
@@ -81,7 +81,7 @@ def loses_by(mover: int, other: int, cell: int, n: int) -> bool:
     return replies != 0
 
 
-@njit(cache=True)
+@jit()
 def end_kind(other: int, taken: int, cell: int) -> int:
     if not cell & ALL:
         return OFF_BOARD
@@ -90,7 +90,7 @@ def end_kind(other: int, taken: int, cell: int) -> int:
     return ACCESSIBLE if cell & landing_cells(taken) else EMPTY
 
 
-@njit(cache=True)
+@jit()
 def makes_run(mover: int, other: int, cell: int, length: int, end1: int, end2: int) -> bool:
     taken = mover | other | cell
     for step in (1, 7, 6, 8):

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite.binding import add_symbol
-from numba import cfunc, njit, types
+from numba import cfunc, types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from csrl.native.compiling import jit
 
 # Reached by name, not through ctypes pointers, so that the compiled code can be cached.
 _get = types.ExternalFunction(
@@ -23,7 +25,7 @@ def link(library: ctypes.CDLL) -> None:
 
 def predicate(arity: int) -> Callable[[Callable[..., Any]], Any]:
     """Compile a semi-deterministic foreign predicate, whose arguments are term handles."""
-    return cfunc(types.uintp(*[types.uintp] * arity), cache=True)
+    return jit(types.uintp(*[types.uintp] * arity), using=cfunc)
 
 
 @intrinsic
@@ -34,13 +36,13 @@ def _stack_slot(typing_context: Any) -> Any:
     return types.CPointer(types.int64)(), generate
 
 
-@njit(cache=True)
+@jit()
 def integers(first: int, second: int, third: int) -> tuple[bool, int, int, int]:
     """Read three integers. If one is not, Prolog's type error is pending and the flag is false."""
     a, b, c = _stack_slot(), _stack_slot(), _stack_slot()
     return bool(_get(first, a) and _get(second, b) and _get(third, c)), a[0], b[0], c[0]
 
 
-@njit(cache=True)
+@jit()
 def unify(term: int, value: int) -> bool:
     return bool(_unify(term, value))
