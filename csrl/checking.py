@@ -18,7 +18,8 @@ MOST_STATES = 400
 MOST_QUESTIONS = 100_000
 """States times tests, so that a large bias is checked on fewer states."""
 
-_vetted: WeakSet[Domain] = WeakSet()
+_vetted: WeakSet[Bias] = WeakSet()
+"""A domain is known by its bias, which its borrowed copies share."""
 
 
 class Measurement(Struct):
@@ -45,9 +46,9 @@ class Report(Struct):
 
 def vet(domain: Domain) -> None:
     """Refuse a domain that would give wrong figures. Each Domain is looked at only once."""
-    if domain not in _vetted:
+    if domain.bias not in _vetted:
         domain.call("vet_horizon")
-        _vetted.add(domain)
+        _vetted.add(domain.bias)
 
 
 def check(domain: Domain, episodes: int = 200, seed: int = 0) -> Report:

@@ -2,7 +2,8 @@
 
 import copy
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
@@ -12,9 +13,9 @@ from msgspec import Struct
 
 from csrl import library
 from csrl.bias import Bias, Declarations
-from csrl.engine import Engine
+from csrl.connection import Connection, Queries
 from csrl.errors import CsrlError, log
-from csrl.files import digest
+from csrl.options import check_cost, check_path, check_type, check_whole, plain
 from csrl.policies.explanation import Episode, Explanation
 from csrl.policies.literal import Literal
 from csrl.policies.model import Origin, Policy, Source
@@ -40,7 +41,10 @@ class Domain:
     """A domain with its tests files and settings, loaded into a Prolog engine.
 
     `stored` holds a model's settings, which apply where `settings` is silent. Use it in a
-    `with` block, or call `close`, to stop the engine early. One thread at a time may use it.
+    `with` block, or call `close`, to stop the engines early.
+
+    An engine holds a policy and a random stream between requests, so each job borrows one for
+    itself. That is all that makes a domain safe to share among threads, callbacks and forks.
     """
 
     def __init__(
@@ -53,33 +57,23 @@ class Domain:
         inference_limit: int = INFERENCE_LIMIT,
         stored: Mapping[str, str] | None = None,
     ) -> None:
-        if backend not in BACKENDS:
+        if check_type("the backend", backend, str, "native or prolog") not in BACKENDS:
             raise CsrlError(f"the backend is native or prolog, not {backend}.")
-        self.path = library.locate("domain", domain)
-        located = dict.fromkeys(library.locate("tests", name) for name in tests)
-        self.test_paths = [path for path in located if path != self.path]
-        name = library.built_in_name("domain", self.path)
-        has_twins = name and backend == "native" and find_spec(f"csrl.native.{name}")
-        self._twins = name if has_twins else None
-        self._load = (
-            str(self.path),
-            [str(path) for path in self.test_paths],
-            [[key, prolog_text(value)] for key, value in (settings or {}).items()],
-            list((stored or {}).items()),
-            inference_limit,
-        )
-        self._queries: dict[tuple[str, ...], int] = {}
-        self._engine: Engine | None = None
+        self.path = library.locate("domain", check_path("the domain", domain))
+        self.test_paths = [path for path in dict.fromkeys(locate_tests(tests)) if path != self.path]
+        self._given = _setting_texts({} if settings is None else settings)
+        self._stored = dict(stored or {})
+        self._backend = backend
+        self._limit = check_whole("inference_limit", inference_limit, 1)
+        self._digests: dict[Path, str] = {}
+        self._connections: list[Connection] = []
+        self.reported: set[str] = set()
+        """The changes to a model's files that the user has been warned of."""
         try:
-            self._describe(self._start())
+            self._describe(self._connection.start())
         except BaseException:
             self.close()
             raise
-
-    def _start(self) -> Any:
-        self._engine = Engine(self._twins)
-        self._sent = 0
-        return self._engine.call("load_domain", *self._load)
 
     def _describe(self, loaded: Any) -> None:
         for warning in loaded["warnings"]:
@@ -88,18 +82,39 @@ class Domain:
         self.bias = Bias(msgspec.convert(loaded["bias"], Declarations))
         major, rest = divmod(loaded["version"], 10_000)
         self.prolog_version = f"{major}.{rest // 100}.{rest % 100}"
-        self.files = [Path(file) for file in loaded["files"]]
+        self.settings: dict[str, str] = dict(loaded["settings"])
+        self._modules: list[str | None] = loaded["modules"]
+        self._loaded = list(self._digests)
+
+    @property
+    def files(self) -> list[Path]:
+        """Each file read so far: in order while loading, then by name those read on first use."""
+        for connection in self._own_connections():
+            connection.note_files()
+        return [*self._loaded, *sorted(set(self._digests).difference(self._loaded))]
+
+    @property
+    def origin(self) -> Origin:
+        """What a model records of this domain."""
         starts = [self.path, *self.test_paths]
-        read: dict[Path, list[Path]] = {path: [path] for path in starts}
-        current = self.path
-        for file in self.files:
-            current = file if file in read else current
-            read[current].append(file)
+        read: dict[Path, dict[Path, str]] = {path: {} for path in starts}
+        own = [path for path in starts if not path.is_relative_to(library.PROLOG)] or starts
+        reader = self.path
+        for position, file in enumerate(self.files):
+            if file in read:
+                reader = file
+            elif position >= len(self._loaded):  # read on first use, most likely by its neighbour
+                reader = min(own, key=lambda path: len(os.path.relpath(file, path.parent)))
+            read[reader][file] = self._digests[file]
         first, *others = (
-            _source("tests" if position else "domain", read[path], module)
-            for position, (path, module) in enumerate(zip(starts, loaded["modules"], strict=True))
+            _source("tests" if position else "domain", path, read[path], module)
+            for position, (path, module) in enumerate(zip(starts, self._modules, strict=True))
         )
-        self.origin = Origin(first, others, dict(loaded["settings"]), self.bias.levels)
+        return Origin(first, others, dict(self.settings), self.bias.levels)
+
+    @property
+    def has_success(self) -> bool:
+        return "success/1" in self.facts.provides
 
     def __enter__(self) -> Self:
         return self
@@ -107,44 +122,83 @@ class Domain:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, in this process or another, starts engines of its own."""
+        return {**self.__dict__, "_connections": []}
+
     def close(self) -> None:
-        """Stop the engine. The next use starts another."""
-        if self._engine:
-            self._engine.close()
+        """Stop the engines that no job has borrowed. The next use starts another."""
+        for connection in self._own_connections():
+            connection.close()
+
+    @contextmanager
+    def borrow(self) -> Iterator[Self]:
+        """The same domain for one job alone: with an idle engine, or else a new one."""
+        lent = copy.copy(self)
+        with suppress(IndexError):
+            lent._connections.append(self._connections.pop())  # atomic, so it needs no lock
+        try:
+            yield lent
+        finally:
+            self._connections.extend(lent._own_connections())
 
     def twin(self) -> Self:
-        """The same domain with the same queries, for another thread to use."""
+        """The same domain with the same queries, for another thread of the same job."""
         other = copy.copy(self)
-        other._engine = None
+        other._connections.append(self._connect(self._connection.queries))
         return other
 
+    def with_stored(self, stored: Mapping[str, str]) -> "Domain":
+        """This domain, loaded again if need be, with a model's settings where none was given."""
+        if all(
+            name in self._given or text in (self.settings.get(name, text), self._stored.get(name))
+            for name, text in stored.items()
+        ):
+            return self
+        return Domain(
+            self.path,
+            self.test_paths,
+            self._given,
+            backend=self._backend,
+            inference_limit=self._limit,
+            stored=stored,
+        )
+
+    def _own_connections(self) -> list[Connection]:
+        """A forked child must leave its parent's engines alone."""
+        return [each for each in list(self._connections) if each.pid == os.getpid()]
+
     @property
-    def has_success(self) -> bool:
-        return "success/1" in self.facts.provides
+    def _connection(self) -> Connection:
+        if own := self._own_connections():
+            return own[-1]
+        self._connections.append(new := self._connect())
+        return new
+
+    def _connect(self, queries: Queries | None = None) -> Connection:
+        name = library.built_in_name("domain", self.path)
+        has_twins = name and self._backend == "native" and find_spec(f"csrl.native.{name}")
+        load = (
+            str(self.path),
+            [str(path) for path in self.test_paths],
+            list(self._given.items()),
+            list(self._stored.items()),
+            self._limit,
+        )
+        return Connection(name if has_twins else None, load, self._digests, queries)
 
     def call(self, name: str, *arguments: Any) -> Any:
-        """Send a request to the runtime, after any queries that it has not yet seen."""
-        if not (self._engine and self._engine.alive):
-            self._start()
-        assert self._engine
-        if self._sent < len(self._queries):
-            unsent = list(self._queries)[self._sent :]
-            first, self._sent = self._sent, len(self._queries)
-            try:
-                self._engine.call("add_queries", list(enumerate(unsent, first)))
-            except CsrlError:
-                for goals in unsent:
-                    del self._queries[goals]
-                self.close()
-                raise
-        return self._engine.call(name, *arguments)
+        """Send a request to the runtime. Requests that belong together need `borrow`."""
+        return self._connection.call(name, *arguments)
 
     def query_id(self, goals: Sequence[str]) -> int:
         """The number by which the runtime knows a conjunction about State and Action."""
-        return self._queries.setdefault(tuple(goals), len(self._queries))
+        queries = self._connection.queries
+        return queries.setdefault(tuple(goals), len(queries))
 
     def use(self, policy: Policy) -> None:
         """Put a policy in force. Refuses one with any goal outside the declared modes."""
+        check_type("the policy", policy, Policy, "a model's `policy`")
         if isinstance(policy, Tree):
             queries = policy.queries()
             nodes = [
@@ -156,42 +210,72 @@ class Domain:
             self.call("set_tree", nodes)
         else:
             bodies = [[literal.goal for literal in rule.body] for rule in policy.rules]
-            self.call("set_rules", bodies, policy.budget)
+            budget = None if policy.budget is None else check_cost(policy.budget, "the budget")
+            self.call("set_rules", bodies, budget)
 
     def rules(self, bodies: Sequence[Sequence[str]], budget: float | None = None) -> RuleList:
         """A rule list from goals as text, checked against the modes."""
-        return _rule_list(self.call("describe_rules", bodies), budget)
+        with self.borrow() as own:
+            return _rule_list(own.call("describe_rules", bodies), budget)
 
     def read_rules(self, path: Path) -> RuleList:
         """A rule list from a file of policy/2 clauses, which is read but never loaded."""
-        reply = self.call("read_policy", str(path))
+        with self.borrow() as own:
+            reply = own.call("read_policy", str(path))
         return _rule_list(reply["rules"], reply["budget"])
 
     def explain(self, policy: Policy, state: str, seed: int = 0) -> Explanation:
         """What the policy does in a state, as typed, and each test that it runs."""
-        self.use(policy)
-        return msgspec.convert(self.call("explain_state", state, derive(seed, state)), Explanation)
+        state, seed = check_type("the state", state, str, "text"), check_whole("seed", seed)
+        with self.borrow() as own:
+            own.use(policy)
+            reply = own.call("explain_state", state, derive(seed, state))
+        return msgspec.convert(reply, Explanation)
 
     def record(self, policy: Policy, seed: int = 0, most: int | None = None) -> Episode:
         """One episode, or its first `most` decisions, with each explained."""
-        self.use(policy)
-        reply = self.call("record_episode", derive(seed, "record"), most or self.facts.horizon)
+        seed = check_whole("seed", seed)
+        most = self.facts.horizon if most is None else check_whole("most", most, 1)
+        with self.borrow() as own:
+            own.use(policy)
+            reply = own.call("record_episode", derive(seed, "record"), most)
         won = bool(reply["won"]) if self.has_success else None
         return msgspec.convert({**reply, "won": won}, Episode)
 
     def query(self, state: str) -> dict[str, list[str]]:
         """For each legal action in a state, as typed, the tests at the root that hold."""
-        labels = {
-            self.query_id(conjunction(self.bias.roots, [], candidate.test)): candidate.test.label
-            for candidate in self.bias.candidates(self.bias.scope)
-            if candidate.mode or candidate.arguments
-        }
-        answers = self.call("query_state", state, list(labels))
+        state = check_type("the state", state, str, "text")
+        with self.borrow() as own:
+            labels = {
+                own.query_id(conjunction(self.bias.roots, [], offer.test)): offer.test.label
+                for offer in self.bias.candidates(self.bias.scope)
+                if offer.mode or offer.arguments
+            }
+            answers = own.call("query_state", state, list(labels))
         return {action: [labels[query] for query in holding] for action, holding in answers}
+
+
+def locate_tests(tests: Iterable[str | Path]) -> list[Path]:
+    """One name may stand for a list of one."""
+    if isinstance(tests, str | os.PathLike):
+        tests = [tests]
+    names = check_type("tests", tests, Iterable, "a list of names or paths")
+    return [library.locate("tests", check_path("a tests file", name)) for name in names]
+
+
+def _setting_texts(settings: Mapping[str, object]) -> dict[str, str]:
+    kinds = (str, int, float, list, tuple, os.PathLike)
+    return {
+        check_type("a setting's name", name, str, "text"): prolog_text(
+            check_type(f"setting {name}", value, kinds, "text, a number, a truth value or a list")
+        )
+        for name, value in check_type("settings", settings, Mapping, "a dict").items()
+    }
 
 
 def prolog_text(value: object) -> str:
     """A setting's value as Prolog text. A string is taken to be that already."""
+    value = plain(value)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list | tuple):
@@ -206,10 +290,9 @@ def _rule_list(bodies: Any, budget: float | None) -> RuleList:
     return RuleList(rules, budget)
 
 
-def _source(kind: str, files: list[Path], module: str | None) -> Source:
-    main = files[0]
+def _source(kind: str, main: Path, read: Mapping[Path, str], module: str | None) -> Source:
     if name := library.built_in_name(kind, main):
         return Source(name, built_in=True)
-    own = [file for file in files if file == main or not file.is_relative_to(library.PROLOG)]
-    digests = {os.path.relpath(file, main.parent): digest(file) for file in own}
+    own = [file for file in read if file == main or not file.is_relative_to(library.PROLOG)]
+    digests = {os.path.relpath(file, main.parent): read[file] for file in own}
     return Source(main.name, built_in=False, digests=digests, module=module)

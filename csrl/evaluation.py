@@ -1,7 +1,8 @@
 """Measure a policy on fresh episodes."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from csrl.checking import vet
 from csrl.crew import Crew
 from csrl.domain import Domain
 from csrl.errors import CsrlError
-from csrl.options import check_cost
+from csrl.opening import borrow_for
+from csrl.options import check_cost, check_jobs, check_type, check_whole
 from csrl.policies.model import Model, Policy
 from csrl.progress import Progress, silent
 from csrl.seeds import derive
@@ -25,7 +27,7 @@ class Evaluation:
     cost: float
     has_success: bool
     outcomes: Floats
-    """A row an episode: won, return, discounted units, units, decisions."""
+    """A row an episode: won, return, discounted units, units, decisions, cut off."""
     tallies: dict[str, Counter[Any]] = field(default_factory=dict)
     """How many decisions ran each `test`, bought each `key`, used each `rule`, and so on."""
 
@@ -57,6 +59,11 @@ class Evaluation:
     def units_per_decision(self) -> float:
         return self.units / max(self.decisions, 1)
 
+    @property
+    def cut_off(self) -> float:
+        """The share of episodes that the horizon ended."""
+        return float(self.outcomes[:, 5].mean())
+
     def shares(self, kind: str) -> dict[Any, float]:
         """A tally, for each decision."""
         return {name: n / self.decisions for name, n in sorted(self.tallies.get(kind, {}).items())}
@@ -69,6 +76,7 @@ class Evaluation:
             "net_return": self.net_return,
             "net_return_se": standard_error(self.net_returns),
             "units_per_decision": self.units_per_decision,
+            "cut_off": self.cut_off,
         }
 
     def usage(self) -> dict[str, Any]:
@@ -81,14 +89,26 @@ class Evaluation:
         return {"tests": tests, "keys": self.shares("key")}
 
     def versus(self, other: "Evaluation") -> dict[str, Any]:
-        """This minus the other on the same episodes, each difference with its 95% interval."""
+        """This minus the other on the same episodes, each difference with its 95% interval.
+
+        Both net returns are taken at the other's cost.
+        """
+        check_type("the other", other, Evaluation, "what evaluate gives")
+        if len(self.outcomes) != len(other.outcomes):
+            raise CsrlError(
+                f"cannot compare {len(self.outcomes):,} episodes with {len(other.outcomes):,}. "
+                "Evaluate both with the same episodes and seed."
+            )
 
         def difference(values: Floats) -> dict[str, Any]:
             mean, half = float(values.mean()), margin(values)
             return {"difference": mean, "interval": [mean - half, mean + half]}
 
         return {
-            "net_return": difference(self.net_returns - other.net_returns),
+            "cost": other.cost,
+            "net_return": difference(
+                replace(self, cost=other.cost).net_returns - other.net_returns
+            ),
             "success_rate": difference(self.wins - other.wins) if self.has_success else None,
         }
 
@@ -104,12 +124,25 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """Play episodes that no training has seen. One seed gives every model the same ones."""
-    if episodes < 1:
-        raise CsrlError(f"episodes must be 1 or more, not {episodes}.")
-    price = check_cost(model.cost if cost is None else cost)
-    vet(domain)
-    with Crew(domain, jobs) as crew:
-        return play(crew, model.policy, price, episodes, derive(seed, "test"), True, progress)
+    episodes, seed = check_whole("episodes", episodes, 1), check_whole("seed", seed)
+    cost, jobs = None if cost is None else check_cost(cost), check_jobs(jobs)
+    check_type("progress", progress, Callable, "a function")
+    with borrow_for(domain, model) as own, Crew(own, jobs) as crew:
+        price = check_cost(model.cost) if cost is None else cost
+        vet(own)
+        seen = play(crew, model.policy, price, episodes, derive(seed, "test"), True, progress)
+    check_decided(domain, seen)
+    return seen
+
+
+def check_decided(domain: Domain, seen: Evaluation) -> None:
+    """Episodes without a decision would score 0, which may look like the best possible."""
+    if not seen.decisions:
+        raise CsrlError(
+            f"{domain.path}: there was no decision in any episode, since "
+            "legal_action/2 fails in every initial state. Make its first argument match what "
+            "initial_state/1 gives: has a table gained or lost a column?"
+        )
 
 
 def play(

@@ -1,15 +1,18 @@
 """Open a model or a policy file together with the domain that runs it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from csrl import library
-from csrl.domain import Domain
+from csrl.domain import Domain, locate_tests
 from csrl.errors import CsrlError, log
-from csrl.files import digest, read_text
-from csrl.policies.model import Model, Origin, Source, Training
+from csrl.files import digest
+from csrl.options import check_cost, check_path, check_type
+from csrl.policies.model import Model, Origin, Source
 from csrl.policies.tree import Tree
+from csrl.policy_file import open_policy_file
 
 
 def open_model(
@@ -25,18 +28,16 @@ def open_model(
 
     `engine` holds Domain's `backend` and `inference_limit`.
     """
+    name = check_path("the model", name)
+    domain = None if domain is None else check_path("the domain", domain)
+    budget = None if budget is None else check_cost(budget, "the budget")
     if library.is_policy_file(name):
-        path = library.locate("policy", name)
-        read_text(path)  # for its clear errors
-        if not domain:
-            raise CsrlError(f"{name} is written by hand, so name its domain with --domain.")
-        loaded = Domain(domain, tests, settings, **engine)
-        rules, cost = loaded.read_rules(path), loaded.facts.default_cost
-        model = Model(cost=cost, origin=loaded.origin, policy=rules, training=Training("hand"))
+        model, loaded = open_policy_file(name, domain, tests, settings, **engine)
     else:
         model = Model.load(name)
         first, *others = _match_files(name, model.origin, domain, tests)
         loaded = Domain(first, others, settings, stored=model.origin.settings, **engine)
+        _report_changes(loaded, model.origin, str(name))
     if budget is not None:
         if isinstance(model.policy, Tree):
             raise CsrlError(f"{name} is a tree, which cannot keep to a budget. Revise it first.")
@@ -46,6 +47,21 @@ def open_model(
     except CsrlError as error:
         raise CsrlError(f"{name} is refused: {error}") from None
     return model, loaded
+
+
+@contextmanager
+def borrow_for(domain: Domain, model: Model) -> Iterator[Domain]:
+    """Borrow a domain to run a model, whose own settings hold unless the caller gave others."""
+    check_type("the domain", domain, Domain, "a csrl.Domain")
+    check_type("the model", model, Model, "a csrl.Model")
+    _report_changes(domain, model.origin, "the model")
+    fitted = domain.with_stored(model.origin.settings)
+    try:
+        with fitted.borrow() as own:
+            yield own
+    finally:
+        if fitted is not domain:
+            fitted.close()
 
 
 def open_models(names: Sequence[str], **options: Any) -> list[tuple[Model, Domain]]:
@@ -61,8 +77,8 @@ def open_models(names: Sequence[str], **options: Any) -> list[tuple[Model, Domai
             raise CsrlError(
                 f"{name} and {names[0]} are for different domains. Evaluate each alone."
             )
-        for setting, value in first.origin.settings.items():
-            if (own := domain.origin.settings.get(setting, value)) != value:
+        for setting, value in first.settings.items():
+            if (own := domain.settings.get(setting, value)) != value:
                 log.warning(
                     f"{name} has {setting}={own} and {names[0]} has {setting}={value}, so they "
                     "meet different episodes. Use --set to compare them alike."
@@ -74,13 +90,11 @@ def _match_files(
     name: str | Path, origin: Origin, domain: str | Path | None, tests: Iterable[str | Path]
 ) -> list[Path]:
     """The domain and the tests files to load, in the order of training."""
-    spare = [library.locate("tests", file) for file in tests]
+    spare = locate_tests(tests)
     given = library.locate("domain", domain) if domain else _built_in("domain", origin.domain)
     matched = [(origin.domain, given)]
     for source in origin.tests:
-        same = [path for path in spare if source.digests.get(source.name) == digest(path)]
-        named = [path for path in spare if path.name == source.name]
-        path = _built_in("tests", source) or next(iter(same + named), None)
+        path = _built_in("tests", source) or _find(source, spare)
         matched.append((source, path))
         spare = [other for other in spare if other != path]
     missing = [
@@ -90,15 +104,35 @@ def _match_files(
     ]
     if missing:
         raise CsrlError(f"{name} needs the files that it was trained with: {' '.join(missing)}")
-    found = [(source, path) for source, path in matched if path]
-    for source, path in found:
-        for change in _changes(source, path):
-            log.warning(f"{change} since {name} was trained.")
-    return [*(path for _, path in found), *spare]
+    return [*(path for _, path in matched if path), *spare]
+
+
+def _find(source: Source, paths: Sequence[Path]) -> Path | None:
+    """The user's file by its content, or else by its name."""
+    same = [path for path in paths if source.digests.get(source.name) == digest(path)]
+    return next(iter(same + [path for path in paths if path.name == source.name]), None)
 
 
 def _built_in(kind: str, source: Source) -> Path | None:
     return library.BUILT_IN[kind].get(source.name) if source.built_in else None
+
+
+def _report_changes(domain: Domain, origin: Origin, name: str) -> None:
+    """Warn once of each file that is not as the model was trained with."""
+    changes = list(_changes(origin.domain, domain.path))
+    for source in origin.tests:
+        if path := _find(source, domain.test_paths):
+            changes += _changes(source, path)
+    if (built_in := _built_in("domain", origin.domain)) and _is_edited_copy(domain, built_in):
+        changes.append(f"{domain.path.name} differs from the built-in {origin.domain.name}")
+    for change in changes:
+        if change not in domain.reported:
+            domain.reported.add(change)
+            log.warning(f"{change}, so {name} now runs on other files than it was trained with.")
+
+
+def _is_edited_copy(domain: Domain, built_in: Path) -> bool:
+    return domain.path != built_in and any(_changes(domain.origin.domain, built_in))
 
 
 def _changes(source: Source, path: Path) -> Iterator[str]:

@@ -14,8 +14,10 @@ NO_PROLOG = {"LIBSWIPL_PATH": "/nowhere/libswipl.so", "SWI_HOME_DIR": "/nowhere"
 
 
 @pytest.mark.parametrize("command", main.commands)
-def test_help_has_an_example(cli, command):
-    assert f"  csrl {command} " in cli(command, "--help").stdout
+def test_help_has_an_example_and_no_formulas(cli, command):
+    shown = cli(command, "--help").stdout
+    assert f"  csrl {command} " in shown
+    assert not any(formula in shown for formula in ("x<", "x>", "<=x"))
 
 
 def test_help_and_show_need_neither_prolog_nor_numba(cli, tree_file):
@@ -35,7 +37,10 @@ def test_without_prolog_commands_say_how_to_install_it(cli):
         ("train conect4 -o m.json", 1, "Did you mean connect4?"),
         ("train connect4 -o m.json --cost -1", 2, "--cost"),
         ("train connect4 -o m.json --cost nan", 2, "not a finite number"),
-        ("train connect4 -o m.json --episodes 0", 2, "--episodes"),
+        ("train connect4 -o m.json --episodes 0", 2, "'--episodes': it must be at least 1"),
+        ("train connect4 -o m.json --episodes 1.5", 2, "not a whole number"),
+        ("train connect4 -o m.json --discount 2", 2, "at most 1"),
+        ("train connect4 -o m.json --significance 0", 2, "above 0"),
         ("train connect4 -o m.json --set seat", 2, "NAME=VALUE"),
         ("train connect4 -o m.json --set seat=third", 1, "one of [first,second,random]"),
         ("train connect4 -o m.json --budget 5", 2, "tg learner has no option budget"),

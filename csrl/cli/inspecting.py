@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,9 @@ from csrl.cli import shared
 from csrl.errors import CsrlError
 from csrl.files import write_text
 
+if TYPE_CHECKING:
+    from csrl.policies.model import Model
+
 states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
 
 
@@ -21,10 +24,17 @@ states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
 @click.option("--format", type=click.Choice(views.FORMATS), default="text", show_default=True)
 @click.option("--refused", is_flag=True, help="List the tests that were not taken, and why.")
 @click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
+@shared.episode_option
 @shared.model_options
 @click.option("--json", "as_json", is_flag=True, help="Print the policy as one JSON object.")
 def show(
-    name: str, format: str, refused: bool, output: Path | None, as_json: bool, **options: Any
+    name: str,
+    format: str,
+    refused: bool,
+    output: Path | None,
+    with_episode: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Show MODEL. A JSON model needs neither its files nor SWI-Prolog.
 
@@ -37,26 +47,44 @@ def show(
 
     from csrl.views import text
 
-    if output and output.exists() and Path(name).exists() and output.samefile(name):
-        raise CsrlError(f"-o would overwrite the model {name}. Choose another file.")
     if (refused or as_json) and format != "text":
         raise click.UsageError("--refused and --json cannot be combined with --format.")
-    if library.is_policy_file(name):
-        from csrl.learners.training import describe
-
-        model, domain = csrl.open_model(name, **shared.given(options))
-        with domain:
-            model = describe(domain, model.policy, model.cost, model.training)
-    else:
-        model = csrl.Model.load(name)
+    model, files = _described(name, with_episode, shared.given(options))
+    if output:
+        inputs = [name, *filter(None, [options["domain"]]), *options["tests"]]
+        shared.check_output(output, *inputs, *files)
+        model.origin.check_not_named(output, [Path(each).parent for each in inputs])
     if as_json:
         shown = msgspec.json.encode(model.policy).decode() + "\n"
     else:
-        shown = text.refusals(model) if refused else views.show(model, format)
+        shown = (
+            text.refusals(model)
+            if refused
+            else views.show(model, format, with_episode=with_episode)
+        )
     if output:
         write_text(output, shown)
     else:
         click.echo(shown, nl=False)
+
+
+def _described(
+    name: str, with_episode: bool, options: dict[str, Any]
+) -> tuple["Model", list[Path]]:
+    """The model with all that the views need, and the files that were read to get it."""
+    is_json = not library.is_policy_file(name)
+    if is_json and ((model := csrl.Model.load(name)).training.episode or not with_episode):
+        return model, []
+    from csrl.learners.training import RECORDED_DECISIONS, describe
+
+    model, domain = csrl.open_model(name, **options)
+    with domain:
+        if is_json:
+            training = model.training
+            training.episode = domain.record(model.policy, training.seed, RECORDED_DECISIONS)
+        else:
+            model = describe(domain, model.policy, model.cost, model.training, with_episode)
+    return model, domain.files
 
 
 @click.command()
@@ -146,7 +174,7 @@ def _answer_each(states: tuple[str, ...], answer: Callable[[str], Any], as_json:
 @click.argument("name", metavar="MODEL")
 @shared.budget_option
 @shared.model_options
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="[default: a new game each time]")
+@click.option("--seed", type=shared.SEED, metavar="N", help="[default: a new game each time]")
 def play(name: str, seed: int | None, **options: Any) -> None:
     """Play against MODEL, or in a domain for one, step through an episode.
 

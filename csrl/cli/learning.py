@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import to_builtins
 
 import csrl
 from csrl.cli import shared
 from csrl.errors import CsrlError
-from csrl.files import check_writable
 from csrl.options import LEARNERS, learner_options
 
 if TYPE_CHECKING:
+    from csrl.domain import Domain
     from csrl.policies.model import Model
 
 COMPARED_EPISODES = 2000
@@ -28,11 +29,14 @@ output_option = click.option(
 @click.option("--learner", type=click.Choice(list(LEARNERS)), default="tg", show_default=True)
 @shared.cost_option("The domain has a default.")
 @shared.learner_options("tg", "direct")
+@shared.episode_option
 @shared.domain_options
 @shared.seed_option
 @shared.jobs_option
 @shared.json_option
-def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) -> None:
+def train(
+    name: str, output: Path, learner: str, with_episode: bool, as_json: bool, **options: Any
+) -> None:
     """Learn a policy for DOMAIN: connect4, blocks, rover, or a Prolog file.
 
     \b
@@ -40,7 +44,7 @@ def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) 
       csrl train connect4 -o model.json --cost 0.0001
       csrl train blocks -o stack.json --learner direct --set task=stack
     """
-    _check_output(output)
+    _check_suffix(output)
     loading, run = shared.take_domain_options(options), {k: options.pop(k) for k in RUN_OPTIONS}
     try:
         learner_options(learner, shared.given(options))
@@ -50,11 +54,23 @@ def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) 
         csrl.Domain(name, **loading) as domain,
         shared.progress_bar("training") as progress,
     ):
-        model = csrl.train(domain, learner, progress=progress, **run, **shared.given(options))
-    _save(model, output)
+        _check_output(output, domain)
+        model = csrl.train(
+            domain,
+            learner,
+            with_episode=with_episode,
+            progress=progress,
+            **run,
+            **shared.given(options),
+        )
+    _save(model, output, domain)
     if as_json:
         levels = {f"level_{level}": count for level, count in model.levels().items()}
-        shared.print_json({"model": str(output), **levels, "training_units": model.training.units})
+        figures = {
+            "training_units": model.training.units,
+            "measured": to_builtins(model.training.measured),
+        }
+        shared.print_json({"model": str(output), **levels, **figures})
 
 
 @click.command()
@@ -62,6 +78,7 @@ def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) 
 @output_option
 @shared.cost_option("The new one.", required=True)
 @shared.learner_options("direct")
+@shared.episode_option
 @shared.model_options
 @shared.seed_option
 @shared.jobs_option
@@ -76,11 +93,13 @@ def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
     """
     from csrl.views.measurements import evaluations
 
-    _check_output(output)
+    _check_suffix(output)
     before, domain = csrl.open_model(name, **shared.take_domain_options(options))
     with domain, shared.progress_bar("revising") as progress:
+        before.origin.check_not_named(output, [Path(name).parent, domain.path.parent])
+        _check_output(output, domain, name)
         after = csrl.revise(domain, before, progress=progress, **shared.given(options))
-        _save(after, output)
+        _save(after, output, domain)
         terms = {key: options[key] for key in RUN_OPTIONS}
         seen = {
             stage: csrl.evaluate(domain, model, episodes=COMPARED_EPISODES, **terms)
@@ -92,20 +111,29 @@ def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
         click.echo(evaluations(list(seen.items())))
 
 
-def _check_output(output: Path) -> None:
+def _check_suffix(output: Path) -> None:
     if output.suffix.lower() == ".pl":
         raise click.BadParameter(
             "a model is JSON. For Prolog, use csrl show --format prolog.", param_hint="-o"
         )
-    check_writable(output)
 
 
-def _save(model: "Model", output: Path) -> None:
+def _check_output(output: Path, domain: "Domain", *inputs: str) -> None:
+    """Before the work, so that none is lost."""
+    from csrl.checking import vet
+
+    shared.check_output(output, *inputs, *domain.files)
+    if output.is_file():
+        vet(domain)  # its episodes show the files that are read on first use
+        shared.check_output(output, *domain.files)
+
+
+def _save(model: "Model", output: Path, domain: "Domain") -> None:
     from csrl.views import words
 
+    shared.check_output(output, *domain.files)
     model.save(output)
-    reached = words.number(model.training.curve[-1].net_return)
-    summary = words.advice(model) or f"{words.levels(model)}; net return in training {reached}."
-    click.echo(f"Saved {output}. {summary}", err=True)
+    learned = words.advice(model) or f"{words.levels(model)}."
+    click.echo(f"Saved {output}. {learned} {words.measured(model)}", err=True)
     if model.training.interrupted:
         raise KeyboardInterrupt

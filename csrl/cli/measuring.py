@@ -12,9 +12,9 @@ from csrl.errors import CsrlError
 
 @click.command()
 @click.argument("names", metavar="MODEL...", nargs=-1, required=True)
-@shared.cost_option("By default, the model's own.")
+@shared.cost_option("By default, each model's own. Differences are taken at the first's.")
 @click.option(
-    "--episodes", type=click.IntRange(1, 10**8), metavar="N", default=1000, show_default=True
+    "--episodes", type=shared.Number(int, 1, 10**8), metavar="N", default=1000, show_default=True
 )
 @shared.budget_option
 @shared.model_options
@@ -49,7 +49,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
 @click.command()
 @click.argument("name", metavar="DOMAIN")
 @click.option(
-    "--episodes", type=click.IntRange(1, 10**5), metavar="N", default=200, show_default=True
+    "--episodes", type=shared.Number(int, 1, 10**5), metavar="N", default=200, show_default=True
 )
 @click.option("--candidates", is_flag=True, help="Only list the candidates that the bias offers.")
 @shared.domain_options
@@ -95,7 +95,7 @@ def check(
 @click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask scheduler.")
 @shared.domain_options
 @click.option(
-    "--seed", type=click.IntRange(0, 2**61), metavar="N", default=0, help="The first seed."
+    "--seed", type=shared.Number(int, 0, 2**61), metavar="N", default=0, help="The first seed."
 )
 @shared.json_option
 def run(

@@ -1,16 +1,18 @@
 """Options and output that several commands share."""
 
 import json
-import math
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 from msgspec import inspect
 
+from csrl import library
+from csrl.files import check_not_input, check_writable
 from csrl.options import LARGEST, LEARNERS
 from csrl.progress import Progress
 
@@ -18,16 +20,31 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 QUIET_SECONDS = 10
 
 
-class Amount(click.FloatRange):
-    """A finite number in a range. FloatRange alone lets nan through."""
+class Number(click.ParamType):  # type: ignore[type-arg]
+    """A number within bounds. Unlike click's ranges, it refuses nan and keeps out of --help."""
 
     name = "number"
 
+    def __init__(self, kind: type, least: float, most: float, above: bool = False) -> None:
+        self.kind, self.least, self.most, self.above = kind, least, most, above
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if math.isnan(number) or number >= LARGEST:
+        try:
+            number = self.kind(value)
+        except ValueError:
+            self.fail(f"{value} is not a {'whole ' * (self.kind is int)}number.", param, ctx)
+        if not abs(number) < LARGEST:
             self.fail(f"{value} is not a finite number.", param, ctx)
+        if number < self.least or (self.above and number == self.least):
+            bound = "above" if self.above else "at least"
+            self.fail(f"it must be {bound} {self.least:g}, not {value}.", param, ctx)
+        if number > self.most:
+            self.fail(f"it must be at most {self.most:,}, not {value}.", param, ctx)
         return number
+
+
+AMOUNT = Number(float, 0, LARGEST)
+SEED = Number(int, 0, 2**62)
 
 
 def _settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -64,7 +81,7 @@ domain_options = together(
     ),
     click.option(
         "--inference-limit",
-        type=click.IntRange(1, 10**17),
+        type=Number(int, 1, 10**17),
         metavar="N",
         help="Most inferences for one call of a user's predicate.  [default: 50000000]",
     ),
@@ -73,14 +90,20 @@ model_options = together(
     click.option("--domain", metavar="FILE", help="The domain, if the model cannot name it."),
     domain_options,
 )
-seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**62), metavar="N", default=0, help="Random seed."
-)
+seed_option = click.option("--seed", type=SEED, metavar="N", default=0, help="Random seed.")
 jobs_option = click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use.  [default: all cores]"
+    "--jobs",
+    type=Number(int, 1, 10**6),
+    metavar="N",
+    help="Processes to use.  [default: all cores]",
 )
 budget_option = click.option(
-    "--budget", type=Amount(0), metavar="UNITS", help="Most units for one decision of a rule list."
+    "--budget", type=AMOUNT, metavar="UNITS", help="Most units for one decision of a rule list."
+)
+episode_option = click.option(
+    "--with-episode",
+    is_flag=True,
+    help="Include a recorded episode even if the domain reads data files, whose rows it may show.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
@@ -88,7 +111,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 def cost_option(help: str, required: bool = False) -> Callable[[Command], Command]:
     return click.option(
         "--cost",
-        type=Amount(0),
+        type=AMOUNT,
         metavar="C",
         required=required,
         help=f"The price of one unit. {help}",
@@ -106,10 +129,9 @@ def learner_options(*learners: str) -> Callable[[Command], Command]:
             info: Any = getattr(field.type, "types", [field.type])[0]
             number, lowest = info.type, info.type.gt if info.type.ge is None else info.type.ge
             if isinstance(number, inspect.IntType):
-                types[field.name] = click.IntRange(lowest, 10**15)
+                types[field.name] = Number(int, lowest, 10**15)
             else:
-                highest = number.le if number.le < LARGEST else None
-                types[field.name] = Amount(lowest, highest, min_open=number.ge is None)
+                types[field.name] = Number(float, lowest, number.le, above=number.ge is None)
             default = "" if field.default is None else f" Default {field.default:,}."
             whose = f"{learner}: " if len(learners) > 1 else ""
             helps.setdefault(field.name, []).append(
@@ -133,6 +155,18 @@ def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove what `model_options` adds, and give it back."""
     names = ("domain", "tests", "settings", "backend", "inference_limit")
     return given({name: options.pop(name, None) for name in names})
+
+
+def check_output(output: Path, *inputs: str | Path) -> None:
+    """Refuse an output that cannot be written, or that is an input or a built-in file."""
+    check_writable(output)
+    # A name of a built-in stands for that, not for a file in the working folder.
+    files = [
+        Path(name)
+        for name in inputs
+        if not any(name in known for known in library.BUILT_IN.values())
+    ]
+    check_not_input(output, [*files, *library.PROLOG.rglob("*.pl")])
 
 
 def print_json(fields: Any) -> None:

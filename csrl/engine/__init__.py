@@ -34,7 +34,9 @@ class Engine:
         os.close(reply_out)
         self._requests = os.fdopen(request_out, "wb")
         self._replies = os.fdopen(reply_in, "rb")
-        self.close = weakref.finalize(self, _stop, self._process, self._requests, self._replies)
+        self.close = weakref.finalize(
+            self, _stop, os.getpid(), self._process, self._requests, self._replies
+        )
 
     @property
     def alive(self) -> bool:
@@ -61,7 +63,9 @@ class Engine:
         return reply
 
 
-def _stop(process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> None:
+def _stop(owner: int, process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> None:
+    if os.getpid() != owner:  # a forked child: the engine is its parent's
+        return
     process.kill()
     process.wait()
     for pipe in pipes:

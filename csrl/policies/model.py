@@ -1,25 +1,29 @@
 """The model file: a policy, what it was trained on, and how the training went."""
 
 import json
+import os
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from csrl.errors import CsrlError
-from csrl.files import read_text, write_text
+from csrl.files import digest, read_text, write_text
+from csrl.options import check_path
 from csrl.policies.explanation import Episode
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Tree
 
 FORMAT_VERSION = 1
 Policy = Tree | RuleList
+EXPORT_HEADINGS = (b"\n% Q-tree for ", b"\n% Rule list for ")
 
 
 class Source(Struct, frozen=True):
-    """A domain or a tests file. The name of a user's file is only ever shown, never opened."""
+    """A domain or a tests file. The name of a user's file is never a reason to load it."""
 
     name: str
     built_in: bool
@@ -35,11 +39,58 @@ class Origin(Struct, frozen=True):
     settings: dict[str, str]
     levels: list[int]
 
+    @property
+    def sources(self) -> list[Source]:
+        return [self.domain, *self.tests]
+
+    @property
+    def reads_data(self) -> bool:
+        """Any further file may be data: a table, or a Prolog file of facts."""
+        return any(len(source.digests) > 1 for source in self.sources)
+
+    def check_not_named(self, output: Path, folders: Iterable[Path] = ()) -> None:
+        """Refuse to write over a file that the model names.
+
+        A model does not know where its files are now. So they are known by their content, or
+        once edited by their name, or by a link of that name in one of the folders.
+        """
+        if not output.is_file() or not output.stat().st_size or _is_export(output):
+            return
+        content = digest(output)
+        places = [output.parent, output.resolve().parent, Path(), *folders]
+        for source in self.sources:
+            for name, expected in source.digests.items():
+                namesakes = [place / each for place in places for each in (name, Path(name).name)]
+                if content == expected or any(
+                    os.path.isfile(path) and output.samefile(path)  # noqa: PTH113 (never raises)
+                    for path in namesakes
+                ):
+                    raise CsrlError(
+                        f"writing {output} would overwrite {name}, which the model was trained "
+                        "with. Choose another file."
+                    )
+
+
+def _is_export(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return any(heading in stream.peek()[:50] for heading in EXPORT_HEADINGS)
+
 
 class CurvePoint(Struct, frozen=True):
     episodes: int
     net_return: float
     success_rate: float | None
+
+
+class Measured(Struct, frozen=True):
+    """The saved policy on fresh episodes, at the model's cost."""
+
+    episodes: int
+    net_return: float
+    margin: float
+    """Half the width of the net return's 95% interval."""
+    success_rate: float | None
+    cut_off: float
 
 
 class Training(Struct):
@@ -51,6 +102,10 @@ class Training(Struct):
     curve: list[CurvePoint] = []
     episode: Episode | None = None
     interrupted: bool = False
+    # An unset field is not written, so a file from before it is saved again as it was.
+    measured: Measured | UnsetType = UNSET
+    with_episode: bool | UnsetType = UNSET
+    """The user asked for the episode, whatever data it may show."""
 
 
 class Model(Struct, kw_only=True):
@@ -69,11 +124,13 @@ class Model(Struct, kw_only=True):
         return msgspec.json.format(msgspec.json.encode(self), indent=1).decode() + "\n"
 
     def save(self, path: str | Path) -> None:
-        write_text(Path(path), self.to_json())
+        output = Path(check_path("the file", path))
+        self.origin.check_not_named(output)
+        write_text(output, self.to_json())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        return cls.from_json(read_text(Path(path)), str(path))
+        return cls.from_json(read_text(Path(check_path("the file", path))), str(path))
 
     @classmethod
     def from_json(cls, text: str, name: str = "the text") -> Self:

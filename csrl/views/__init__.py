@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from csrl.errors import CsrlError
+from csrl.options import check_type
 
 if TYPE_CHECKING:
     from csrl.policies.model import Model
@@ -11,7 +14,14 @@ if TYPE_CHECKING:
 FORMATS = ("text", "prolog", "dot", "html")
 
 
-def show(model: "Model", format: str = "text") -> str:
+def show(model: "Model", format: str = "text", *, with_episode: bool = False) -> str:
+    """The page of a domain that reads data files shows no episode, unless it is asked for."""
+    from csrl.policies.model import Model  # not at the top, so that --help starts quickly
+
+    check_type("the model", model, Model, "a csrl.Model")
+    asked = check_type("with_episode", with_episode, bool, "True or False")
+    if model.origin.reads_data and not (asked or model.training.with_episode):
+        model = replace(model, training=replace(model.training, episode=None))
     if format not in FORMATS:
         raise CsrlError(f"the format is one of {', '.join(FORMATS)}, not {format}.")
     return str(import_module(f"csrl.views.{format}").render(model))

@@ -11,7 +11,7 @@ from csrl.views.words import count, number, percent
 
 
 def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
-    header = ["policy", "cost", "won", "return", "units a decision", "net return"]
+    header = ["policy", "cost", "won", "return", "units a decision", "net return", "cut off"]
     rows = [
         [
             name,
@@ -20,6 +20,7 @@ def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
             f"{each.figures()['return']:.4g}",
             number(each.units_per_decision),
             f"{each.net_return:.4g} ± {number(margin(each.net_returns))}",
+            percent(each.cut_off),
         ]
         for name, each in seen
     ]
@@ -28,7 +29,8 @@ def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
     if others:
         gaps = [(name, each.versus(first)) for name, each in others]
         rows = [[n, _gap(gap["success_rate"], 100), _gap(gap["net_return"], 1)] for n, gap in gaps]
-        parts.append(table([f"less {first_name}", "points won", "net return"], rows))
+        header = [f"less {first_name}", "points won", f"net return at cost {first.cost:g}"]
+        parts.append(table(header, rows))
     if usage := [[name, *row] for name, each in seen for row in _usage(each)]:
         parts.append(
             table(["policy", "paid for", "of decisions", "calls a decision"], usage, (0, 1))

@@ -1,5 +1,6 @@
 """A policy as a program for plain swipl."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -14,8 +15,8 @@ REVEAL = """\
 :- forall(( current_predicate({module}:Name/Arity), \\+ current_predicate(user:Name/Arity) ),
           ( export({module}:Name/Arity), import({module}:Name/Arity) ))."""
 SETTINGS = """\
-% The settings of training. Directives that have run saw the defaults; csrl needs --set.
-:- forall(( member(Name-Value, [{pairs}]), current_setting(Module:Name) ),
+% In plain swipl, directives that have already run saw the default settings.
+:- forall(( policy_setting(Name, Value), current_setting(Module:Name) ),
           set_setting(Module:Name, Value))."""
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
@@ -30,20 +31,27 @@ policy(State, Action) :-
 
 def render(model: Model) -> str:
     policy = model.policy
-    header = [f"% {words.heading(model)}", "% Load it after the domain and its tests files."]
-    parts = [":- encoding(utf8).", "\n".join(header), *_directives(model.origin)]
+    header = [f"% {words.heading(model)}", "% Load this after the domain and its tests files."]
+    parts = [":- encoding(utf8).", "\n".join(header), _terms(model), *_directives(model.origin)]
     parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
     return "\n\n".join(parts) + "\n"
 
 
+def _terms(model: Model) -> str:
+    lines = ["% These hold when csrl reads this file, unless --cost or --set gives others."]
+    lines.append(f"policy_cost({float(model.cost)!r}).")
+    for name, text in model.origin.settings.items():
+        value = text if re.fullmatch(r"[\w.-]+", text) else f"({text})"
+        lines.append(f"policy_setting({_quoted(name)}, {value}).")
+    return "\n".join(lines)
+
+
 def _directives(origin: Origin) -> Iterator[str]:
     """What csrl does on loading a user's files, and plain swipl does not."""
-    sources = [origin.domain, *origin.tests]
-    for module in (source.module for source in sources if source.module):
+    for module in (source.module for source in origin.sources if source.module):
         yield REVEAL.format(module=_quoted(module))
-    if origin.settings and not all(source.built_in for source in sources):
-        pairs = ", ".join(f"{_quoted(name)}-({text})" for name, text in origin.settings.items())
-        yield SETTINGS.format(pairs=pairs)
+    if origin.settings:
+        yield SETTINGS
 
 
 def _tree(tree: Tree) -> Iterator[str]:

@@ -29,7 +29,7 @@ def price(units: float) -> str:
 
 def heading(model: Model) -> str:
     origin, training = model.origin, model.training
-    files = " + ".join(source.name for source in [origin.domain, *origin.tests])
+    files = " + ".join(source.name for source in origin.sources)
     kind = "Q-tree" if isinstance(model.policy, Tree) else "Rule list"
     made = "written by hand" if training.learner == "hand" else training.learner
     settings = [f"{name}={value}" for name, value in origin.settings.items()]
@@ -44,6 +44,16 @@ def levels(model: Model) -> str:
     counts = ", ".join(f"level {level}: {n}" for level, n in model.levels().items())
     paid = sum(test.units > 0 for test in model.policy.tests())
     return f"{noun} of {counts} ({paid} paid)"
+
+
+def measured(model: Model) -> str | None:
+    if not (seen := model.training.measured):
+        return None
+    won = "" if seen.success_rate is None else f", {percent(seen.success_rate)} won"
+    return (
+        f"Net return {seen.net_return:.4g} ± {number(seen.margin)} (95% interval) on "
+        f"{count(seen.episodes, 'fresh episode')}{won}, {percent(seen.cut_off)} cut off."
+    )
 
 
 def split_facts(split: Split) -> str:

@@ -56,7 +56,10 @@ apply_override(Module, Name) :-
     assertz(declared(Module, Name)),
     (   override(Name, Origin, Text)
     ->  read_text(Text, Value, _),
-        check_value(Origin, Name, Text, Value),
+        (   setting(Module:Name, Default), Default == Value
+        ->  true                        % the domain's own value needs no trust
+        ;   check_value(Origin, Name, Text, Value)
+        ),
         catch(set_setting(Module:Name, Value), error(_, _), wrong_type(Module:Name, Text))
     ;   true
     ).

@@ -1,6 +1,7 @@
 :- module(csrl_rule_text,
           [ describe_rules/2,           % +Rules, -Bodies
-            read_policy/2               % +File, -Policy
+            read_policy/2,              % +File, -Policy
+            policy_terms/2              % +File, -Terms
           ]).
 :- use_module(library(aggregate)).
 :- use_module(library(apply)).
@@ -92,6 +93,34 @@ read_policy(Path, _{rules: Rules, budget: Budget}) :-
     ( aggregate_all(min(Units), member(budget(Units), Items), Budget) -> true ; Budget = null ),
     ( Rules == [] -> complain(File, 'there is no policy(State, Action) clause.', []) ; true ).
 
+%!  policy_terms(+File, -Terms:dict) is det.
+%   The cost and the settings that a policy file states. Settings decide how the
+%   domain loads, so this also works before it has, and skips what it cannot read.
+policy_terms(Path, _{cost: Cost, settings: Settings}) :-
+    atom_string(File, Path),
+    setup_call_cleanup(open(File, read, In, [encoding(utf8)]),
+                       findall(Term, readable_term(In, Term), Terms),
+                       close(In)),
+    ( member(policy_cost(Amount), Terms), number(Amount) -> Cost is float(Amount) ; Cost = null ),
+    findall([NameText, Text],
+            ( member(Term, Terms),
+              stated_setting(Term, Name, Value),
+              atom(Name),
+              atom_string(Name, NameText),
+              term_text(Value, Text)
+            ),
+            Settings).
+
+readable_term(In, Term) :-
+    repeat,
+    read_term(In, Term, [module(csrl_tests), syntax_errors(quiet), quasi_quotations(_)]),
+    ( Term == end_of_file -> !, fail ; nonvar(Term) ).
+
+stated_setting(policy_setting(Name, Value), Name, Value).
+stated_setting((:- forall((member(_, Pairs), current_setting(_)), _)), Name, Value) :-
+    is_list(Pairs),                     % as release 0.2.0 exported them
+    member(Name-Value, Pairs).
+
 read_items(In, File, Items) :-
     catch(read_term(In, Term, [ module(csrl_tests), variable_names(Names), term_position(Position),
                                 quasi_quotations(_)
@@ -115,6 +144,16 @@ item(Term, _, skipped) :-
     memberchk(Name, [module, use_module, ensure_loaded, encoding,
                      discontiguous, forall]),
     !.
+item(Term, _, skipped) :-
+    subsumes_term(policy_cost(_), Term),
+    Term = policy_cost(Cost),
+    !,
+    ( amount(Cost) -> true ; complain(nowhere, 'the cost must be a number, 0 or more.', []) ).
+item(Term, _, skipped) :-
+    subsumes_term(policy_setting(_, _), Term),
+    Term = policy_setting(Name, _),
+    !,
+    ( atom(Name) -> true ; complain(nowhere, 'write policy_setting(name, Value).', []) ).
 item(Term, _, budget(Units)) :-
     subsumes_term(budget(_), Term),
     Term = budget(Amount),
