@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
 from csrl.bias import Bias, Candidate, Mode, Scope
 from csrl.domain import Domain
-from csrl.errors import did_you_mean
+from csrl.errors import CsrlError, did_you_mean
 from csrl.policies.literal import Literal
 from csrl.policies.tree import conjunction
 from csrl.seeds import derive
@@ -18,7 +18,7 @@ MOST_STATES = 400
 MOST_QUESTIONS = 100_000
 """States times tests, so that a large bias is checked on fewer states."""
 
-_vetted: WeakSet[Bias] = WeakSet()
+_verdicts: WeakKeyDictionary[Bias, list[str]] = WeakKeyDictionary()
 """A domain is known by its bias, which its borrowed copies share."""
 
 
@@ -45,13 +45,27 @@ class Report(Struct):
 
 
 def vet(domain: Domain) -> None:
-    """Refuse a domain that would give wrong figures. Each Domain is looked at only once."""
-    if domain.bias not in _vetted:
-        domain.call("vet_horizon")
-        _vetted.add(domain.bias)
+    """Refuse a domain that would give wrong figures: one that is not pure, or needs a horizon."""
+    for fault in _refusals(domain):
+        raise CsrlError(fault)
+
+
+def _refusals(domain: Domain) -> list[str]:
+    """Each Domain is tried only once. A second trial would meet what the first left behind."""
+    if domain.bias not in _verdicts:
+        try:
+            if journal := domain.call("vet_purity"):
+                with domain.twin() as fresh:
+                    fresh.call("replay_journal", journal)
+            domain.call("vet_horizon")
+            _verdicts[domain.bias] = []
+        except CsrlError as error:
+            _verdicts[domain.bias] = [str(error)]
+    return _verdicts[domain.bias]
 
 
 def check(domain: Domain, episodes: int = 200, seed: int = 0) -> Report:
+    refusals = _refusals(domain)
     bias = domain.bias
     trials = list(_trials(bias))
     states = max(min(MOST_STATES, MOST_QUESTIONS // max(len(trials), 1)), 10)
@@ -85,7 +99,7 @@ def check(domain: Domain, episodes: int = 200, seed: int = 0) -> Report:
         len(bias.candidates(bias.scope)),
         tests,
         list(_notes(domain, played > 0 and decisions == 0)),
-        reply["faults"],
+        reply["faults"] or list(refusals),
     )
 
 

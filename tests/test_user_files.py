@@ -50,7 +50,8 @@ def test_a_tests_file_adds_and_erases_nothing(write, domain_header, tests_header
     domain = write(
         "d.pl", domain_header + COIN + "side(heads).\nold(_) :- side(heads).\ntest(old(+state))."
     )
-    more = "side(tails).\nnew(S, X) :- side(tails), peek(S, X).\ntest(new(+state, #side)).\n"
+    more = "side(tails).\nnew(S, X) :- side(tails), peek(S, X).\n"
+    more += "test(new(+state, #side), [cost(1)]).\n"
     tests = write("t.pl", tests_header + more + "constant(side, heads).")
     assert root_tests(domain, tests) == ["peek", "old", "new(heads)"]
 
@@ -181,8 +182,8 @@ def test_check_measures_and_points_out(cli, write):
     tests = """
         always(_). never(none). again(S, A) :- peek(S, A).
         slow(S, A) :- numlist(1, 500, _), \\+ peek(S, A).
-        test(always(+state)). test(never(+state)). test(again(+state, +action)).
-        test(slow(+state, +action)). sucess(_). horzon(3).
+        test(always(+state)). test(never(+state)). test(again(+state, +action), [cost(1)]).
+        test(slow(+state, +action), [cost(1)]). sucess(_). horzon(3).
     """
     report = json.loads(cli("check", write("d.pl", COIN + tests), "--json").stdout)
     found = {test["test"]: test for test in report["tests"]}
@@ -251,3 +252,50 @@ def test_a_model_cannot_name_files_or_goals_to_run(cli, write, tmp_path):
     write("named.json", text.replace('"built_in": false', '"built_in": true'))
     assert "--domain d.pl" in cli("evaluate", "named.json", status=1).stderr
     assert not (tmp_path / "hacked").exists()
+
+
+@pytest.mark.parametrize("line", ["horizon(3).", ":- set_prolog_flag(double_quotes, codes)."])
+def test_the_users_init_file_is_not_loaded(write, tmp_path, monkeypatch, line):
+    write("config/swi-prolog/init.pl", line)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    with csrl.Domain(DOMAINS / "coin.pl") as domain:
+        assert domain.facts.horizon == 200
+
+
+def test_interleaved_facts_give_no_warning(cli):
+    assert cli("check", DOMAINS / "interleaved.pl").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("fact", "name"),
+    [
+        ("action(pick(1)).", "action/1"),
+        ("action(eat).", "action/1"),
+        ("action(A) :- atom_length(A, 3).", "action/1"),
+        ("root(oak).", "root/1"),
+        ("test(blood).", "test/1"),
+        ("test(3).", "test/1"),
+        ("price(apple, 3).", "price/2"),
+        ("horizon(far).", "horizon/1"),
+    ],
+)
+def test_background_knowledge_with_a_reserved_name_is_pointed_out(cli, write, fact, name):
+    write("facts.pl", f"% Background knowledge\n{fact}")
+    errors = cli("check", write("d.pl", COIN + ":- consult(facts)."), status=1).stderr
+    assert "facts.pl:2: " in errors
+    assert f"{name} is reserved" in errors or f"{name}, which csrl reads as" in errors
+
+
+def test_files_are_noted_however_and_whenever_they_are_read(write):
+    seen, opened, consulted = (write(name, "fact.") for name in ("a.txt", "b.txt", "c.pl"))
+    text = f"""
+        :- see('{seen}'), read(_), seen.
+        t(_) :- read_file_to_terms('{opened}', _, []), ensure_loaded('{consulted}').
+        test(t(+state)).
+    """
+    path = write("d.pl", COIN + text)
+    with csrl.Domain(path) as domain:
+        assert domain.files == [path, seen]
+        domain.read_rules(write("p.pl", "policy(_, heads)."))
+        domain.query("coin(heads)")
+        assert domain.call("files_read") == list(map(str, [path, seen, opened, consulted]))

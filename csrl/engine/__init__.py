@@ -6,6 +6,7 @@ stopped at once, that a crash is only an error, and that more cores are only mor
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import weakref
@@ -58,6 +59,8 @@ class Engine:
             raise CsrlError(f"SWI-Prolog stopped unexpectedly, with status {status}.")
         reply = json.loads(line)
         if isinstance(reply, dict) and "error" in reply:
+            if "stuck" in reply:
+                self.close()
             kind = UnknownNameError if reply["name"] else CsrlError
             raise kind(reply["error"] + did_you_mean(reply["name"], reply["known"]))
         return reply
@@ -66,7 +69,9 @@ class Engine:
 def _stop(owner: int, process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> None:
     if os.getpid() != owner:  # a forked child: the engine is its parent's
         return
-    process.kill()
+    if process.poll() is None:
+        with suppress(ProcessLookupError, PermissionError):  # it has just ended
+            os.killpg(process.pid, signal.SIGKILL)  # with any program that a test started
     process.wait()
     for pipe in pipes:
         with suppress(BrokenPipeError):

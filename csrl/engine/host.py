@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from types import ModuleType
 
 from csrl.library import PROLOG
@@ -20,16 +21,38 @@ NO_PROLOG = (
 def main(parent: str, requests: str, replies: str, twins: str) -> None:
     exit_with_parent(int(parent))
     try:
-        import pyswip
+        core = start_prolog()
     except Exception:  # pyswip raises many kinds, according to what is missing
         refusal = json.dumps({"error": NO_PROLOG, "name": "", "known": []})
         os.write(int(replies), f"{refusal}\n".encode())
         os._exit(1)
-    targets = register_twins(pyswip.core, twins) if twins else []
+    targets = register_twins(core, twins) if twins else []
     server = json.dumps(str(PROLOG / "runtime/server.pl"), ensure_ascii=False)
     serve = f"csrl_server:serve('/dev/fd/{requests}', '/dev/fd/{replies}', [{', '.join(targets)}])"
-    list(pyswip.Prolog.query(f"use_module({server}, []), {serve}"))
+    run(core, f"use_module({server}, []), {serve}")
     os._exit(0)  # pyswip's clean-up at exit can stall or crash
+
+
+def start_prolog() -> ModuleType:
+    """Start Prolog without the user's init.pl, and give pyswip's binding of its C interface."""
+    spec = find_spec("pyswip")
+    assert spec
+    # Running the package's own __init__ would start Prolog first, and load init.pl.
+    sys.modules["pyswip"] = module_from_spec(spec)
+    core = import_module("pyswip.core")
+    home = [f"--home={core.SWI_HOME_DIR}"] if core.SWI_HOME_DIR else []
+    # Signals stay on, so that the time limit can wake a call that is blocked.
+    arguments = ["./", "-q", "-f", "none", *home]
+    if not core.PL_initialise(len(arguments), arguments):
+        raise RuntimeError("SWI-Prolog did not start")
+    return core
+
+
+def run(core: ModuleType, goal: str) -> None:
+    term, text = core.PL_new_term_ref(), goal.encode()
+    size = ctypes.c_size_t(len(text))
+    core._lib.PL_put_term_from_chars(ctypes.c_size_t(term), core.REP_UTF8, size, text)
+    core.PL_call(term, None)
 
 
 def register_twins(core: ModuleType, domain: str) -> list[str]:

@@ -8,6 +8,7 @@
 :- use_module(bias).
 :- use_module(compile).
 :- use_module(contract).
+:- use_module(declarations).
 :- use_module(episodes).
 :- use_module(errors).
 :- use_module(meter).
@@ -77,9 +78,15 @@ checked_actions(State, Actions) :-
     forall(( member(Action, Actions), \+ is_legal(careful, State, Action) ),
            complain(Place, 'legal_action/2 lists an action, but fails when given it. \c
                             The call was legal_action(~w,~q)', [Text, Action])),
-    forall(( action_shape(_), member(Action, Actions), \+ action_shape(Action) ),
-           complain(Place, 'legal_action/2 gives an action that no action/1 declares. \c
-                            The call was legal_action(~w,~q)', [Text, Action])).
+    forall(( member(Action, Actions), \+ action_shape(Action) ), undeclared(Text, Action)).
+
+undeclared(StateText, Action) :-
+    (   action_types(_, Place)
+    ->  reserved(action/1, Hint),
+        complain(Place, 'legal_action/2 gives an action that no action/1 declares. ~w \c
+                         The call was legal_action(~w,~q)', [Hint, StateText, Action])
+    ;   true
+    ).
 
 audit_query(Situations, Query, Answers) :-
     (   noting(maplist(audit_state(Query), Situations, Nested))
@@ -97,22 +104,20 @@ audit_state(Query, State-Actions, Digits) :-
 answer(Query, State, Meter, Action, Digit) :-
     ( query(Query, careful, State, Action, Meter, _) -> Digit = 0'1 ; Digit = 0'0 ).
 
-% A test is pure: asked again, it must answer alike, and without drawing a random number.
+% A test is pure: asked again, it must answer alike.
 repeat_call(State, Key-call(Id, _, _, Before, Seconds-Inferences)) :-
     mapsubterms(with_state(State), Key, Goal),
     mode(_, Kind, _, Module, Id),
     term_variables(Goal, Outputs),
-    random_property(state(Random)),
     solutions(careful, Id, Module:Goal, Outputs, Now, _),
     mode_source(Id, Place, Name),
     brief(Goal, Call),
     (   maplist(msort, Now, Same),          % the outputs may be listed in another order
-        maplist(msort, Before, Same),
-        random_property(state(Random))
+        maplist(msort, Before, Same)
     ->  % The first call may have had to load a library.
         ( warm(Id) -> assertz(measured(Id, Seconds, Inferences)) ; assertz(warm(Id)) )
-    ;   complain(Place, '~w ~w changes its answer, or draws random numbers. Draw a reading in \c
-                         transition/4 and keep it in the state. The call was ~w',
+    ;   complain(Place, '~w ~w changes its answer when asked again. Keep all that changes in \c
+                         the state. The call was ~w',
                  [Kind, Name, Call])
     ).
 

@@ -1,9 +1,11 @@
 :- module(csrl_bias,
-          [ read_bias/1,                % -Description
+          [ read_bias/0,
+            describe_bias/1,            % -Description
             mode/5,                     % ?Goal, ?Kind, ?Places, ?Module, ?Id
             mode_price/4,               % ?Id, ?Cost, ?Keys, ?Level
             mode_source/3,              % ?Id, ?Place, ?Name
-            key_price/2,                % ?Key, ?Price
+            no_cost/1,                  % ?Id
+            action_types/2,             % ?Shape, ?Place
             action_shape/1              % ?Shape
           ]).
 :- use_module(library(apply)).
@@ -13,12 +15,14 @@
 :- use_module(errors).
 :- use_module(load).
 :- use_module(modes).
+:- use_module(prices).
 :- use_module(text).
+:- reexport(prices, [key_price/2]).
 
 /** <module> Read and check the declarations of tests, root goals and actions
 */
 
-:- dynamic mode/5, mode_price/4, mode_source/3, key_price/2, action_shape/1, seen/2.
+:- dynamic mode/5, mode_price/4, mode_source/3, no_cost/1, action_types/2, action_shape/1, seen/2.
 
 %!  mode(?Goal, ?Kind, ?Places, ?Module, ?Id) is nondet.
 %   A declared `test` or `root` goal, with its constants filled in. Places
@@ -29,14 +33,26 @@
 %!  mode_source(?Id, ?Place, ?Name) is nondet.
 %   Where a mode is declared, and what reports call it.
 
-%!  read_bias(-Description:dict) is det.
-read_bias(_{modes: Modes, shapes: Shapes, prices: Prices}) :-
+%!  no_cost(?Id) is nondet.
+%   Test Id is declared without cost/1.
+
+%!  action_types(?Shape, ?Place) is nondet.
+%   action(Shape) is declared at Place. action_shape/1 has variables for its types.
+
+%!  read_bias is det.
+read_bias :-
     declarations([action(_)], Actions),
-    maplist(add_shape, Actions, Shapes),
+    maplist(add_shape, Actions),
+    read_prices,
     declarations([root(_), test(_), test(_, _)], Declared),
     maplist(add_modes, Declared),
     forall(source_module(File, Module), adds_something(File, Module)),
+    all_prices_used.
+
+%!  describe_bias(-Description:dict) is det.
+describe_bias(_{modes: Modes, shapes: Shapes, prices: Prices}) :-
     findall(Mode, describe_mode(Mode), Modes),
+    findall(Shape, describe_shape(Shape), Shapes),
     findall([Text, Price], ( key_price(Key, Price), term_text(Key, Text) ), Prices).
 
 % A tests file that declares nothing is a slip: the model would lack its tests.
@@ -58,18 +74,30 @@ adds_something(File, _) :-
 
                 /*  Actions  */
 
-add_shape(declared(action(Shape), _, Place), _{goal: Text, types: TypeTexts, place: Where}) :-
+add_shape(declared(action(Shape), _, Place)) :-
     (   nonvar(Shape),
-        Shape =.. [Name|Types],
+        Shape =.. [_|Types],
         maplist(atom, Types)
     ->  true
     ;   brief(Shape, Brief),
-        complain(Place, 'action(~w) must name an atom, or a shape whose arguments are types.',
-                 [Brief])
+        misdeclared(Place, action/1,
+                    'action(~w) must name an atom, or a shape whose arguments are types.', [Brief])
     ),
+    (   action_types(Shape, _)
+    ->  true
+    ;   shape_pattern(Shape, _, Pattern),
+        assertz(action_types(Shape, Place)),
+        assertz(action_shape(Pattern))
+    ).
+
+shape_pattern(Shape, Types, Pattern) :-
+    Shape =.. [Name|Types],
     same_length(Types, Variables),
-    Pattern =.. [Name|Variables],
-    assertz(action_shape(Pattern)),
+    Pattern =.. [Name|Variables].
+
+describe_shape(_{goal: Text, types: TypeTexts, place: Where}) :-
+    action_types(Shape, Place),
+    shape_pattern(Shape, Types, Pattern),
     name_variables(Pattern, []),
     named_text('$VAR'('Action') = Pattern, Text),
     maplist(atom_string, Types, TypeTexts),
@@ -79,13 +107,16 @@ add_shape(declared(action(Shape), _, Place), _{goal: Text, types: TypeTexts, pla
 
 add_modes(declared(Declaration, Declaring, Place)) :-
     declaration_parts(Declaration, Kind, Mode, Options),
-    defining_module(Mode, Kind, Declaring, Place, Module),
+    functor(Declaration, Kind, Arity),
+    defining_module(Mode, Kind/Arity, Declaring, Place, Module),
     read_options(Options, Place, Cost, Keys, Level),
     mode_places(Mode, Place, Goal-Places-Constants),
     mode_name(Mode, Name),
     maplist(constant_values(Place), Constants, Choices),
     forall(maplist(choose, Choices),
-           add_mode(Goal, Kind, Places, Module, price(Cost, Keys, Level), Place, Name)).
+           ( add_mode(Goal, Kind, Places, Module, price(Cost, Keys, Level), Place, Name, Id),
+             ( memberchk(cost(_), Options) -> retractall(no_cost(Id)) ; true )
+           )).
 
 declaration_parts(root(Mode), root, Mode, []).
 declaration_parts(test(Mode), test, Mode, []).
@@ -95,20 +126,23 @@ choose(Variable-Values) :-
     member(Variable, Values).
 
 constant_values(Place, Variable-Type, Variable-Values) :-
-    findall(Value, declared(constant(Type, Value), Place), Values),
+    findall(Value,
+            ( answers_of_a_file(constant(Type, _), Answers), member(constant(_, Value), Answers) ),
+            Values),
     (   Values == []
     ->  first_arguments(constant(_, _), Known),
         complain_unknown(Place, '#(~q) has no constants. Add constant(~q, Value).',
                          [Type, Type], Type, Known)
     ;   ground(Values)
     ->  true
-    ;   complain(Place, 'a constant of type ~q is not ground.', [Type])
+    ;   predicate_place(csrl_tests:constant(_, _), Where),
+        misdeclared(Where, constant/2, 'a constant of type ~q is not ground.', [Type])
     ).
 
-add_mode(Goal, Kind, Places, Module, Price, Place, Name) :-
+add_mode(Goal, Kind, Places, Module, Price, Place, Name, Id) :-
     variant_sha1(Kind-Goal-Places, Hash),
-    (   seen(Hash, Earlier)
-    ->  same_as_before(Earlier, Price, Place, Name)
+    (   seen(Hash, Id)
+    ->  same_as_before(Id, Price, Place, Name)
     ;   flag(csrl_modes, Id, Id + 1),
         Count is Id + 1,
         within_limit(Count, Place),
@@ -116,7 +150,8 @@ add_mode(Goal, Kind, Places, Module, Price, Place, Name) :-
         assertz(seen(Hash, Id)),
         assertz(mode(Goal, Kind, Places, Module, Id)),
         assertz(mode_price(Id, Cost, Keys, Level)),
-        assertz(mode_source(Id, Place, Name))
+        assertz(mode_source(Id, Place, Name)),
+        ( Kind == test -> assertz(no_cost(Id)) ; true )
     ).
 
 same_as_before(Id, price(Cost, Keys, _), _, _) :-
@@ -127,12 +162,12 @@ same_as_before(Id, _, Place, Name) :-
     place_text(Earlier, Where),
     complain(Place, 'test ~w is already declared at ~w, with another cost.', [Name, Where]).
 
-defining_module(Mode, Kind, Declaring, Place, Module) :-
+defining_module(Mode, Kind/Count, Declaring, Place, Module) :-
     findall(Goal, called(Mode, Goal), Goals),
     (   maplist(callable, Goals)
     ->  true
     ;   brief(Mode, Brief),
-        complain(Place, '~w is not a goal, so it cannot be a ~w.', [Brief, Kind])
+        misdeclared(Place, Kind/Count, '~w is not a goal, so it cannot be a ~w.', [Brief, Kind])
     ),
     (   member(Module, [Declaring, csrl_tests]),
         forall(member(Goal, Goals), predicate_property(Module:Goal, visible))
@@ -141,18 +176,13 @@ defining_module(Mode, Kind, Declaring, Place, Module) :-
         \+ predicate_property(csrl_tests:Goal, visible),
         functor(Goal, Name, Arity),
         defined_names(csrl_tests, Known),
-        complain_unknown(Place, '~w ~q is declared but not defined.',
-                         [Kind, Name/Arity], Name/Arity, Known)
+        % A goal with no marks is more likely a fact of the user's than a mode.
+        (   mode_places(Mode, Place, _-[]-[])
+        ->  misdeclared(Place, Kind/Count, '~w ~q is declared but not defined.', [Kind, Name/Arity])
+        ;   complain_unknown(Place, '~w ~q is declared but not defined.',
+                             [Kind, Name/Arity], Name/Arity, Known)
+        )
     ).
-
-called(Goal, Called) :-
-    compound(Goal),
-    compound_name_arguments(Goal, Name, Parts),
-    memberchk(Name, [',', ;, ->, \+]),
-    !,
-    member(Part, Parts),
-    called(Part, Called).
-called(Goal, Goal).
 
 % A model names a test without its module, so the name must mean one thing.
 one_definition(Module:Goal, Place) :-
@@ -169,7 +199,11 @@ one_definition(Module:Goal, Place) :-
 read_options(Options, Place, Cost, Keys, Level) :-
     (   is_list(Options)
     ->  maplist(check_option(Place), Options)
-    ;   complain(Place, 'the options of a test must be a list, such as [cost(1)].', [])
+    ;   misdeclared(Place, test/2, 'the options of a test must be a list, such as [cost(1)].', [])
+    ),
+    (   findall(N, member(cost(N), Options), [First, Second|_])
+    ->  complain(Place, 'this test has two costs, ~q and ~q. Keep one of them.', [First, Second])
+    ;   true
     ),
     ( memberchk(cost(Amount), Options) -> Cost is float(Amount) ; Cost = 0.0 ),
     ( memberchk(level(Level), Options) -> true ; Level = 0 ),
@@ -192,31 +226,12 @@ option_rule(level(N), ( integer(N), N >= 0 ), 'the level must be a whole number,
 option_rule(uses(Keys), ( is_list(Keys), ground(Keys) ),
             'the keys must be a list, such as [lidar]').
 
-add_price(_, Key) :-
-    key_price(Key, _),
-    !.
-add_price(Place, Key) :-
-    findall(Each, declared_first(price(Key, Each), Place), Prices),
-    (   Prices = [Price|Others]
-    ->  forall(( member(Other, Others), Other \== Price ),
-               complain(Place, 'the key ~q has two prices, ~q and ~q, in different files.',
-                        [Key, Price, Other]))
-    ;   first_arguments(price(_, _), Known),
-        complain_unknown(Place, 'the key ~q has no price. Add price(~q, Units).',
-                         [Key, Key], Key, Known)
-    ),
-    (   amount(Price)
-    ->  Units is float(Price),
-        assertz(key_price(Key, Units))
-    ;   complain(Place, 'the price of ~q must be a number, 0 or more, not ~q.', [Key, Price])
-    ).
-
 % In the texts, the places other than the state and action are _1, _2, ...
 describe_mode(_{kind: KindText, goal: GoalText, label: LabelText, places: Slots, cost: Cost,
                 uses: KeyTexts, level: Level, name: Name, place: Where}) :-
+    mode_source(Id, Place, Name),
     mode(Goal, Kind, Places, _, Id),
     mode_price(Id, Cost, Keys, Level),
-    mode_source(Id, Place, Name),
     convlist(describe_place, Places, Slots),
     name_places(Places),
     shown(Goal, Label),

@@ -17,6 +17,7 @@
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(solution_sequences)).
+:- use_module(declarations).
 :- use_module(errors).
 :- use_module(guard).
 :- use_module(load).
@@ -84,7 +85,8 @@ constant(Name, Default, Value, Valid, Expected) :-
     ;   domain_call(careful, Goal),
         Valid
     ->  true
-    ;   breach(Goal, 'must give ~w.', [Expected])
+    ;   reserved(Name/1, Hint),
+        breach(Goal, 'must give ~w. ~w', [Expected, Hint])
     ).
 
 %!  amount(@Term) is semidet.

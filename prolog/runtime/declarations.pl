@@ -1,7 +1,10 @@
 :- module(csrl_declarations,
           [ declarations/2,             % +Heads, -Declared
-            declared/2,                 % ?Head, +Place
-            declared_first/2,           % ?Head, +Place
+            declaring_clause/4,         % +Heads, -Module, -Clause, -Place
+            clause_answer/3,            % +Clause, +Place, -Head
+            answers_of_a_file/2,        % +Head, -Answers
+            reserved/2,                 % +Indicator, -Hint
+            misdeclared/4,              % +Place, +Indicator, +Format, +Args
             first_arguments/2,          % +Head, -Values
             within_limit/2              % +Count, +Place
           ]).
@@ -21,26 +24,31 @@ max_modes(10_000).
 %   Each answer as declared(Head, Module, Place), in the order in which they were written.
 declarations(Heads, Declared) :-
     findall(File, file_read(File), Files),
-    findall(Rank-Line-declared(Head, Module, File:Line),
-            ( distinct(Clause, declaring_clause(Heads, Module, Clause, File:Line)),
+    findall(Rank-Line-declared(Head, Module, Place),
+            ( declaring_clause(Heads, Module, Clause, Place),
+              ( Place = File:Line -> true ; File = Place, Line = 1 ),
               once(( nth1(Rank, Files, File) ; Rank = 0 )),
-              clause_answer(Clause, File:Line, Head)
+              clause_answer(Clause, Place, Head)
             ),
             Keyed),
     keysort(Keyed, Sorted),
     pairs_values(Sorted, Declared).
 
+%!  declaring_clause(+Heads, ?Module, -Clause, -Place) is nondet.
+%   Each clause of the predicates of Heads. An asserted clause has no line.
 declaring_clause(Heads, Module, Clause, Place) :-
-    source_module(Source, Module),
-    member(Head, Heads),
-    current_predicate(_, Module:Head),
-    nth_clause(Module:Head, _, Clause),
+    distinct(Clause, ( source_module(Source, Module),
+                       member(Head, Heads),
+                       current_predicate(_, Module:Head),
+                       nth_clause(Module:Head, _, Clause)
+                     )),
     (   clause_property(Clause, file(File)),
         clause_property(Clause, line_count(Line))
     ->  Place = File:Line
-    ;   Place = Source:1
+    ;   Place = Source
     ).
 
+%!  clause_answer(+Clause, +Place, -Head) is nondet.
 clause_answer(Clause, Place, Head) :-
     clause_property(Clause, module(Module)),
     clause(Module:Qualified, Body, Clause),
@@ -48,10 +56,16 @@ clause_answer(Clause, Place, Head) :-
     answers(Head, Module:Body, Place, Heads),
     member(Head, Heads).
 
+% An answer that many rows of a table give counts once.
 answers(Head, Goal, Place, Answers) :-
     max_modes(Max),
     Enough is Max + 1,
-    guarded(findall(Head, limit(Enough, Goal), Answers), blame(Place, 'the declaration', Head)),
+    functor(Head, Name, Arity),
+    format(string(Subject), '~q, which csrl reads as a declaration,', [Name/Arity]),
+    trie_new(Seen),
+    guarded(findall(Head, limit(Enough, ( Goal, trie_insert(Seen, Head) )), Answers),
+            blame(Place, Subject, Head)),
+    trie_destroy(Seen),
     length(Answers, Count),
     within_limit(Count, Place).
 
@@ -64,24 +78,28 @@ within_limit(Count, Place) :-
                          Declare fewer tests or constants.', [Max])
     ).
 
-%!  declared(?Head, +Place) is nondet.
-%   Head holds in one of the files. Place takes the blame if asking goes wrong.
-declared(Head, Place) :-
-    answers_of_a_file(Head, Place, Heads),
-    member(Head, Heads).
-
-%!  declared_first(?Head, +Place) is nondet.
-%   As declared/2, but only each file's first answer, which may precede a default.
-declared_first(Head, Place) :-
-    answers_of_a_file(Head, Place, [First|_]),
-    Head = First.
-
-answers_of_a_file(Head, Place, Heads) :-
+%!  answers_of_a_file(+Head, -Answers) is nondet.
+%   The answers to Head, for each file that defines it.
+answers_of_a_file(Head, Answers) :-
     distinct(Home, ( source_module(_, Module),
                      current_predicate(_, Module:Head),
                      predicate_property(Module:Head, implementation_module(Home))
                    )),
-    answers(Head, Home:Head, Place, Heads).
+    predicate_place(Home:Head, Place),
+    answers(Head, Home:Head, Place, Answers).
+
+%!  reserved(+Indicator, -Hint) is det.
+%   Background knowledge may use one of csrl's names by chance.
+reserved(Indicator, Hint) :-
+    format(string(Hint), 'The name ~q is reserved: if it means something else here, rename it.',
+           [Indicator]).
+
+%!  misdeclared(+Place, +Indicator, +Format, +Args)
+%   As complain/3, for a clause that may not have been meant as a declaration.
+misdeclared(Place, Indicator, Format, Args) :-
+    format(string(Cause), Format, Args),
+    reserved(Indicator, Hint),
+    complain(Place, '~w ~w', [Cause, Hint]).
 
 %!  first_arguments(+Head, -Values) is det.
 %   Those that the clauses for Head spell out, for "did you mean".

@@ -58,6 +58,16 @@ predicate_place(_, nowhere).
 %!  describe_exception(+Exception, -Text) is det.
 %   One line that says what went wrong.
 describe_exception(csrl_stop(Text), Text) :- !.
+describe_exception(error(resource_error(Space), _),
+                   "filled the table space in one call. Table less, or raise the flag \c
+                    table_space.") :-
+    memberchk(Space, [private_table_space, shared_table_space]),
+    !.
+describe_exception(error(permission_error(input, past_end_of_stream, Stream), _),
+                   "asked for input, and csrl gives none. Use a setting instead.") :-
+    is_stream(Stream),
+    stream_property(Stream, file_no(0)),
+    !.
 describe_exception(error(resource_error(_), _),
                    "overflowed the stack. Does it recurse for ever?") :- !.
 describe_exception(error(existence_error(procedure, Qualified), _), Text) :-

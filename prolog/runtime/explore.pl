@@ -56,7 +56,9 @@ examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Care, Last
          [[Leaf, Gain, Answers, Next]|Examples]) :-
     Gain is float(Reward),
     candidates(Leaf, Queries),
+    random_property(state(Random)),
     answers(Queries, Care, State, Action, Meter, Answers),
+    drew_nothing(Care, Random),
     close_meter(Meter),
     (   Steps = [step(_, _, chosen(_, Leaves), _, _)|_]
     ->  true

@@ -1,13 +1,14 @@
 :- module(csrl_guard,
-          [ start_guard/1,              % +InferenceLimit
+          [ start_guard/2,              % +InferenceLimit, :GiveUp
             guarded/2,                  % :Goal, +Blame
             attempt/2,                  % -Care, :Goal
-            in_user_code/0,
+            guarded_load/1,             % :Goal
+            drew_nothing/2,             % +Care, +Random
             inferences_from_now/2,      % +Count, -Deadline
-            before/1,                   % +Deadline
-            inference_limit/1           % -Limit
+            before/1                    % +Deadline
           ]).
 :- use_module(library(prolog_wrap)).
+:- use_module(clock).
 :- use_module(errors).
 :- set_prolog_flag(optimise, true).
 
@@ -19,24 +20,37 @@ wrong is the episode played again, from the same random state, with Care =
 `careful`: then each call has a guard of its own, which names the culprit.
 */
 
-:- meta_predicate guarded(0, +), attempt(-, 0), bounded(0, +, +).
-:- dynamic inference_limit/1, always_careful/0.
+:- meta_predicate start_guard(+, 1), guarded(0, +), guarded_load(0), attempt(-, 0).
+:- dynamic inference_limit/1, always_careful/0, legal_action_draws/0.
 
-%!  start_guard(+InferenceLimit) is det.
-start_guard(Limit) :-
+%!  start_guard(+InferenceLimit, :GiveUp) is det.
+%   GiveUp is as in start_clock/2.
+start_guard(Limit, GiveUp) :-
     assertz(inference_limit(Limit)),
-    nb_setval(csrl_clock, stopped),
+    set_stream(user_input, eof_action(error)),      % or a prompt would ask for ever
     wrap_predicate(system:halt(_), csrl, _, throw(csrl_stop("called halt. Remove that call."))),
     wrap_predicate(system:abort, csrl, _, throw(csrl_stop("called abort. Remove that call."))),
-    thread_self(Main),
-    thread_create(keep_time(Main), _, [alias(csrl_clock), detached(true)]).
+    time_limit(Limit, Seconds),
+    start_clock(Seconds, GiveUp).
+
+time_limit(Inferences, Seconds) :-
+    Seconds is max(10, Inferences // 5_000_000).
+
+%!  guarded_load(:Goal) is semidet.
+%   Run Goal, which loads a file, within limits that are wider than a call's.
+guarded_load(Goal) :-
+    inference_limit(Limit),
+    Allowance is max(Limit, 300_000_000),
+    time_limit(Allowance, Seconds),
+    with_patience(Seconds, bounded(Goal, Allowance, Seconds)).
 
 %!  guarded(:Goal, +Blame) is semidet.
 %   Call a user's Goal once. Blame is blame(Place, Subject, Call), where
 %   Place may be defined(Head), and is only read if Goal goes wrong.
 guarded(Goal, Blame) :-
     inference_limit(Limit),
-    Seconds is max(10, Limit // 5_000_000),
+    time_limit(Limit, Seconds),
+    trim_tables,
     catch(bounded(Goal, Limit, Seconds), Exception, blame(Blame, Exception)).
 
 blame(blame(Source, Subject, Call), Exception) :-
@@ -51,7 +65,8 @@ blame(blame(Source, Subject, Call), Exception) :-
 explain_stop(csrl_limit(Amount, Unit), Cause) :-
     !,
     format(string(Cause),
-           'did not finish within ~D ~w. Does it loop? If not, raise --inference-limit.',
+           'did not finish within ~D ~w. Does it loop, or wait? \c
+            If not, raise --inference-limit.',
            [Amount, Unit]).
 explain_stop(Exception, Cause) :-
     describe_exception(Exception, Cause).
@@ -65,6 +80,7 @@ attempt(careful, Goal) :-
 attempt(Care, Goal) :-
     inference_limit(Limit),
     Allowance is min(Limit, 5_000_000),
+    trim_tables,
     random_property(state(Random)),
     catch(( Care = quick, bounded(Goal, Allowance, 2) ), Exception, true),
     (   var(Exception)
@@ -79,6 +95,12 @@ attempt(Care, Goal) :-
 no_culprit(csrl_limit(_, _)) :-
     !,
     assertz(always_careful).
+no_culprit(error(resource_error(private_table_space), _)) :-
+    !.
+% No test drew a number, so legal_action/2 did. It may shuffle its answers.
+no_culprit(csrl_drew) :-
+    !,
+    assertz(legal_action_draws).
 no_culprit(Exception) :-
     Exception = csrl_error(_, _, _),
     !,
@@ -88,20 +110,24 @@ no_culprit(Exception) :-
     complain(nowhere, 'a goal ~w It passed when tried again, so it is not pure: run csrl check.',
              [Cause]).
 
-bounded(Goal, Inferences, Seconds) :-
-    b_setval(csrl_clock, clock(0, Seconds)),
-    call_with_inference_limit(Goal, Inferences, Result),
-    !,
-    b_setval(csrl_clock, stopped),
-    (   Result == inference_limit_exceeded
-    ->  throw(csrl_limit(Inferences, inferences))
-    ;   true
+%!  drew_nothing(+Care, +Random) is det.
+%   The tests that ran since the random state was Random have left it alone.
+%   Careful calls are checked one by one instead, by solutions/6.
+drew_nothing(Care, Random) :-
+    (   ( random_property(state(Random)) ; Care == careful ; legal_action_draws )
+    ->  true
+    ;   throw(csrl_drew)
     ).
 
-%!  in_user_code is semidet.
-%   A user's goal is running, under a guard or in a thread that it started.
-in_user_code :-
-    \+ nb_current(csrl_clock, stopped).
+% Tables over states that never repeat would grow until they were full.
+trim_tables :-
+    statistics(table_space_used, Used),
+    (   Used > 0,
+        current_prolog_flag(table_space, Space),
+        Used > Space // 4
+    ->  abolish_all_tables
+    ;   true
+    ).
 
 %!  inferences_from_now(+Count, -Deadline) is det.
 %!  before(+Deadline) is semidet.
@@ -113,24 +139,6 @@ inferences_from_now(Count, Deadline) :-
 before(Deadline) :-
     statistics(inferences, Now),
     Now < Deadline.
-
-% Big-number arithmetic takes time but no inferences, so a clock runs as well.
-keep_time(Main) :-
-    repeat,
-    sleep(1),
-    thread_signal(Main, tick),
-    thread_get_message(ticked),
-    fail.
-
-tick :-
-    thread_send_message(csrl_clock, ticked),
-    b_getval(csrl_clock, Clock),
-    (   Clock = clock(Ticks, Seconds)
-    ->  Next is Ticks + 1,
-        nb_setarg(1, Clock, Next),
-        ( Next > Seconds -> throw(csrl_limit(Seconds, seconds)) ; true )
-    ;   true
-    ).
 
 % A user's catch-all must not swallow the exceptions that stop a goal.
 :- multifile user:goal_expansion/2.

@@ -2,6 +2,10 @@
           [ load_sources/3,             % +DomainFile, +TestFiles, +Twins
             source_module/2,            % ?File, ?Module
             file_read/1,                % ?File
+            user_module/1,              % ?Module
+            own_clause/2,               % +Head, -Body
+            raise_load_faults/0,
+            unfinished_load/2,          % -Place, -Cause
             files_read/1,               % -Paths
             load_warning/1,             % ?Text
             defined_names/2             % +Module, -Indicators
@@ -9,6 +13,7 @@
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(prolog_wrap)).
+:- use_module(clock).
 :- use_module(errors).
 :- use_module(guard).
 
@@ -20,7 +25,7 @@ before it, so it can call everything and erase nothing. Afterwards the module
 `csrl_domain` sees the domain, and `csrl_tests` sees every file.
 */
 
-:- dynamic loading/0, source_module/2, file_read/1, load_fault/2, load_warning/1.
+:- dynamic loading/0, last_place/1, source_module/2, file_read/1, load_fault/2, load_warning/1.
 
 %!  source_module(?File, ?Module) is nondet.
 %   The domain's file, and then each tests file.
@@ -53,17 +58,43 @@ load_tests(File, Before, Module) :-
     load_source(File, Home, Module).
 
 load_source(File, Home, Module) :-
-    inference_limit(Limit),
-    Allowance is max(Limit, 300_000_000),
     setup_call_cleanup(
-        ( assertz(loading), nb_setval(csrl_home, File-Home), nb_setval(csrl_last_place, File) ),
-        catch(call_with_inference_limit(load_files(Home:File, [imports([])]), Allowance, Result),
-              Exception, note(error, Exception, [])),
+        ( assertz(loading), nb_setval(csrl_home, File-Home), reach(File) ),
+        catch(guarded_load(load_files(Home:File, [imports([])])), Exception,
+              note(error, Exception, [])),
         retractall(loading)),
-    ( Result == inference_limit_exceeded -> note(error, Result, []) ; true ),
-    forall(load_fault(Place, Cause), complain(Place, '~w', [Cause])),
+    raise_load_faults,
     ( source_file_property(File, module(Module)) -> true ; Module = Home ),
     assertz(source_module(File, Module)).
+
+%!  raise_load_faults is det.
+%   Complain of the first fault in a file, also in one that was loaded on first use.
+raise_load_faults :-
+    forall(load_fault(Place, Cause), complain(Place, '~w', [Cause])).
+
+%!  unfinished_load(-Place, -Cause) is semidet.
+%   A file is still loading, and has got as far as Place. Any thread may ask.
+unfinished_load(Place, Cause) :-
+    loading,
+    last_place(Place),
+    message_text(inference_limit_exceeded, [], Cause).
+
+reach(Place) :-
+    retractall(last_place(_)),
+    assertz(last_place(Place)).
+
+%!  user_module(?Module) is nondet.
+%   Module may hold the user's code.
+user_module(Module) :-
+    current_module(Module),
+    module_property(Module, class(user)),
+    \+ sub_atom(Module, 0, _, _, csrl_).
+
+%!  own_clause(+Head, -Body) is nondet.
+%   As clause/2, for a predicate that the module of Head itself defines in Prolog.
+own_clause(Module:Head, Body) :-
+    predicate_property(Module:Head, implementation_module(Module)),
+    catch(clause(Module:Head, Body), error(permission_error(_, _, _), _), fail).
 
 use_twin(Module:Name/Arity) :-
     functor(Head, Name, Arity),
@@ -79,7 +110,7 @@ note_input :-
     ( stream_property(Stream, file_name(File)) -> note_open(File, read) ; true ).
 
 note_open(Spec, read) :-
-    ( loading ; in_user_code ),
+    in_user_code,
     atomic(Spec),
     absolute_file_name(Spec, File),
     exists_file(File),
@@ -112,7 +143,7 @@ defined_names(Module, Indicators) :-
 user:term_expansion((:- _), _) :-
     loading,
     source_location(File, Line),
-    nb_setval(csrl_last_place, File:Line),
+    reach(File:Line),
     fail.
 % A tests file with a header inherits like one without.
 user:term_expansion((:- module(Name, Exports)),
@@ -135,8 +166,8 @@ user:term_expansion(Clause, _) :-
     fail.
 
 user:message_hook(Message, Kind, Lines) :-
-    loading,
     memberchk(Kind, [error, warning]),
+    ( loading -> true ; in_user_code, ( harmless(Message) ; serious(Message) ) ),
     note(Kind, Message, Lines).
 
 note(_, Message, _) :-
@@ -153,6 +184,7 @@ note(Kind, Message, Lines) :-
     ;   assertz(load_fault(Place, Text))
     ).
 
+harmless(discontiguous(_, _)).
 harmless(discontiguous(_, _, _)).
 harmless(ignored_weak_import(_, _)).
 
@@ -160,7 +192,7 @@ harmless(ignored_weak_import(_, _)).
 serious(goal_failed(_, _)).
 serious(init_goal(failed, _, _)).
 serious(initialization_failure(_, _)).
-serious(redefine_procedure(_, _)).
+serious(redefined_procedure(_, _)).
 serious(io_warning(_, _)).
 
 message_place(error(syntax_error(_), file(File, Line, _, _)), File:Line) :- !.
@@ -174,12 +206,18 @@ message_place(_, File:Line) :-
     file_read(File),
     !.
 message_place(_, Place) :-
-    nb_getval(csrl_last_place, Place).
+    last_place(Place).
 
 message_text(csrl_error(Text, _, _), _, Text) :- !.
-message_text(inference_limit_exceeded, _,
-             "loading did not finish. Does a directive loop? \c
-              If not, raise --inference-limit.") :- !.
+message_text(Limit, _, "loading did not finish. Does a directive loop, or wait? \c
+                        If not, raise --inference-limit.") :-
+    ( Limit = inference_limit_exceeded ; Limit = csrl_limit(_, _) ),
+    !.
+message_text(redefined_procedure(_, Indicator), Lines, Text) :-
+    !,
+    lines_text(Lines, Warning),
+    format(string(Text), '~w. That erases its earlier clauses. Rename one of the two, or \c
+                          declare :- multifile ~q. in both files.', [Warning, Indicator]).
 message_text(io_warning(_, _), _, "the file is not UTF-8. Save it as UTF-8.") :- !.
 message_text(error(syntax_error(What), _), _, Text) :-
     !,
@@ -193,6 +231,7 @@ message_text(Message, Lines, Text) :-
     (   Lines == []
     ;   Message = error(existence_error(procedure, _), _)
     ;   Message = error(resource_error(_), _)
+    ;   Message = error(permission_error(input, past_end_of_stream, _), _)
     ),
     !,
     describe_exception(Message, Cause),

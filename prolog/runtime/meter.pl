@@ -111,7 +111,7 @@ mark_paid([Key|Keys], Trie) :-
 
 %!  solutions(+Care, +Id, :Goal, ?Outputs, -Solutions, -Spent) is det.
 %   Every value of Outputs for which Goal holds. If Care is `careful`, Spent
-%   is Seconds-Inferences.
+%   is Seconds-Inferences, and a goal that draws a random number is refused.
 solutions(quick, _, Goal, Outputs, Solutions, unmeasured) :-
     (   Outputs == []
     ->  ( Goal -> Solutions = [[]] ; Solutions = [] )
@@ -122,7 +122,15 @@ solutions(careful, Id, Goal, Outputs, Solutions, Spent) :-
     Goal = _:Call,
     ( Call \= (_, _), predicate_place(Goal, File:Line) -> Place = File:Line ; Place = Declared ),
     string_concat("test ", Name, Subject),
-    guarded(measured(Goal, Outputs, Solutions, Spent), blame(Place, Subject, Call)).
+    random_property(state(Random)),
+    guarded(measured(Goal, Outputs, Solutions, Spent), blame(Place, Subject, Call)),
+    (   random_property(state(Random))
+    ->  true
+    ;   brief(Call, Text),
+        complain(Declared, '~w changes its answer, or draws random numbers. Draw a reading in \c
+                            transition/4 and keep it in the state. The call was ~w',
+                 [Subject, Text])
+    ).
 
 measured(Goal, Outputs, Solutions, Seconds-Inferences) :-
     get_time(Start),

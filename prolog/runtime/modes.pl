@@ -2,6 +2,7 @@
           [ mode_places/3,              % +Mode, +Place, -Parsed
             name_places/1,              % ?Places
             mode_name/2,                % +Mode, -Name
+            called/2,                   % +Goal, -Called
             conjuncts/2                 % +Goal, -Goals
           ]).
 :- use_module(library(apply)).
@@ -91,6 +92,17 @@ mode_name(Mode, Name) :-
 
 understood(+state, '$VAR'('State')).
 understood(+action, '$VAR'('Action')).
+
+%!  called(+Goal, -Called) is nondet.
+%   Each goal within the control constructs of Goal.
+called(Goal, Called) :-
+    compound(Goal),
+    compound_name_arguments(Goal, Name, Parts),
+    memberchk(Name, [',', ;, ->, \+]),
+    !,
+    member(Part, Parts),
+    called(Part, Called).
+called(Goal, Goal).
 
 %!  conjuncts(+Goal, -Goals) is det.
 %   A conjunction in brackets on the left stays one member of Goals.

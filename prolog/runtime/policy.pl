@@ -10,6 +10,7 @@
 :- use_module(library(lists)).
 :- use_module(compile).
 :- use_module(contract).
+:- use_module(guard).
 :- use_module(meter).
 :- set_prolog_flag(optimise, true).
 
@@ -62,6 +63,7 @@ decide(Care, State, Meter, Action, Reason) :-
 decide(rules(Count, Budget), Care, State, Meter, Action, rule(Number)) :-
     has_action(Care, State),
     ( Budget == null -> new_meter(1.0Inf, Meter) ; new_meter(Budget, Meter) ),
+    random_property(state(Random)),
     (   (   Budget == null
         ->  rule(Number, Care, State, Meter, Action)
         ;   affordable_rule(Count, Number, Care, State, Meter, Action)
@@ -69,7 +71,8 @@ decide(rules(Count, Budget), Care, State, Meter, Action, rule(Number)) :-
     ->  true
     ;   Number = 0,
         shuffled_actions(Care, State, Meter, [Action|_])
-    ).
+    ),
+    drew_nothing(Care, Random).
 decide(tree, Care, State, Meter, Action, leaves(Leaves)) :-
     has_action(Care, State),
     new_meter(1.0Inf, Meter),
@@ -89,7 +92,9 @@ affordable_rule(Count, Number, Care, State, Meter, Action) :-
 %   leaf(Value, Id, Action) for each legal action.
 action_leaves(Care, State, Meter, Leaves) :-
     actions(Care, State, Actions),
-    maplist(sort_down(0, Care, State, Meter), Actions, Leaves).
+    random_property(state(Random)),
+    maplist(sort_down(0, Care, State, Meter), Actions, Leaves),
+    drew_nothing(Care, Random).
 
 sort_down(Id, Care, State, Meter, Action, Leaf) :-
     node(Id, Node),

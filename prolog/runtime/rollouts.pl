@@ -178,7 +178,9 @@ probe(Situations, Queries, numbers(Rows)) :-
             ( member(Text, Situations),
               packed(State-Actions, Text),
               attempt(Care, ( new_meter(1.0Inf, Meter),
-                              action_sets(Kinds, Care, State, Actions, Meter, Sets)
+                              random_property(state(Random)),
+                              action_sets(Kinds, Care, State, Actions, Meter, Sets),
+                              drew_nothing(Care, Random)
                             )),
               close_meter(Meter),
               meter_units(Meter, Units)

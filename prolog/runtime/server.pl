@@ -20,9 +20,11 @@
 :- use_module(load).
 :- use_module(overrides).
 :- use_module(policy).
+:- use_module(purity).
 :- use_module(rollouts).
 :- use_module(rule_text).
 :- use_module(stepping).
+:- use_module(unpriced).
 
 /** <module> Answer Python's requests
 
@@ -38,6 +40,7 @@ serve(RequestPath, ReplyPath, Twins) :-
     open(ReplyPath, write, Replies, [encoding(utf8)]),
     set_prolog_flag(encoding, utf8),
     set_prolog_gc_thread(false),        % the other cores have engines of their own
+    set_stream(Replies, alias(csrl_replies)),
     nb_setval(csrl_twins, Twins),
     shield_runtime,
     repeat,
@@ -85,16 +88,32 @@ load_domain(DomainText, TestTexts, Given, Stored, Limit,
     maplist(atom_string, [Domain|Tests], [DomainText|TestTexts]),
     nb_getval(csrl_twins, Twins),
     set_random(seed(0)),
-    start_guard(Limit),
+    start_guard(Limit, give_up(Domain)),
     override_settings(Given, Stored),
     load_sources(Domain, Tests, Twins),
     settings_in_force(Settings),
     check_contract(Facts),
-    read_bias(Bias),
+    read_bias,
+    settle_unpriced,
+    describe_bias(Bias),
+    note_database,
     files_read(Files),
     findall(Name, ( source_module(File, _), header(File, Name) ), Modules),
     current_prolog_flag(version, Version),
     findall(Warning, load_warning(Warning), Warnings).
+
+% The clock's thread replies in place of the main one, and Python then ends the process.
+give_up(Domain, Seconds) :-
+    (   unfinished_load(Place, Cause)
+    ->  true
+    ;   Place = Domain,
+        format(string(Cause), 'a call did not finish within ~D seconds, and could not be \c
+                               interrupted. Does it wait for something? If not, raise \c
+                               --inference-limit.', [Seconds])
+    ),
+    place_text(Place, Where),
+    format(string(Message), '~w: ~w', [Where, Cause]),
+    send(csrl_replies, _{error: Message, name: "", known: [], stuck: true}).
 
 header(File, Name) :-
     ( source_file_property(File, module(Module)) -> atom_string(Module, Name) ; Name = null ).

@@ -1,0 +1,106 @@
+:- module(csrl_prices,
+          [ read_prices/0,
+            add_price/2,                % +Place, +Key
+            all_prices_used/0,
+            key_price/2                 % ?Key, ?Price
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(occurs)).
+:- use_module(contract).
+:- use_module(declarations).
+:- use_module(errors).
+:- use_module(load).
+
+/** <module> Give each key that a test uses exactly one price, and leave no price unused
+*/
+
+:- dynamic key_price/2, listed/3.
+
+%!  key_price(?Key, ?Price) is nondet.
+%   A test uses Key, which costs Price once a decision.
+
+%!  read_prices is det.
+%   Note what each clause of price/2 lists. One that works a price out from
+%   its key may list nothing, or raise an error when it is given no key.
+read_prices :-
+    forall(( declaring_clause([price(_, _)], _, Clause, Place),
+             catch(clause_answer(Clause, Place, price(Key, Price)), csrl_error(_, _, _), fail)
+           ),
+           assertz(listed(Key, Price, Place))).
+
+%!  add_price(+Place, +Key) is det.
+%   The test at Place uses Key.
+add_price(_, Key) :-
+    key_price(Key, _),
+    !.
+add_price(Place, Key) :-
+    findall(Each, price_in_a_file(Place, Key, Each), Prices),
+    (   Prices = [Price|Others]
+    ->  forall(( member(Other, Others), Other =\= Price ), two_prices(Place, Key, Price, Other))
+    ;   first_arguments(price(_, _), Known),
+        complain_unknown(Place, 'the key ~q has no price. Add price(~q, Units).',
+                         [Key, Key], Key, Known)
+    ),
+    Units is float(Price),
+    assertz(key_price(Key, Units)).
+
+price_in_a_file(Place, Key, Price) :-
+    answers_of_a_file(price(Key, _), [price(_, Price)|Later]),
+    (   amount(Price)
+    ->  true
+    ;   price_place(Key, Price, Place, Where),
+        misdeclared(Where, price/2, 'the price of ~q must be a number, 0 or more, not ~q.',
+                    [Key, Price])
+    ),
+    forall(( member(price(_, Other), Later),
+             \+ ( number(Other), Other =:= Price ),
+             \+ is_default(Key, Price, Other)
+           ),
+           two_prices(Place, Key, Price, Other)).
+
+% A later price is a default if it is given for more keys than the first, as price(_, 9) is.
+is_default(Key, First, Later) :-
+    ignore(listed_for(Key, First, Narrow, _)),
+    forall(listed_for(Key, Later, Wide, _), \+ subsumes_term(Narrow, Wide)).
+
+listed_for(Key, Price, Pattern, Place) :-
+    listed(Pattern, Listed, Place),
+    Listed == Price,
+    subsumes_term(Pattern, Key).
+
+price_place(Key, Price, Otherwise, Place) :-
+    ( listed_for(Key, Price, _, Place) -> true ; Place = Otherwise ).
+
+two_prices(Place, Key, Price, Other) :-
+    price_place(Key, Other, Place, Where),
+    complain(Where, 'the key ~q has two prices, ~q and ~q. Keep one of them.', [Key, Price, Other]).
+
+%!  all_prices_used is det.
+%   A price that nothing uses most likely belongs to a test that is now free.
+all_prices_used :-
+    findall(Key-Place, ( listed(Key, _, Place), ground(Key), \+ key_price(Key, _) ), Spare),
+    findall(Key, ( Spare \== [], mentioned(Key) ), Mentioned),
+    forall(( member(Key-Place, Spare), \+ memberchk(Key, Mentioned) ),
+           misdeclared(Place, price/2, 'no test uses the price of ~q. Add uses([~q]) to the \c
+                                        options of its tests, or remove the price.', [Key, Key])).
+
+% The program may read a price itself, or declare its test only under other settings.
+mentioned(Key) :-
+    user_module(Module),
+    current_predicate(_, Module:Head),
+    own_clause(Module:Head, Body),
+    (   sub_term(Goal, Body),
+        subsumes_term(price(_, _), Goal),
+        Goal = price(Key, _)
+    ;   sub_term(Option, Head-Body),
+        subsumes_term(uses(_), Option),
+        Option = uses(Keys),
+        ( is_list(Keys) -> member(Key, Keys) ; true ),
+        ( ground(Key) -> true ; reads_setting(Body) )
+    ).
+
+reads_setting(Body) :-
+    sub_term(Goal, Body),
+    subsumes_term(setting(_, _), Goal),
+    !.

@@ -1,0 +1,233 @@
+:- module(csrl_purity,
+          [ note_database/0,
+            vet_purity/1,               % -Journal
+            replay_journal/2            % +Journal, -Done
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(pairs)).
+:- use_module(library(random)).
+:- use_module(library(solution_sequences)).
+:- use_module(bias).
+:- use_module(contract).
+:- use_module(errors).
+:- use_module(load).
+:- use_module(meter).
+:- use_module(streams).
+:- use_module(text).
+
+/** <module> Refuse a domain whose answers depend on the calls that came before
+
+A few random episodes are played, and each call is noted in a _journal_, with
+its random state and its answer. The calls are then made again in another
+order. A cache answers alike. State that is kept in the database does not.
+*/
+
+:- dynamic loaded/2, noted/4, spent/2.
+
+% A dear predicate is called fewer times: allowance(Calls, Inferences).
+allowance(step, allowance(300, 300_000)).
+allowance(test(_), allowance(30, 30_000)).
+
+%!  vet_purity(-Journal) is det.
+%   A cache that keeps a wrong answer gives it again here, and only a fresh
+%   engine can tell. So Journal is text for replay_journal/2 if the user's code
+%   changed the database, and otherwise `null`.
+vet_purity(Journal) :-
+    maplist(retractall, [noted(_, _, _, _), spent(_, _)]),
+    with_seed(0, keep_journal(Episodes)),
+    raise_load_faults,
+    append(Episodes, Entries),
+    reverse(Entries, Backwards),
+    with_seed(0, maplist(replay, Backwards)),
+    ( database_changed -> packed(Episodes, Journal) ; Journal = null ).
+
+%!  note_database is det.
+%   Note the generation that each dynamic predicate has after loading.
+note_database :-
+    forall(generation(Predicate, Generation), assertz(loaded(Predicate, Generation))).
+
+database_changed :-
+    generation(Predicate, Generation),
+    \+ loaded(Predicate, Generation),
+    !.
+
+generation(Module:Name/Arity, Generation) :-
+    user_module(Module),
+    current_predicate(Module:Name/Arity),
+    functor(Head, Name, Arity),
+    predicate_property(Module:Head, dynamic),
+    \+ predicate_property(Module:Head, multifile),      % hooks, which libraries add to
+    predicate_property(Module:Head, last_modified_generation(Generation)).
+
+%!  replay_journal(+Journal, -Done) is det.
+%   Begin with the episodes that start in another state than the first did.
+replay_journal(Journal, true) :-
+    % A state that holds a handle, such as a stream, means nothing to another engine.
+    catch(packed(Episodes, Journal), error(syntax_error(_), _), Episodes = []),
+    ignore(Episodes = [[entry(start, _, First, _)|_]|_]),
+    reverse(Episodes, Backwards),
+    partition(starts_in(First), Backwards, Alike, Others),
+    maplist(maplist(replay), Others),
+    maplist(maplist(replay), Alike).
+
+starts_in(State, [entry(start, _, State, _)|_]).
+
+                /*  Keeping the journal  */
+
+keep_journal(Episodes) :-
+    findall(Name-Id, ( mode(_, test, _, _, Id), mode_source(Id, _, Name) ), Named),
+    keysort(Named, Sorted),
+    group_pairs_by_key(Sorted, Tests),
+    findall(Entries,
+            ( between(1, 30, Number),
+              ( Number =< 3 -> true ; affordable(step) ),
+              note(step, start, State),
+              play(State, 0, Tests),
+              findall(entry(Call, Random, Answer, After),
+                      retract(noted(Call, Random, Answer, After)), Entries)
+            ),
+            Episodes).
+
+play(State, Steps, Tests) :-
+    horizon(Horizon),
+    note(step, actions(State), Actions),
+    (   Steps < min(Horizon, 100),
+        ( Steps =:= 0 -> true ; affordable(step) ),
+        random_member(Action, Actions)
+    ->  % A quarter of the later states, so that one episode does not use up the allowance.
+        ( ( Steps =:= 0 ; maybe(0.25) ) -> try_tests(Tests, State, Action) ; true ),
+        note(step, advance(State, Action), Next-_),
+        More is Steps + 1,
+        play(Next, More, Tests)
+    ;   ( Actions == [] ; Steps =:= Horizon )
+    ->  note(step, won(State), _)
+    ;   true
+    ).
+
+% The root goals and up to ten tests. Each may supply Type-Value pairs to the later ones.
+try_tests(Tests, State, Action) :-
+    findall(Id, mode(_, root, _, _, Id), Roots),
+    random_permutation(Tests, Shuffled),
+    findall(Id, limit(10, affordable_test(Shuffled, Id)), Chosen),
+    append(Roots, Chosen, Ids),
+    findall(Value, action_argument(Action, Value), Values),
+    foldl(try_mode(State, Action), Ids, [action-Action|Values], _).
+
+affordable_test(Tests, Id) :-
+    member(Name-Ids, Tests),
+    affordable(test(Name)),
+    random_member(Id, Ids).
+
+action_argument(Action, Type-Value) :-
+    action_types(Shape, _),
+    Shape =.. [Name|Types],
+    Action =.. [Name|Arguments],
+    pairs_keys_values(Pairs, Types, Arguments),
+    member(Type-Value, Pairs).
+
+try_mode(State, Action, Id, Values0, Values) :-
+    mode(Goal, _, Places, _, Id),
+    mode_source(Id, _, Name),
+    (   affordable(test(Name)),
+        maplist(fill(State, Action, Values0, Places), Places),
+        note(test(Name), test(Id, Goal), [Goal|_])
+    ->  findall(Type-Value, ( member(out(Value, Type, _), Places), ground(Value) ), New),
+        append(New, Values0, Values)
+    ;   Values = Values0
+    ).
+
+fill(State, _, _, _, state(State)).
+fill(_, Action, _, _, action(Action)).
+fill(_, _, _, _, out(_, _, _)).
+fill(_, _, Values, Places, in(Value, Type, Part)) :-
+    (   member(out(Value, Type, Earlier), Places),
+        Earlier < Part
+    ->  true
+    ;   findall(Each, member(Type-Each, Values), Options),
+        random_member(Value, Options)
+    ).
+
+note(Account, Call, Answer) :-
+    random_property(state(Random)),
+    get_time(Start),
+    statistics(inferences, Before),
+    answer(Call, Found, After),
+    statistics(inferences, Now),
+    get_time(End),
+    spend(Account, Now - Before, End - Start),
+    assertz(noted(Call, Random, Found, After)),
+    Answer = Found.
+
+% The first call is let off, as it may load data.
+spend(Account, Inferences, Seconds) :-
+    (   retract(spent(Account, Sums))
+    ->  maplist(add, Sums, [1, Inferences, Seconds], More)
+    ;   More = [1, 0, 0]
+    ),
+    assertz(spent(Account, More)).
+
+add(X, Y, Sum) :- Sum is X + Y.
+
+% The seconds only count for a call that waits, or works outside Prolog.
+affordable(Account) :-
+    allowance(Account, allowance(MostCalls, MostInferences)),
+    forall(spent(Account, [Calls, Inferences, Seconds]),
+           ( Calls < MostCalls, Inferences < MostInferences, Seconds < 2 )).
+
+                /*  Making a call  */
+
+% After stands for the random state that the call leaves: a draw that is kept makes it differ.
+answer(Call, Answer, After) :-
+    answer(Call, Answer),
+    After is random(1 << 32).
+
+answer(start, State) :-
+    start(careful, State).
+answer(actions(State), Actions) :-
+    actions(careful, State, Actions).
+answer(advance(State, Action), Next-Reward) :-
+    advance(careful, State, Action, Next, Reward).
+answer(won(State), Flag) :-
+    won(careful, State, Flag).
+answer(test(Id, Goal), Instances) :-
+    mode(_, _, _, Module, Id),
+    term_variables(Goal, Outputs),
+    solutions(careful, Id, Module:Goal, Outputs, Solutions, _),
+    findall(Plain, ( member(Outputs, Solutions), copy_term(Goal, Plain, _) ), Instances).
+
+replay(entry(Call, Random, Before, After)) :-
+    set_random(state(Random)),
+    (   answer(Call, Now, After),
+        same_answer(Call, Before, Now)
+    ->  true
+    ;   culprit(Call, Place, Subject, Goal),
+        brief(Goal, Text),
+        complain(Place, '~w changes its answer after other calls. Keep all that changes in the \c
+                         state, not in the database or a global variable. The call was ~w',
+                 [Subject, Text])
+    ).
+
+% A cache or a table may list a test's solutions in another order.
+same_answer(test(_, _), Before, Now) :-
+    !,
+    maplist(solution_set, [Before, Now], [Set, Set]).
+same_answer(_, Answer, Answer).
+
+solution_set(Solutions, Set) :-
+    maplist(variant_sha1, Solutions, Hashes),
+    sort(Hashes, Set).
+
+culprit(test(Id, Goal), Place, Subject, Goal) :-
+    !,
+    mode(_, Kind, _, _, Id),
+    mode_source(Id, Place, Name),
+    format(string(Subject), '~w ~w', [Kind, Name]).
+culprit(Call, Place, Name/Arity, Goal) :-
+    memberchk(Call-Goal, [ start-initial_state(_),
+                           actions(State)-legal_action(State, _),
+                           advance(State, Action)-transition(State, Action, _, _),
+                           won(State)-success(State)
+                         ]),
+    functor(Goal, Name, Arity),
+    predicate_place(csrl_domain:Goal, Place).
