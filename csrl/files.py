@@ -65,7 +65,7 @@ def _replace(path: Path, content: bytes) -> None:
 
 def remove_drafts(folder: Path) -> None:
     """Clear away what a killed writer left."""
-    for draft in folder.rglob(".????????????.draft"):
+    for draft in folder.glob(f".{'[0-9a-f]' * 12}.draft"):
         draft.unlink()
 
 

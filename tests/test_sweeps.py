@@ -17,6 +17,7 @@ from conftest import COMMAND, DOMAINS, ROOT
 import csrl
 from csrl.library import BUILT_IN
 from csrl.sweeps.plan import read_experiment
+from csrl.sweeps.summary import Group, summary_table
 
 # While a file named `hold` exists, a run with mood=slow writes its process id and waits.
 DOMAIN = (
@@ -33,6 +34,16 @@ moody(_) :- setting(mood, slow), exists_file(hold), current_prolog_flag(pid, P),
     format(user_error, "engine ~w~n", [P]), sleep(100).
 """
 SWEEP = 'domain = "d.pl"\nepisodes = 250\ntest_episodes = 50\n'
+RIVAL = "[[rival]]\nname = 'mine'\nfunction = "
+# The reward is in a file, which is read when it is first needed.
+PAID = """
+:- setting(data, atom, pay, '').
+:- prolog_load_context(directory, Folder), assertz(folder(Folder)).
+:- table pay/1.
+pay(R) :- folder(Folder), setting(data, Name), directory_file_path(Folder, Name, File),
+    see(File), read(R), seen.
+initial_state(s). legal_action(s, go). transition(s, go, done, R) :- pay(R).
+"""
 
 
 @pytest.fixture
@@ -103,6 +114,15 @@ def test_a_sweep_has_a_row_a_run_and_resumes(sweep, write, tmp_path):
         ("seeds = 1_000_000_000", "more than 100,000 runs"),
         ("seeds = 0", "seeds must be"),
         ("cost = \n", "line 4"),
+        (RIVAL + "'jsn:dumps'", "rival mine: cannot import .*No module named 'jsn'"),
+        (RIVAL + "'json:dums'", "cannot import .*Did you mean dumps"),
+        (RIVAL + "'json'", "json is not a function"),
+        (RIVAL + "'csrl.experiments.rivals.rover:measure'\noptions.sensin = 1", "'sensing'"),
+        ("reference = [{cots = 1, paper = 2}]", "reference 1 has cots.*Did you mean cost"),
+        ("reference = [{learner = 'gt', paper = 2}]", "learner = 'gt', and no run has that"),
+        ("cost = [1, 2]\nreference = [{cost = 3, paper = 2}]", "cost = 3, and no run has that"),
+        ("[tg]\nepisodes = [5, 6]\n[[reference]]\nepisodes = 5", "mean training_episodes"),
+        ("cost = [1, 2]\nreference = [{c = 1, x = 2}, {c = 2, x = 3}]", "1 and 2 both give c"),
     ],
 )
 def test_a_bad_experiment_is_refused_before_anything_runs(sweep, tmp_path, text, message):
@@ -122,7 +142,9 @@ def test_a_bad_experiment_is_refused_before_anything_runs(sweep, tmp_path, text,
             {},
             [({"set": "a=2"}, {"a": "2", "b": "5"}), ({"set": ""}, {"a": "1", "b": "5"})],
         ),
-        ("set = [{a = 2}, {a = 3}]", {"set": {"a": "7"}}, [({"set": "a=7"}, {"a": "7"})]),
+        ("set = [{a = 2}, {a = 3}]", {"set": {"a": "7"}}, [({"set": "a=7", "a": "7"}, {"a": "7"})]),
+        ("set.a = [1, 2]", {"set": {"a": "7"}}, [({"a": "7"}, {"a": "7"})]),
+        ("tests = 'd.pl'", {"tests": ["threats"]}, [({"tests": "d.pl+threats"}, {})]),
     ],
 )
 def test_labels_tell_runs_apart_and_say_what_ran(sweep, text, overrides, expected):
@@ -176,16 +198,166 @@ def test_a_damaged_file_is_made_again_and_a_newer_one_is_left_alone(sweep, tmp_p
     assert second.read_text() == newer
 
 
-@pytest.mark.parametrize("name", ["coin", "connect4"])
-def test_a_folder_of_the_first_release_resumes_with_nothing_to_do(tmp_path, caplog, name):
-    """If an edit of a built-in file fails this and changes no result, see EQUIVALENT."""
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def returns(experiment, out):
+    return [row["net_return"] for row in csrl.run(experiment, out).rows]
+
+
+@pytest.mark.parametrize("name", ["connect4", "parts"])
+def test_an_earlier_release_is_run_again_and_its_work_is_kept(tmp_path, name):
     shutil.copytree(ROOT / "tests/released/1" / name, tmp_path, dirs_exist_ok=True)
     out = tmp_path / "out"
-    saved, before = results(out), written_at(out)
-    csrl.run(tmp_path / "sweep.toml", out)
-    assert written_at(out) == before
-    assert saved.items() < results(out).items()  # the models' pages are new
-    assert "runs made by csrl 0.1.0 were kept" in caplog.text
+    earlier, table = rows(out), (out / "results.csv").read_bytes()
+    saved = contents(out / "runs") | contents(out / "models")
+    done = csrl.run(tmp_path / "sweep.toml", out)
+    assert len(done.rows) == len(earlier)
+    assert not {row["model"] for row in rows(out)} & {row["model"] for row in earlier}
+    assert saved.items() < contents(out).items()
+    assert len(done.folder.records()) == 2 * len(earlier)
+    assert (out / "earlier/results-1.csv").read_bytes() == table
+
+
+def test_a_name_follows_versions_and_given_options_alone(sweep, monkeypatch):
+    from csrl.options import LEARNERS, TGOptions
+    from csrl.sweeps.inputs import key_runs
+    from csrl.sweeps.versions import VERSIONS
+
+    experiment = sweep("learner = ['tg', 'direct']")
+
+    def keys():
+        return [each.key for each in key_runs(read_experiment(experiment).runs)[0]]
+
+    class Later(TGOptions, frozen=True):
+        depth: int = 3
+
+    assert set(VERSIONS) == {*LEARNERS, "evaluation"}
+    tg, direct = keys()
+    monkeypatch.setitem(LEARNERS, "tg", Later)
+    monkeypatch.setitem(VERSIONS, "direct", 0)
+    assert [key in (tg, direct) for key in keys()] == [True, False]
+    monkeypatch.setitem(VERSIONS, "evaluation", 0)
+    assert tg not in keys()
+
+
+def test_a_worker_with_another_version_adds_no_row(sweep, tmp_path, monkeypatch):
+    from csrl.sweeps.versions import VERSIONS
+
+    monkeypatch.setitem(VERSIONS, "tg", 0)
+    done = csrl.run(sweep(""), tmp_path / "out")
+    assert "another version of csrl" in done.failures[0]
+    assert not done.rows and not list(tmp_path.glob("out/models/*"))
+
+
+def test_data_read_on_first_use_is_an_input(sweep, write, tmp_path):
+    write("in/d.pl", PAID), write("in/pay", "1."), write("in/held_out", "5.")
+    experiment, out = sweep("[test_set]\ndata = ['pay', 'held_out']"), tmp_path / "out"
+    assert returns(experiment, out) == [1, 5]
+    first = written_at(out)
+
+    write("in/held_out", "6.")
+    assert returns(experiment, out) == [1, 6]
+    assert (len(written_at(out)), len(list(out.glob("models/*.json")))) == (3, 1)
+
+    write("in/pay", "2.")  # the model learned from this, so the held-out run is stale too
+    assert returns(experiment, out) == [2, 6]
+    assert (len(written_at(out)), len(list(out.glob("models/*.json")))) == (5, 2)
+
+    write("in/pay", "1."), write("in/held_out", "5.")
+    assert returns(experiment, out) == [1, 5]
+    assert first.items() < written_at(out).items()
+
+    shutil.copytree(tmp_path / "in", tmp_path / "copy")
+    write("copy/pay", "3.")
+    assert returns(tmp_path / "copy/e.toml", out) == [3, 5]
+
+
+def test_data_that_changes_under_a_run_fails_it(sweep, write, tmp_path):
+    edit = "seen, open(File, append, S), nl(S), close(S)."
+    write("in/d.pl", PAID.replace("seen.", edit)), write("in/pay", "1.")
+    done = csrl.run(sweep(""), tmp_path / "out")
+    assert not done.rows
+    assert "pay changed while the experiment ran" in done.failures[0]
+
+
+def test_a_rivals_code_and_data_are_inputs(sweep, write, tmp_path, monkeypatch):
+    code = """
+import early, pathlib
+def measure(**_):
+    import late
+    data = int(pathlib.Path(__file__).with_name('data').read_text())
+    return {'net_return': early.N + late.N + data}
+"""
+    monkeypatch.syspath_prepend(write("lib/mine.py", code).parent)
+    write("lib/early.py", "N = 1"), write("lib/late.py", "N = 2"), write("lib/data", "3")
+    experiment, out = sweep(RIVAL + "'mine:measure'"), tmp_path / "out"
+    assert returns(experiment, out)[1] == 6
+    for name, text, expected in [
+        ("early.py", "N = 10", 15),
+        ("late.py", "N = 20", 33),
+        ("data", "30", 60),
+        ("unused.py", "", 60),
+    ]:
+        write(f"lib/{name}", text)
+        assert returns(experiment, out)[1] == expected
+    assert len(written_at(out)) == 5
+
+
+def test_every_output_shows_an_override(cli, sweep, tmp_path):
+    shown = cli("run", sweep(""), "-o", "out", "--set", "mood=glad").stdout
+    assert "--set mood=glad" in shown
+    assert "--set mood=glad" in (tmp_path / "out/report.html").read_text()
+    assert rows(tmp_path / "out")[0]["mood"] == "glad"
+
+
+def test_one_run_asked_for_twice_is_one_seed(sweep, tmp_path):
+    (group,) = csrl.run(sweep("[[tg]]\ncost = 0.1\n[[tg]]"), tmp_path / "out").groups
+    assert len(group.rows) == 1
+
+
+@pytest.mark.parametrize("share", [0, 0.25])
+def test_the_table_shows_references_and_any_episodes_cut_off(share):
+    group = Group({"cost": 1.0}, [{"net_return": 0.0, "cut_off": share}])
+    header, (row,) = summary_table([group], [{"cost": 1, "paper": 7}, {"cost": 2, "paper": 8}])
+    shown = dict(zip(header, row, strict=True))
+    assert (shown.get("% cut off"), shown["paper"]) == ("25" if share else None, "7")
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+@pytest.mark.parametrize(
+    "name", ["results.csv", "report.html", "figures/success-against-time.svg", ".lock"]
+)
+def test_a_users_file_in_the_folder_is_refused_first(sweep, write, tmp_path, name, earlier):
+    out = tmp_path / "out"
+    if earlier:
+        shutil.copytree(ROOT / "tests/released/1/parts/out", out)
+    write("out/.lock", ""), write(f"out/{name}", "learner,cost,seed,model\nmine,1,0,\n")
+    before = contents(out)
+    with pytest.raises(csrl.CsrlError, match=f"{name} was not written by csrl"):
+        csrl.run(sweep(""), out)
+    assert before.items() >= contents(out).items()
+    assert (out / name).read_bytes() == before[out / name]
+
+
+def test_only_unedited_output_is_replaced_and_never_an_input(sweep, write, tmp_path):
+    experiment, out = sweep(""), tmp_path / "out"
+    drafts = [write("out/.my_own_notes.draft", ""), write("out/mine/.0123456789ab.draft", "")]
+    csrl.run(experiment, out)
+    shutil.rmtree(out / "runs")
+    csrl.run(experiment, out)
+    assert all(path.exists() for path in drafts)
+    assert not (out / "earlier").exists()
+
+    write("in/d.pl", DOMAIN + f":- open('{out}/results.csv', read, S), close(S).")
+    with pytest.raises(csrl.CsrlError, match=r"results\.csv is an input"):
+        csrl.run(experiment, out)
+    write("in/d.pl", DOMAIN + "% changed")
+    write("out/report.html", (out / "report.html").read_text() + "My notes.")
+    with pytest.raises(csrl.CsrlError, match=r"report\.html .* was edited since"):
+        csrl.run(experiment, out)
+    assert len(written_at(out)) == 1
 
 
 def test_a_rival_may_give_numpy_numbers_but_no_text_for_one(sweep, write, tmp_path, monkeypatch):
@@ -285,6 +457,10 @@ def test_dask_gives_the_same_results_from_copies_of_the_files(cli, sweep, write,
     cli("run", experiment, "-o", "remote", "--scheduler", scheduler)
     assert (home / "seen_by_worker").exists()
     assert results(tmp_path / "local") == results(tmp_path / "remote")
+
+    write("in/d.pl", PAID), write("in/pay", "1.")
+    (failure,) = csrl.run(sweep(""), tmp_path / "late", scheduler=scheduler).failures
+    assert "Read data in a directive" in failure
 
 
 @pytest.mark.parametrize("blow", ["interrupt", "kill the main process", "kill the scheduler"])

@@ -29,7 +29,8 @@ def run_on_cluster(jobs: Iterable[tuple[str, Job]], address: str) -> Outcomes:
         names = {}
         pending = as_completed(loop=client.loop)
         for name, job in jobs:
-            files = {path: Path(path).read_bytes() for path in job.digests}
+            own = [path for path in map(Path, job.digests) if path.is_absolute()]
+            files = {str(path): path.read_bytes() for path in own}
             future = client.submit(csrl_run, msgspec.msgpack.encode((job, files)), pure=False)
             names[future.key] = name
             pending.add(future)

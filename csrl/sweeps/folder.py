@@ -1,8 +1,8 @@
-"""The result folder. Each file in it is written whole, and is named for the inputs behind it."""
+"""The result folder. Runs and models are written whole, and named for the inputs behind them."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ class Record(Struct, kw_only=True):
     recipe: Recipe
     trial: Trial
     digests: dict[str, str]
+    """Of every file that it read."""
     versions: dict[str, str]
     model: str | None
     """A path from the folder."""
@@ -47,16 +48,20 @@ class Folder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        lock = self.path / ".lock"
         try:
+            if lock.exists() and lock.stat().st_size:  # locking would empty it
+                raise CsrlError(f"{lock} was not written by csrl. Choose another folder with -o.")
             for part in ("runs", "models", "figures"):
                 (self.path / part).mkdir(parents=True, exist_ok=True)
-            held = FileLock(self.path / ".lock").acquire(timeout=0)
+            held = FileLock(lock).acquire(timeout=0)
         except Timeout:
             raise CsrlError(f"another csrl run is using {self.path}. Wait for it to end.") from None
         except OSError as error:
             raise CsrlError(f"cannot write in {self.path}: {error.strerror}.") from None
         with held:
-            remove_drafts(self.path)
+            for part in ("", "runs", "models", "figures", "reads", "earlier"):
+                remove_drafts(self.path / part)
             yield
 
     def model(self, name: str) -> Model | None:
@@ -64,6 +69,19 @@ class Folder:
 
     def record(self, name: str) -> Record | None:
         return self._read(f"runs/{name}.json", Record)
+
+    def records(self) -> list[Record]:
+        """Current or not."""
+        names = (path.stem for path in self.path.glob("runs/*.json"))
+        return [record for name in names if (record := self.record(name))]
+
+    def reads(self, name: str) -> list[str]:
+        """The files that a run read on first use."""
+        try:
+            content = (self.path / f"reads/{name}.json").read_bytes()
+            return msgspec.json.decode(content, type=list[str])
+        except (OSError, UnicodeError, msgspec.MsgspecError):
+            return []
 
     def _read(self, relative: str, kind: type[Saved]) -> Saved | None:
         """None for a file that is missing or damaged, and so has to be made again."""
@@ -84,9 +102,14 @@ class Folder:
     def save_record(self, name: str, record: Record) -> None:
         self.write(f"runs/{name}.json", msgspec.json.format(msgspec.json.encode(record)).decode())
 
+    def save_reads(self, name: str, paths: list[str]) -> None:
+        self.write(f"reads/{name}.json", msgspec.json.encode(paths).decode())
+
     def ensure_page(self, name: str, model: Model) -> None:
         if not (self.path / f"models/{name}.html").exists():
             self.write(f"models/{name}.html", views.show(model, "html"))
 
     def write(self, relative: str, text: str) -> None:
+        with suppress(OSError):  # writing then fails too, with a clear message
+            (self.path / relative).parent.mkdir(exist_ok=True)
         write_text(self.path / relative, text)

@@ -1,45 +1,40 @@
-"""What each run depends on, so that only those whose inputs changed are run again."""
+"""What a run is known to depend on before it starts: options, versions and the files it loads."""
 
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from csrl import library
 from csrl.domain import Domain
 from csrl.errors import CsrlError, UnknownNameError
-from csrl.files import digest
+from csrl.sweeps.job import Digests, Job, digests_of
 from csrl.sweeps.recipes import Recipe, Run
-
-Digests = dict[str, str]
-"""By path: absolute for a user's file, and from the prolog folder for a built-in one."""
-NAMING = "0.1.0"
-"""The release that fixed how runs are named. Another value would disown every saved run."""
-EQUIVALENT = {
-    # domains/connect4/search.pl
-    "ccfd0d8f7169a30f1e919d9cd75e45098f4d8f45d4dc6e18128e7d9f1deadb6a": (
-        "1ae0fb78adceb6f3280404ace7a4fd8e9896e7f7cb2d3b0f897b8657d3df2489"
-    ),
-}
-"""From a built-in file's digest to that of a released one which gives the same results."""
+from csrl.sweeps.versions import versions_for
+from csrl.sweeps.workers import run_in_process
 
 
 @dataclass(frozen=True)
-class NamedRun:
-    """Its names follow the content of its files, not their place."""
+class KeyedRun:
+    """Its keys follow the content of its files, not their place."""
 
     run: Run
-    name: str
-    model_name: str
+    key: str
+    model_key: str
     digests: Digests
+    """Of the files that Prolog loads."""
+    rival_digests: Digests
 
 
-def name_runs(runs: Iterable[Run]) -> tuple[list[NamedRun], list[str]]:
+def key_runs(runs: Iterable[Run]) -> tuple[list[KeyedRun], list[str]]:
     """The runs whose files load, and why the others do not.
 
-    Each distinct domain is loaded once, which refuses a misspelt name and shows what it reads.
+    Each distinct domain and rival is loaded once, which refuses a misspelt name and shows what
+    it reads.
     """
     read: dict[str, Digests] = {}
     failures: dict[str, None] = {}
@@ -48,44 +43,61 @@ def name_runs(runs: Iterable[Run]) -> tuple[list[NamedRun], list[str]]:
         key = repr((recipe.domain, recipe.tests, settings, recipe.inference_limit, recipe.policy))
         if key not in read:
             try:
-                read[key] = _files_read(recipe, settings)
+                read[key] = _files_loaded(recipe, settings)
             except UnknownNameError:
                 raise
             except CsrlError as error:
                 read[key], failures[str(error)] = {}, None
         return read[key]
 
-    named = [
-        _named(run, training, training | testing)
+    def rival_files(run: Run) -> Digests:
+        key = repr((run.recipe.function, list(run.recipe.options)))
+        if key not in read:
+            read[key] = _files_imported(run) if run.recipe.function else {}
+        return read[key]
+
+    keyed = [
+        _keyed(run, training, training | testing, rival_files(run))
         for run in runs
         if (training := files(run.recipe, run.recipe.settings))
         and (testing := files(run.recipe, run.recipe.settings | run.trial.settings))
     ]
-    return named, list(failures)
+    return keyed, list(failures)
 
 
-def _files_read(recipe: Recipe, settings: dict[str, str]) -> Digests:
+def _files_loaded(recipe: Recipe, settings: dict[str, str]) -> Digests:
     limit = recipe.inference_limit
     domain = Domain(recipe.domain, recipe.tests, settings, backend="prolog", inference_limit=limit)
     domain.close()
-    files = [*domain.files, *([library.locate("policy", recipe.policy)] if recipe.policy else [])]
-    return {str(path).removeprefix(f"{library.PROLOG}/"): digest(path) for path in files}
+    policy = [library.locate("policy", recipe.policy)] if recipe.policy else []
+    return digests_of([*domain.files, *policy])
 
 
-def _named(run: Run, for_training: Digests, for_all: Digests) -> NamedRun:
+def _files_imported(run: Run) -> Digests:
+    """A new process imports the code as it is now, where this one may hold an older copy."""
+    outcome = run_in_process(Job(run.recipe, run.trial, import_only=True), lambda: False)
+    if outcome.error:
+        raise UnknownNameError(f"rival {run.recipe.learner}: {outcome.error}")
+    return outcome.read
+
+
+def _keyed(run: Run, for_training: Digests, for_all: Digests, of_rival: Digests) -> KeyedRun:
     anywhere = msgspec.structs.replace(
         run.recipe,
         domain=Path(run.recipe.domain).name,
         tests=tuple(Path(name).name for name in run.recipe.tests),
         policy=None,
     )
-    model = _fingerprint(anywhere, _contents(for_training), NAMING)
-    return NamedRun(run, _fingerprint(model, run.trial, _contents(for_all)), model, for_all)
+    model = fingerprint(_given(anywhere), versions_for(run.recipe), [*for_training.values()])
+    key = fingerprint(model, _given(run.trial), [*for_all.values(), *of_rival.values()])
+    return KeyedRun(run, key, model, for_all, of_rival)
 
 
-def _contents(digests: Digests) -> list[str]:
-    return [EQUIVALENT.get(sha, sha) for sha in digests.values()]
+def _given(struct: Struct) -> dict[str, Any]:
+    """Fields at their default are left out, so that a new one renames no run."""
+    fields = msgspec.structs.fields(struct)
+    return {f.name: value for f in fields if (value := getattr(struct, f.name)) != f.default}
 
 
-def _fingerprint(*inputs: object) -> str:
+def fingerprint(*inputs: object) -> str:
     return hashlib.sha256(msgspec.json.encode(inputs, order="sorted")).hexdigest()[:16]

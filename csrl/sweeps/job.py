@@ -3,10 +3,11 @@
 import os
 import platform
 import sys
+import time
+from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from importlib.metadata import version
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
@@ -22,20 +23,40 @@ from csrl.orphans import exit_with_parent
 from csrl.policies.model import Model, Training
 from csrl.seeds import derive
 from csrl.sweeps.recipes import Recipe, Trial
+from csrl.sweeps.rivals import Rival
+from csrl.sweeps.versions import versions_for
 
 TIMED_EPISODES = 500
-AVERAGED = {"episodes", "success_rate", "net_return", "units_per_decision", "seconds_per_decision"}
+AVERAGED = {
+    "episodes",
+    "success_rate",
+    "cut_off",
+    "net_return",
+    "units_per_decision",
+    "seconds_per_decision",
+}
+NOT_SENT = (
+    " A cluster is sent only the files that Prolog reads while it loads, by a path relative to "
+    "itself. Read data in a directive, or run without --scheduler."
+)
+
+Digests = dict[str, str]
+"""By path: absolute for a user's file, and from the prolog folder for a built-in one."""
 
 
 class Job(Struct):
     recipe: Recipe
     trial: Trial
-    digests: dict[str, str]
-    """Of the user's files, by path, as they were when the sweep began."""
+    digests: Digests = {}
+    """Of the files that Prolog loads, as they were when the sweep began."""
+    rival_digests: Digests = {}
+    """Likewise, of those that importing the rival's function reads."""
     model_json: str | None = None
     """If another run has trained the model."""
     root: str = ""
     """The folder with copies of the user's files, on a worker that shares no disk."""
+    import_only: bool = False
+    """Only import the rival's function, and report what that reads."""
 
     def here(self, name: str) -> str:
         return self.root + name if name in self.digests else name
@@ -44,9 +65,21 @@ class Job(Struct):
 class Outcome(Struct):
     model_json: str | None = None
     """Of a new model, which is kept even if its test fails."""
+    read_in_training: Digests = {}
+    read: Digests = {}
+    """Both hold only the files that were read on first use."""
     figures: dict[str, Any] = {}
     versions: dict[str, str] = {}
     error: str | None = None
+
+
+def digests_of(paths: Iterable[Path], root: str = "") -> Digests:
+    """A file that has gone, such as a temporary one, is left out."""
+    return {
+        str(path).removeprefix(root).removeprefix(f"{library.PROLOG}/"): digest(path)
+        for path in paths
+        if path.is_file()
+    }
 
 
 def execute(job: Job) -> Outcome:
@@ -56,13 +89,24 @@ def execute(job: Job) -> Outcome:
         _work(job, outcome)
     except CsrlError as error:
         outcome.error = str(error).replace(job.root, "")
+        if job.root and "does not exist" in outcome.error:
+            outcome.error += NOT_SENT
     except Exception as error:  # a rival's own code, or no memory: the other runs go on
         outcome.error = f"{type(error).__name__}: {error}"
     return outcome
 
 
 def _work(job: Job, outcome: Outcome) -> None:
-    recipe, trial = job.recipe, job.trial
+    recipe, trial, began = job.recipe, job.trial, time.time()
+    outcome.versions = {name: version(name) for name in ("csrl", "numpy", "numba", "pyswip")}
+    outcome.versions |= {"python": platform.python_version(), **versions_for(recipe)}
+    rival = Rival(recipe.function, recipe.options) if recipe.function else None
+    imported = rival.files() if rival else []
+    if job.import_only:
+        outcome.read = digests_of(imported)
+        return
+    _check_unchanged(imported, job.rival_digests, job.root)
+    loaded: dict[Domain, list[Path]] = {}
 
     def load(settings: dict[str, str]) -> Domain:
         domain = Domain(
@@ -72,23 +116,47 @@ def _work(job: Job, outcome: Outcome) -> None:
             backend=recipe.backend,
             inference_limit=recipe.inference_limit,
         )
-        for path, expected in job.digests.items():
-            if digest(Path(job.here(path))) != expected:
-                raise CsrlError(f"{path} changed while the experiment ran.")
+        loaded[domain] = domain.files
+        policy = [library.locate("policy", job.here(recipe.policy))] if recipe.policy else []
+        _check_unchanged([*domain.files, *policy], job.digests, job.root)
         return domain
 
+    def read_on_first_use() -> Digests:
+        paths = [path for domain in loaded for path in domain.files if path not in loaded[domain]]
+        if rival:
+            # Python has opened the domain's files too, for their digests.
+            known = {*imported, *(path for files in loaded.values() for path in files)}
+            paths += [path for path in rival.files() if path not in known]
+        for path in paths:
+            if path.is_file() and began <= path.stat().st_mtime <= time.time():
+                raise CsrlError(changed(path))
+        return digests_of(paths, job.root)
+
     with load({}) as home:
-        outcome.versions = {name: version(name) for name in ("csrl", "numpy", "numba", "pyswip")}
-        outcome.versions |= {"python": platform.python_version(), "swipl": home.prolog_version}
+        outcome.versions["swipl"] = home.prolog_version
         cost = home.facts.default_cost if recipe.cost is None else recipe.cost
         model = _model(job, home, cost)
-        outcome.model_json = model.to_json() if model and not job.model_json else None
+        if model and not job.model_json:
+            outcome.read_in_training, outcome.model_json = read_on_first_use(), model.to_json()
         with load(trial.settings) if trial.settings else nullcontext(home) as domain:
-            if model:
-                figures = _measure(domain, model, trial, recipe.seed)
+            if rival:
+                figures = _measure_rival(rival, domain, recipe, trial, cost)
             else:
-                figures = _measure_rival(domain, recipe, trial, cost)
+                assert model
+                figures = _measure(domain, model, trial, recipe.seed)
+            outcome.read = read_on_first_use()
         outcome.figures = {"cost": cost, **figures}
+
+
+def _check_unchanged(paths: list[Path], expected: Digests, root: str) -> None:
+    """A worker on another machine may have the same file in another place."""
+    for path, found in digests_of(paths, root).items():
+        if found not in ([expected[path]] if path in expected else expected.values()):
+            raise CsrlError(changed(path))
+
+
+def changed(path: str | Path) -> str:
+    return f"{path} changed while the experiment ran, or differs on the machine that ran it."
 
 
 def _model(job: Job, domain: Domain, cost: float) -> Model | None:
@@ -116,9 +184,11 @@ def _measure(domain: Domain, model: Model, trial: Trial, seed: int) -> dict[str,
     return figures
 
 
-def _measure_rival(domain: Domain, recipe: Recipe, trial: Trial, cost: float) -> dict[str, Any]:
+def _measure_rival(
+    rival: Rival, domain: Domain, recipe: Recipe, trial: Trial, cost: float
+) -> dict[str, Any]:
     terms = {"domain": domain, "cost": cost, "episodes": trial.episodes, "seed": recipe.seed}
-    given = resolve_name(str(recipe.function))(**terms, **recipe.options)
+    given = rival.function(**terms, **recipe.options)
     figures = msgspec.to_builtins(dict(given), enc_hook=float)  # numpy's numbers, say
     for key, value in figures.items():
         averaged = key in AVERAGED or key.startswith(("level_", "use:")) or key.endswith("_se")

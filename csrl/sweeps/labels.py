@@ -6,11 +6,11 @@ from typing import Any
 
 from csrl.domain import prolog_text
 
-FIGURES = {"seed", "model", "return", "net_return", "success_rate", "training_units"}
+FIGURES = {"seed", "model", "return", "net_return", "success_rate", "cut_off", "training_units"}
 
 
-def swept_keys(variants: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Those with a list of values, and those in which two groups of one learner differ."""
+def swept_keys(variants: Sequence[Mapping[str, Any]], overridden: Sequence[str]) -> list[str]:
+    """Those with a list of values, those in which groups of one learner differ, and overrides."""
     listed = [key for each in variants for key, value in each.items() if isinstance(value, list)]
     groups = defaultdict[str, list[Mapping[str, Any]]](list)
     for each in variants:
@@ -21,9 +21,8 @@ def swept_keys(variants: Sequence[Mapping[str, Any]]) -> list[str]:
         for key in dict.fromkeys(key for each in same for key in each)
         if len({_label(each.get(key, "")) for each in same}) > 1
     ]
-    return [
-        key for key in dict.fromkeys(["learner", "cost", *listed, *differing]) if key != "seeds"
-    ]
+    keys = dict.fromkeys(["learner", "cost", *listed, *differing, *overridden])
+    return [key for key in keys if key != "seeds"]
 
 
 def labels(

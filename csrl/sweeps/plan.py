@@ -18,13 +18,16 @@ from csrl.files import read_text
 from csrl.options import LEARNERS, check_cost, learner_options
 from csrl.sweeps.labels import labels, swept_keys
 from csrl.sweeps.recipes import Recipe, Run, Trial
+from csrl.sweeps.references import check_reference
 
 MAX_RUNS = 100_000
 OPTIONS = {name for options in LEARNERS.values() for name in options.__struct_fields__}
 RUN_KEYS = {"domain", "cost", "seeds", "tests", "test_episodes", "backend", "inference_limit"}
+PLAIN_KEYS = RUN_KEYS - {"tests"}
 TABLES = {"set", "test_set"}
 RIVAL_KEYS = {"name", "policy", "function", "options"}
 FILE_KEYS = {"title", "learner", "timed", "reference", "rival"}
+RESERVED = RUN_KEYS | OPTIONS | FILE_KEYS
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,31 @@ class Experiment:
 def read_experiment(name: str | Path, first_seed: int = 0, **overrides: Any) -> Experiment:
     """`overrides` holds `backend`, `inference_limit`, `set` and `tests`, to apply to every run."""
     path = library.locate("experiment", name)
+    _check_keys(overrides, RUN_KEYS | {"set"})
     try:
         fields = tomllib.loads(read_text(path))
         # A run that two groups both ask for must not count as two seeds.
         runs = {repr(run): run for run in _runs(fields, path.parent, first_seed, overrides)}
         reference = msgspec.convert(fields.get("reference", []), list[dict[str, Any]])
+        if reference:  # as the file has them, since an override may leave some rows out
+            rows = [run.labels for run in _runs(fields, path.parent, 0, {})]
+            check_reference(reference, rows, RUN_KEYS | OPTIONS | TABLES)
     except (tomllib.TOMLDecodeError, CsrlError, msgspec.ValidationError) as error:
         message = str(error).replace("`", "").replace("$.", "").rstrip(".")
         raise CsrlError(f"{name}: {message}{'' if message.endswith('?') else '.'}") from None
-    return Experiment(str(fields.get("title", path.stem)), list(runs.values()), reference)
+    title = str(fields.get("title", path.stem))
+    if options := _as_options(overrides):
+        title += f" (with {' '.join(options)})"
+    return Experiment(title, list(runs.values()), reference)
+
+
+def _as_options(overrides: Mapping[str, Any]) -> list[str]:
+    settings = overrides.get("set", {})
+    return [
+        *(f"--set {name}={prolog_text(value)}" for name, value in settings.items()),
+        *(f"--tests {name}" for name in overrides.get("tests", ())),
+        *(f"--{key.replace('_', '-')} {overrides[key]}" for key in overrides if key in PLAIN_KEYS),
+    ]
 
 
 def _runs(
@@ -56,7 +75,10 @@ def _runs(
     more_tests = [_find("tests", name, Path()) for name in overrides.get("tests", ())]
     for variant in variants:
         _override(variant, overrides)
-    swept = swept_keys(variants)
+    # What the command line changes gets a column too, so that results.csv says what ran.
+    changed = [key for key in overrides if key in RUN_KEYS and overrides[key] not in ((), [])]
+    settings = {f"set.{name}": value for name, value in overrides.get("set", {}).items()}
+    swept = swept_keys(variants, [*changed, *settings])
     total = 0
     for variant in variants:
         seeds = _seeds(variant.pop("seeds", 1), first_seed)
@@ -65,7 +87,8 @@ def _runs(
             raise CsrlError(f"there are more than {MAX_RUNS:,} runs, which is the limit.")
         for values in product(*choices):
             chosen = _unshadowed(dict(zip(variant, values, strict=True)))
-            shown = labels(chosen, swept, reserved=RUN_KEYS | OPTIONS | FILE_KEYS)
+            tests = [*_tests(chosen), *overrides.get("tests", ())]
+            shown = labels(chosen | settings | {"tests": tests}, swept, RESERVED)
             trial = {
                 "settings": _settings(chosen, "test_set"),
                 "episodes": chosen.get("test_episodes", EPISODES),
@@ -79,7 +102,7 @@ def _runs(
 
 def _override(variant: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     settings = overrides.get("set", {})
-    variant |= {key: value for key, value in overrides.items() if key in RUN_KEYS - {"tests"}}
+    variant |= {key: value for key, value in overrides.items() if key in PLAIN_KEYS}
     variant |= {f"set.{name}": value for name, value in settings.items()}
     if isinstance(tables := variant.get("set"), list):
         variant["set"] = [
@@ -162,12 +185,13 @@ def _seeds(seeds: Any, first: int) -> Sequence[int]:
     raise CsrlError(f"seeds must be how many, or a list of them, not {seeds!r}.")
 
 
-def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) -> dict[str, Any]:
+def _tests(chosen: Mapping[str, Any]) -> Sequence[Any]:
     tests = chosen.get("tests", ())
-    tests = [
-        _find("tests", name, folder)
-        for name in (tests if isinstance(tests, list | tuple) else [tests])
-    ]
+    return tests if isinstance(tests, list | tuple) else [tests]
+
+
+def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) -> dict[str, Any]:
+    tests = [_find("tests", name, folder) for name in _tests(chosen)]
     if (backend := chosen.get("backend", BACKENDS[0])) not in BACKENDS:
         raise CsrlError(f"the backend is native or prolog, not {backend}.")
     if "name" in chosen:
@@ -176,7 +200,8 @@ def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) 
         }
     else:
         given = {key: value for key, value in chosen.items() if key in OPTIONS}
-        options = msgspec.structs.asdict(learner_options(chosen["learner"], given))
+        checked = learner_options(chosen["learner"], given)
+        options = {key: getattr(checked, key) for key in given}
     return {
         "learner": chosen["learner"],
         "domain": _find("domain", chosen["domain"], folder),

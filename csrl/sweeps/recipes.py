@@ -1,9 +1,11 @@
-"""What defines one run. Saved runs are named for these fields, so a new one needs a migration."""
+"""What defines one run. Give a new field a default, and no saved run is renamed."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+
+from csrl.domain import BACKENDS, INFERENCE_LIMIT
 
 Positive = Annotated[int, Meta(ge=1)]
 
@@ -18,8 +20,9 @@ class Recipe(Struct, frozen=True):
     cost: float | None
     seed: int
     options: dict[str, Any]
-    backend: str
-    inference_limit: Positive
+    """Only those that the experiment gives."""
+    backend: str = BACKENDS[0]
+    inference_limit: Positive = INFERENCE_LIMIT
     policy: str | None = None
     """A rival's policy file."""
     function: str | None = None

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 from csrl.policies.model import CurvePoint
-from csrl.sweeps.folder import Folder
+from csrl.sweeps.outputs import PLOTS
 from csrl.sweeps.plan import Experiment
 from csrl.sweeps.summary import FOOTNOTE, Group, summary_table
 from csrl.views.figures import Point, chart
@@ -19,21 +19,15 @@ AXES = {
     "units_per_decision": ("units a decision", 1.0),
     "seconds_per_decision": ("microseconds a decision", 1e6),
 }
-PLOTS = {
-    "success-against-price": ("cost", "success_rate"),
-    "net-return-against-price": ("cost", "net_return"),
-    "success-against-units": ("units_per_decision", "success_rate"),
-    "success-against-time": ("seconds_per_decision", "success_rate"),
-}
 
 
-def write_report(
+def report_files(
     experiment: Experiment,
-    folder: Folder,
     groups: list[Group],
     curves: Mapping[str, list[CurvePoint]],
     failures: list[str],
-) -> None:
+) -> dict[str, str]:
+    """Their text, by path from the result folder."""
     # A plot with a line for every way of testing could not be read, so it shows the first.
     plotted = [group for group in groups if _tested_as_usual(group, groups[0])]
     figures = {name: svg for name, axes in PLOTS.items() if (svg := _plot(plotted, *axes))}
@@ -43,10 +37,6 @@ def write_report(
         ends = [points[-1].x for points in learning.values()]
         unlike = max(ends) > 10 * min(ends)  # or the short curves would be squashed
         figures["learning-curves"] = chart(learning, "training episodes", "net return", unlike)
-    for name in {*PLOTS, "learning-curves"} - set(figures):
-        (folder.path / f"figures/{name}.svg").unlink(missing_ok=True)
-    for name, svg in figures.items():
-        folder.write(f"figures/{name}.svg", svg)
     header, rows = summary_table(groups, experiment.reference)
     links = [
         [
@@ -64,7 +54,7 @@ def write_report(
         failures=failures,
         figures=figures,
     )
-    folder.write("report.html", page)
+    return {"report.html": page} | {f"figures/{name}.svg": svg for name, svg in figures.items()}
 
 
 def _tested_as_usual(group: Group, first: Group) -> bool:

@@ -2,14 +2,16 @@
 
 import csv
 import io
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from csrl.policies.model import CurvePoint
 from csrl.sweeps.folder import Folder, Record
+from csrl.sweeps.outputs import check_outputs, write_outputs
 from csrl.sweeps.plan import Experiment
 from csrl.sweeps.recipes import Run
 from csrl.sweeps.summary import FOOTNOTE, Group, summary_table
@@ -36,25 +38,33 @@ class Results:
     @cached_property
     def groups(self) -> list[Group]:
         """The runs that differ only in their seed."""
-        groups = defaultdict[tuple[Any, ...], list[Row]](list)
+        groups: dict[str, Group] = {}
         for (run, _), row in zip(self.finished, self.rows, strict=True):
-            groups[tuple((key, row[key]) for key in run.labels)].append(row)
-        return [Group(dict(labels), rows) for labels, rows in groups.items()]
+            labels = {key: row[key] for key in run.labels}
+            recipe = msgspec.structs.replace(run.recipe, seed=0, cost=row["cost"])
+            group = groups.setdefault(repr((labels, recipe, run.trial)), Group(labels, []))
+            # One run may be asked for in two ways, as with a cost that is also the default.
+            if all(other["seed"] != row["seed"] for other in group.rows):
+                group.rows.append(row)
+        return list(groups.values())
 
     def table(self) -> str:
         header, rows = summary_table(self.groups, self.experiment.reference)
         return f"{self.experiment.title}\n\n{table(header, rows, left=())}\n\n{FOOTNOTE}"
 
     def write(self) -> None:
-        from csrl.sweeps.report import write_report  # matplotlib is slow to import
+        from csrl.sweeps.report import report_files  # matplotlib is slow to import
 
-        self.folder.write("results.csv", _csv(self.rows))
         curves: dict[str, list[CurvePoint]] = {}
         for path in dict.fromkeys(row["model"] for row in self.rows if row["model"]):
             if model := self.folder.model(Path(path).stem):
                 self.folder.ensure_page(Path(path).stem, model)
                 curves[path] = model.training.curve
-        write_report(self.experiment, self.folder, self.groups, curves, self.failures)
+        report = report_files(self.experiment, self.groups, curves, self.failures)
+        # The runs may have taken hours, and have read more than was known at the start.
+        read = (Path(path) for _, record in self.finished for path in record.digests)
+        check_outputs(self.folder, filter(Path.is_absolute, read))
+        write_outputs(self.folder, {"results.csv": _csv(self.rows), **report})
 
 
 def _csv(rows: list[Row]) -> str:

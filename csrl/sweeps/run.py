@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,13 @@ from csrl.errors import CsrlError, UnknownNameError, log
 from csrl.progress import Progress, silent
 from csrl.sweeps.cluster import run_on_cluster
 from csrl.sweeps.folder import Folder, Record, model_path
-from csrl.sweeps.inputs import NamedRun, name_runs
-from csrl.sweeps.job import Job, Outcome
+from csrl.sweeps.inputs import KeyedRun, key_runs
+from csrl.sweeps.job import Job, Outcome, changed
+from csrl.sweeps.names import Names
+from csrl.sweeps.outputs import check_outputs
 from csrl.sweeps.plan import read_experiment
 from csrl.sweeps.results import Results
+from csrl.sweeps.versions import versions_for
 from csrl.sweeps.workers import Outcomes, run_locally
 
 Pool = Callable[[Iterator[tuple[str, Job]]], Outcomes]
@@ -34,7 +36,7 @@ def run(
     """Runs that fail are listed in the result's `failures`, and the next call tries them again."""
     plan = read_experiment(experiment, seed, **overrides)
     try:
-        runs, failures = name_runs(plan.runs)
+        runs, failures = key_runs(plan.runs)
     except UnknownNameError as error:
         raise CsrlError(f"{experiment}: {error}") from None
     if not runs:
@@ -48,41 +50,49 @@ def run(
         else partial(run_locally, size=jobs or cores())
     )
     with store.locked():
-        failures += _complete(_missing(runs, store), store, pool, progress)
-        finished = [(each.run, record) for each in runs if (record := store.record(each.name))]
-        _mention_other_releases([record for _, record in finished])
+        names = Names(store)
+        inputs = (path for each in runs for path in _all_read(each, names))
+        check_outputs(store, filter(Path.is_absolute, map(Path, inputs)))
+        failures += _complete(_missing(runs, store, names), store, names, pool, progress)
+        finished = [(each.run, rec) for each in runs if (rec := store.record(names.of_run(each)))]
         results = Results(plan, store, finished, failures)
         results.write()
     return results
 
 
-def _missing(runs: list[NamedRun], store: Folder) -> dict[str, NamedRun]:
-    opens = cache(lambda name: store.model(name) is not None)
+def _all_read(each: KeyedRun, names: Names) -> dict[str, str]:
+    return each.digests | each.rival_digests | names.read(each, each.key)
+
+
+def _missing(runs: list[KeyedRun], store: Folder, names: Names) -> dict[str, KeyedRun]:
+    opens = cache(lambda path: store.model(Path(path).stem) is not None)
     return {
-        each.name: each
+        each.key: each
         for each in runs
-        if not (record := store.record(each.name)) or (record.model and not opens(each.model_name))
+        if not (record := store.record(names.of_run(each)))
+        or (record.model and not opens(record.model))
     }
 
 
 def _complete(
-    missing: dict[str, NamedRun], store: Folder, pool: Pool, progress: Progress
+    missing: dict[str, KeyedRun], store: Folder, names: Names, pool: Pool, progress: Progress
 ) -> Iterator[str]:
     """Save each run as it ends, and give the failures."""
     total, trained = len(missing), set[str]()
     progress(0.0, f"0 of {total} done")
     while missing:
         # Of the runs that share a model, one trains it, and the others wait for the next wave.
-        wave: dict[str, NamedRun] = {}
+        wave: dict[str, KeyedRun] = {}
         for each in missing.values():
-            wave.setdefault(each.name if each.model_name in trained else each.model_name, each)
-        jobs = ((each.name, _job(each, store)) for each in wave.values())
+            wave.setdefault(each.key if each.model_key in trained else each.model_key, each)
+        jobs = ((each.key, _job(each, store, names)) for each in wave.values())
         with closing(pool(jobs)) as outcomes:
-            for name, outcome in outcomes:
-                each = missing.pop(name)
-                _save(each, outcome, store)
+            for key, outcome in outcomes:
+                each = missing.pop(key)
+                outcome = _vetted(each, outcome, names)
+                _save(each, outcome, store, names)
                 if outcome.model_json or not outcome.error:
-                    trained.add(each.model_name)
+                    trained.add(each.model_key)
                 if outcome.error:
                     failure = f"the run with {each.run.description} failed: {outcome.error}"
                     log.warning(failure)
@@ -91,31 +101,33 @@ def _complete(
                 progress(done / total, f"{done} of {total} done")
 
 
-def _job(each: NamedRun, store: Folder) -> Job:
-    own = {path: sha for path, sha in each.digests.items() if Path(path).is_absolute()}
-    model = store.model(each.model_name)
-    return Job(each.run.recipe, each.run.trial, own, model.to_json() if model else None)
+def _job(each: KeyedRun, store: Folder, names: Names) -> Job:
+    model = store.model(names.of_model(each))
+    text = model.to_json() if model else None
+    return Job(each.run.recipe, each.run.trial, each.digests, each.rival_digests, text)
 
 
-def _save(each: NamedRun, outcome: Outcome, store: Folder) -> None:
+def _vetted(each: KeyedRun, outcome: Outcome, names: Names) -> Outcome:
+    """Nothing is kept of a run that had other inputs than its name would say."""
+    if outcome.versions and not versions_for(each.run.recipe).items() <= outcome.versions.items():
+        return Outcome(error="its worker has another version of csrl. Install this one there.")
+    if paths := names.differing(outcome.read_in_training) + names.differing(outcome.read):
+        return Outcome(error=changed(paths[0]))
+    return outcome
+
+
+def _save(each: KeyedRun, outcome: Outcome, store: Folder, names: Names) -> None:
     if outcome.model_json:
-        store.save_model(each.model_name, outcome.model_json)
+        names.note(each, each.model_key, outcome.read_in_training)
+        store.save_model(names.of_model(each), outcome.model_json)
     if not outcome.error:
+        names.note(each, each.key, names.read(each, each.model_key) | outcome.read)
         record = Record(
             recipe=each.run.recipe,
             trial=each.run.trial,
-            digests=each.digests,
+            digests=_all_read(each, names),
             versions=outcome.versions,
-            model=None if each.run.recipe.function else model_path(each.model_name),
+            model=None if each.run.recipe.function else model_path(names.of_model(each)),
             figures=outcome.figures,
         )
-        store.save_record(each.name, record)
-
-
-def _mention_other_releases(records: list[Record]) -> None:
-    current = version("csrl")
-    if others := sorted({record.versions.get("csrl", current) for record in records} - {current}):
-        log.warning(
-            f"runs made by csrl {' and '.join(others)} were kept. "
-            f"To repeat them with {current}, use another folder."
-        )
+        store.save_record(names.of_run(each), record)

@@ -7,6 +7,7 @@ from typing import Any
 from scipy.special import betaincinv
 
 from csrl.statistics import margin
+from csrl.sweeps.references import figures_for
 from csrl.views import words
 
 FOOTNOTE = (
@@ -60,10 +61,9 @@ def summary_table(
         if "seconds_per_decision" in present:
             row["us a decision"] = _format(group.mean("seconds_per_decision"), 1e6, ",.1f")
         row["net return"] = _interval(group, "net_return", 1, ".3f")
-        for entry in reference:
-            if all(group.labels.get(key, value) == value for key, value in entry.items()):
-                row |= {key: str(entry[key]) for key in entry if key not in group.labels}
-        rows.append(row)
+        if any(any(each.values("cut_off")) for each in groups):
+            row["% cut off"] = _format(group.mean("cut_off"), 100, ".3g")
+        rows.append(row | figures_for(group.labels, reference))
     header = list(dict.fromkeys(key for row in rows for key in row))
     return header, [[row.get(key, "-") for key in header] for row in rows]
 

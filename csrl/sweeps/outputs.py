@@ -1,0 +1,96 @@
+"""results.csv, report.html and the figures. A user's own files may have these names too."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+
+from csrl.errors import CsrlError, log
+from csrl.files import digest, read_text
+from csrl.sweeps.folder import Folder
+
+PLOTS = {
+    "success-against-price": ("cost", "success_rate"),
+    "net-return-against-price": ("cost", "net_return"),
+    "success-against-units": ("units_per_decision", "success_rate"),
+    "success-against-time": ("seconds_per_decision", "success_rate"),
+}
+OUTPUTS = ["results.csv", "report.html", *(f"figures/{n}.svg" for n in [*PLOTS, "learning-curves"])]
+LEDGER = ".csrl-outputs"
+"""The digests of the outputs that csrl wrote."""
+
+
+def check_outputs(folder: Folder, inputs: Iterable[Path]) -> None:
+    """Refuse a folder in which writing would replace an input, or a file of the user's."""
+    files = [file for file in set(inputs) if file.is_file()]
+    for path in _present(folder):
+        if any(path.samefile(file) for file in files):
+            problem = "is an input of the experiment"
+        elif not (path.is_file() and _written_by_csrl(folder, path)):
+            problem = "was not written by csrl, or was edited since"
+        else:
+            continue
+        raise CsrlError(
+            f"{path} {problem}, so csrl will not replace it. "
+            "Move it, or choose another folder with -o."
+        )
+
+
+def write_outputs(folder: Folder, texts: Mapping[str, str]) -> None:
+    """Replace the outputs, and remove those that no longer apply. Call `check_outputs` first."""
+    _keep_earlier_rows(folder, texts["results.csv"])
+    old = [digest(path) for path in _present(folder)]
+    new = [sha256(text.encode()).hexdigest() for text in texts.values()]
+    folder.write(LEDGER, "\n".join([*old, *new]))  # both, since the writing may be cut short
+    for name in OUTPUTS:
+        if name in texts:
+            folder.write(name, texts[name])
+        else:
+            (folder.path / name).unlink(missing_ok=True)
+
+
+def _present(folder: Folder) -> list[Path]:
+    return [path for name in OUTPUTS if (path := folder.path / name).exists()]
+
+
+def _keep_earlier_rows(folder: Folder, table: str) -> None:
+    """Someone may have published the figures of a row that is about to go."""
+    if not (path := folder.path / "results.csv").exists():
+        return
+    earlier = path.read_bytes().decode()
+    if set(earlier.splitlines()[1:]) - set(table.splitlines()):
+        names = (f"earlier/results-{number}.csv" for number in count(1))
+        name = next(name for name in names if not os.path.lexists(folder.path / name))
+        folder.write(name, earlier)
+        log.warning(f"results.csv had rows that are no longer current. It is kept as {name}.")
+
+
+def _written_by_csrl(folder: Folder, path: Path) -> bool:
+    with suppress(OSError, CsrlError, csv.Error):
+        if (ledger := folder.path / LEDGER).exists():
+            return digest(path) in read_text(ledger).split()
+        # Release 0.2.0 kept no ledger, so its files are known by their content.
+        if path.name == "results.csv":
+            return _lists_the_records(folder, read_text(path))
+        report = read_text(folder.path / "report.html")
+        made_by_csrl = 'Every run is in <a href="results.csv">' in report
+        return made_by_csrl and (text := read_text(path)) != "" and text in report
+    return False
+
+
+def _lists_the_records(folder: Folder, table: str) -> bool:
+    """From `seed` on, each row holds just what some record does."""
+    header, *rows = [*csv.reader(io.StringIO(table))] or [[]]
+    if header[:2] != ["learner", "cost"] or "seed" not in header or not rows:
+        return table == "model\n"  # every run had failed
+    first = header.index("seed")
+    saved = [{"seed": r.recipe.seed, **r.figures, "model": r.model} for r in folder.records()]
+    cells = {
+        tuple("" if row.get(key) is None else str(row[key]).lstrip("'") for key in header[first:])
+        for row in saved
+    }
+    return all(tuple(cell.lstrip("'") for cell in row[first:]) in cells for row in rows)

@@ -1,0 +1,15 @@
+"""The versions that runs are named for. Raise one whenever its results, or a default, change."""
+
+from csrl.sweeps.recipes import Recipe
+
+VERSIONS = {
+    "tg": 2,
+    "direct": 2,
+    "evaluation": 2,  # the meter, the episodes and the figures
+}
+
+
+def versions_for(recipe: Recipe) -> dict[str, str]:
+    """Those that a run depends on. Learners also play episodes, so all depend on evaluation."""
+    parts = ["evaluation"] if recipe.policy or recipe.function else [recipe.learner, "evaluation"]
+    return {part: str(VERSIONS[part]) for part in parts}
