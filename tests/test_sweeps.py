@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from conftest import COMMAND, DOMAINS, ROOT
@@ -313,8 +314,16 @@ def test_every_output_shows_an_override(cli, sweep, tmp_path):
 
 
 def test_one_run_asked_for_twice_is_one_seed(sweep, tmp_path):
-    (group,) = csrl.run(sweep("[[tg]]\ncost = 0.1\n[[tg]]"), tmp_path / "out").groups
-    assert len(group.rows) == 1
+    experiment = sweep("seeds = [0]\n[[tg]]\ncost = 0.1\n[[tg]]")
+    (group,) = csrl.run(experiment, tmp_path / "out", seed=np.int64(3)).groups
+    assert [row["seed"] for row in group.rows] == [3]
+
+
+@pytest.mark.parametrize("wrong", [{"seed": None}, {"jobs": 1.5}, {"progress": 1}, {"sett": {}}])
+def test_a_wrong_argument_is_refused_before_anything_runs(sweep, tmp_path, wrong):
+    with pytest.raises(csrl.CsrlError, match=next(iter(wrong))):
+        csrl.run(sweep(""), tmp_path / "out", **wrong)
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("share", [0, 0.25])

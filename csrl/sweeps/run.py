@@ -8,6 +8,7 @@ from typing import Any
 
 from csrl.crew import cores
 from csrl.errors import CsrlError, UnknownNameError, log
+from csrl.options import check_jobs, check_path, check_type, check_whole, plain
 from csrl.progress import Progress, silent
 from csrl.sweeps.cluster import run_on_cluster
 from csrl.sweeps.folder import Folder, Record, model_path
@@ -34,7 +35,11 @@ def run(
     **overrides: Any,
 ) -> Results:
     """Runs that fail are listed in the result's `failures`, and the next call tries them again."""
-    plan = read_experiment(experiment, seed, **overrides)
+    experiment = check_path("the experiment", experiment)
+    folder = None if folder is None else check_path("the folder", folder)
+    seed, jobs = check_whole("seed", seed), check_jobs(jobs)
+    check_type("progress", progress, Callable, "a function")
+    plan = read_experiment(experiment, seed, **{key: plain(overrides[key]) for key in overrides})
     try:
         runs, failures = key_runs(plan.runs)
     except UnknownNameError as error:
