@@ -34,7 +34,12 @@ explore(Nodes, Candidates, Temperature, numbers([Examples, Won, Totals, Units]))
            ( retractall(candidates(Leaf, _)), assertz(candidates(Leaf, Queries)) )),
     attempt(Care, ( episode(Care, boltzmann(Temperature), Steps, Last),
                     totals(Steps, Totals),
-                    examples(Steps, Care, Last, Examples),
+                    new_meter(1.0Inf, Meter),
+                    random_property(state(Random)),
+                    action_leaves(Care, Last, Meter, Ending),
+                    close_meter(Meter),
+                    examples(Steps, Care, Ending, Examples),
+                    drew_nothing(Care, Random),
                     won(Care, Last, Won)
                   )),
     totals(Steps, [_, _, Units, _]).
@@ -52,25 +57,15 @@ noisy_best(Temperature, Leaf, Best0, Best) :-
     ( Best0 = Top-_, Top @> Score/Noise -> Best = Best0 ; Best = Score/Noise-Leaf ).
 
 examples([], _, _, []).
-examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Care, Last,
+examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Care, Ending,
          [[Leaf, Gain, Answers, Next]|Examples]) :-
     Gain is float(Reward),
     candidates(Leaf, Queries),
-    random_property(state(Random)),
     answers(Queries, Care, State, Action, Meter, Answers),
-    drew_nothing(Care, Random),
     close_meter(Meter),
-    (   Steps = [step(_, _, chosen(_, Leaves), _, _)|_]
-    ->  true
-    ;   action_leaves_at_end(Care, Last, Leaves)
-    ),
+    ( Steps = [step(_, _, chosen(_, Leaves), _, _)|_] -> true ; Leaves = Ending ),
     maplist(arg(2), Leaves, Next),
-    examples(Steps, Care, Last, Examples).
-
-action_leaves_at_end(Care, Last, Leaves) :-
-    new_meter(1.0Inf, Meter),
-    action_leaves(Care, Last, Meter, Leaves),
-    close_meter(Meter).
+    examples(Steps, Care, Ending, Examples).
 
 answers([], _, _, _, _, []).
 answers([Query|Queries], Care, State, Action, Meter, [Answer|Answers]) :-

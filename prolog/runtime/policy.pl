@@ -76,7 +76,9 @@ decide(rules(Count, Budget), Care, State, Meter, Action, rule(Number)) :-
 decide(tree, Care, State, Meter, Action, leaves(Leaves)) :-
     has_action(Care, State),
     new_meter(1.0Inf, Meter),
+    random_property(state(Random)),
     action_leaves(Care, State, Meter, Leaves),
+    drew_nothing(Care, Random),
     max_member(leaf(Top, _, _), Leaves),
     findall(Best, ( member(leaf(Value, _, Best), Leaves), Value =:= Top ), Ties),
     length(Ties, Count),
@@ -92,9 +94,7 @@ affordable_rule(Count, Number, Care, State, Meter, Action) :-
 %   leaf(Value, Id, Action) for each legal action.
 action_leaves(Care, State, Meter, Leaves) :-
     actions(Care, State, Actions),
-    random_property(state(Random)),
-    maplist(sort_down(0, Care, State, Meter), Actions, Leaves),
-    drew_nothing(Care, Random).
+    maplist(sort_down(0, Care, State, Meter), Actions, Leaves).
 
 sort_down(Id, Care, State, Meter, Action, Leaf) :-
     node(Id, Node),
