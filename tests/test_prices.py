@@ -94,6 +94,15 @@ def test_a_conjunction_with_no_cost_pays_for_its_parts(bill, declarations, body,
     assert bill(declarations, body) == units
 
 
+def test_a_priced_test_may_recurse_deeply_beside_a_free_one(write):
+    text = """
+        deep(_, 0). deep(S, N) :- N > 0, M is N - 1, deep(S, M).
+        test(deep(+state, 1)). test(deep(+state, 300_000), [cost(9)]).
+    """
+    with csrl.Domain(write("d.pl", LAMP + text)) as domain:
+        assert "deep(300000)" in domain.query("lamp(on)")["on"]
+
+
 MEANT = [
     ("test((lit(+state), meter(+state)), [cost(0)])." + DEAR, "lit(S), meter(S)", 0),
     ("w(S) :- meter(S). test(w(+state), [cost(0)])." + DEAR, "w(S)", 0),

@@ -36,6 +36,15 @@ def test_an_episode_does_not_depend_on_what_the_last_one_drew(write):
     assert len(set(returns[0])) == 20
 
 
+def test_a_domain_that_seeds_each_episode_alike_is_refused(write):
+    text = LAMP.replace("random_member", "set_random(seed(1)), random_member")
+    with (
+        csrl.Domain(write("d.pl", text)) as domain,
+        pytest.raises(csrl.CsrlError, match=r"d.pl:2: .*fixed random seed"),
+    ):
+        csrl.train(domain, episodes=5)
+
+
 def test_train_revise_and_evaluate_refuse_a_random_test(write):
     path = write("d.pl", LAMP + "flicker(_) :- maybe(0.7). test(flicker(+state)).")
     model, domain = csrl.open_model(write("p.pl", ANY), path)

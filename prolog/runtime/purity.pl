@@ -37,10 +37,20 @@ vet_purity(Journal) :-
     maplist(retractall, [noted(_, _, _, _), spent(_, _)]),
     with_seed(0, keep_journal(Episodes)),
     raise_load_faults,
+    refuse_fixed_seed(Episodes),
     append(Episodes, Entries),
     reverse(Entries, Backwards),
     with_seed(0, maplist(replay, Backwards)),
     ( database_changed -> packed(Episodes, Journal) ; Journal = null ).
+
+refuse_fixed_seed(Episodes) :-
+    findall(After, member([entry(start, _, _, After)|_], Episodes), Draws),
+    (   sort(Draws, [_])
+    ->  predicate_place(csrl_domain:initial_state(_), Place),
+        complain(Place, 'initial_state/1 sets a fixed random seed, so all episodes would be \c
+                         alike. Remove the call of set_random/1, and use --seed.', [])
+    ;   true
+    ).
 
 %!  note_database is det.
 %   Note the generation that each dynamic predicate has after loading.

@@ -172,9 +172,11 @@ watch(Id) :-
            assertz(Watcher:(Head :- csrl_unpriced:watched(Id, Module:Head)))),
     assertz(mode(Goal, Kind, Places, Watcher, Id)).
 
+% Without @/2, each level of a recursion would search the whole stack for its module.
 report_calls(Module:Name/Arity) :-
     functor(Head, Name, Arity),
-    wrap_predicate(Module:Head, csrl_price, Wrapped, ( csrl_unpriced:calling(Head), Wrapped )).
+    wrap_predicate(Module:Head, csrl_price, Wrapped,
+                   ( csrl_unpriced:calling(Head), @(Wrapped, Module) )).
 
 :- public watched/2, calling/1.
 
