@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from csrl.domain import Domain
-    from csrl.errors import CsrlError
-    from csrl.evaluation import evaluate
+    from csrl.common.errors import CsrlError
+    from csrl.domains.opening import open_model
+    from csrl.domains.prolog.domain import Domain
+    from csrl.evaluation.episodes import evaluate
     from csrl.learners.training import revise, train
-    from csrl.opening import open_model
     from csrl.policies.model import Model
     from csrl.sweeps.run import run
     from csrl.views import show
@@ -27,11 +27,11 @@ __all__ = [
 
 # Imported on first use, so that --help and each Prolog process start quickly.
 _HOMES = {
-    "CsrlError": "errors",
-    "Domain": "domain",
+    "CsrlError": "common.errors",
+    "Domain": "domains.prolog.domain",
     "Model": "policies.model",
-    "evaluate": "evaluation",
-    "open_model": "opening",
+    "evaluate": "evaluation.episodes",
+    "open_model": "domains.opening",
     "revise": "learners.training",
     "run": "sweeps.run",
     "show": "views",

@@ -20,11 +20,11 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 from river.tree import HoeffdingTreeRegressor
 
 import csrl
-from csrl.crew import Crew
-from csrl.domain import BACKENDS
+from csrl.domains.pool import WorkerPool
+from csrl.domains.prolog.domain import BACKENDS
 from csrl.learners.direct.sampling import Sampler
-from csrl.learners.tg import TG, Bud
-from csrl.options import TGOptions
+from csrl.learners.options import TGOptions
+from csrl.learners.tg.growth import TG, Bud
 from csrl.policies.tree import Split
 
 GAME = pyspiel.load_game("connect_four")
@@ -130,8 +130,8 @@ def skipping() -> None:
 def river() -> None:
     """The same examples for both: the paper's 27 tests on a move, and its return in a rollout."""
     model, domain = csrl.open_model("search1", "connect4")
-    with domain, Crew(domain) as crew:
-        sampler = Sampler(crew)
+    with domain, WorkerPool(domain) as pool:
+        sampler = Sampler(pool)
         table = sampler.table([sampler.sample(model.policy, 500, [0, 1, 0, 0, 1], 0)])
     names = [feature.goals[0] for feature in sampler.features]
     examples = [

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 import csrl
-from csrl.evaluation import Evaluation
+from csrl.evaluation.episodes import Evaluation
 from csrl.policies.rules import RuleList
 from csrl.views.tables import table
 

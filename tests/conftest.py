@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 import csrl
+from csrl.logic.literals import Literal
+from csrl.logic.reader import read_term
+from csrl.policies.rules import Rule, RuleList
 
 ROOT = Path(__file__).parent.parent
 DOMAINS = Path(__file__).parent / "domains"
@@ -59,6 +62,12 @@ def tree_model(connect4):
 def tree_file(tree_model, tmp_path):
     tree_model.save(tmp_path / "tree.json")
     return "tree.json"
+
+
+def rule_list(*bodies, budget=None):
+    """From goals as text, which the domain checks when it runs them."""
+    rules = [Rule(tuple(Literal(read_term(g), read_term(g)) for g in body)) for body in bodies]
+    return RuleList(rules, budget)
 
 
 def swipl(*files, goal):

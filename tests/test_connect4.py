@@ -6,7 +6,7 @@ from conftest import swipl
 from oracles import Board, connect4_positions
 
 import csrl
-from csrl.library import BUILT_IN
+from csrl.domains.library import BUILT_IN
 
 
 @pytest.fixture(scope="module")

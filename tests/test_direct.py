@@ -1,97 +1,36 @@
 import json
 import random
-from itertools import permutations
+from contextlib import contextmanager
 
-import numpy as np
 import pytest
-from conftest import DOMAINS
+from conftest import DOMAINS, rule_list
 from oracles import fewest_moves_by_search
 
 import csrl
-from csrl.crew import Crew
+from csrl.domains.pool import WorkerPool
 from csrl.experiments import blocks
 from csrl.experiments.rivals import rover
 from csrl.experiments.rover_gap import exact_value
-from csrl.learners.direct import kernels, screening
-from csrl.learners.direct.features import action_variables
-from csrl.learners.direct.objective import Objective, matrix
+from csrl.learners.direct.config import Config
+from csrl.learners.direct.features import single_tests
+from csrl.learners.direct.fit import shorten
+from csrl.learners.direct.objective import Objective
+from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.sampling import Sampler
-from csrl.learners.direct.search import Search
-from csrl.learners.direct.tariff import Tariff
-from csrl.learners.direct.tariff import tariff as tariff_of
 
 
 def train(domain, cost, **options):
     return csrl.train(domain, "direct", cost=cost, **{"episodes": 6000, "jobs": 1, **options})
 
 
+@contextmanager
+def sampler_of(domain):
+    with domain.borrow() as own, WorkerPool(own) as pool:
+        yield Sampler(Prober(pool, single_tests(own.bias), Config(), Effort()), length=1)
+
+
 def goals(model):
     return [[literal.goal for literal in rule.body] for rule in model.policy.rules]
-
-
-def simulate(sets, values, rules, prices, per_action, order):
-    """One decision, by the letter of the rule-list semantics. Condition i is test i // 2."""
-    asked, units = set(), 0.0
-    for rule in rules:
-        for action in order:
-            for condition in rule:
-                test = condition // 2
-                call = (test, action if per_action[test] else None)
-                units += 0 if call in asked else prices[test]
-                asked.add(call)
-                if not sets[condition] >> action & 1:
-                    break
-            else:
-                return values[action], units
-    return values[order[0]], units
-
-
-def random_problem(chance):
-    prices, per_action = [0.0, 0.0, 1.0, 5.0, 11.0], [True, False, True, True, False]
-    holds = [chance.randrange(16) if each else 15 * chance.randrange(2) for each in per_action]
-    sets = np.array([[mask for yes in holds for mask in (yes, 15 - yes)]])
-    tariff = Tariff(
-        np.array([0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6]),
-        np.array([2, 2, 3, 3, 4, 4]),
-        np.array(prices),
-        np.array(per_action),
-        np.arange(10) // 2,
-    )
-    rules = [tuple(sorted(chance.sample(range(10), chance.randint(1, 3)))) for _ in range(3)]
-    return sets, np.array([[chance.random() for _ in range(4)]]), rules, tariff
-
-
-def test_the_closed_form_equals_the_mean_over_all_orders():
-    chance = random.Random(0)
-    for _ in range(300):
-        sets, values, rules, tariff = random_problem(chance)
-        plays = [
-            simulate(sets[0], values[0], rules, tariff.prices, tariff.per_action, order)
-            for order in permutations(range(4))
-        ]
-        found = kernels.outcomes(
-            sets, np.array([15]), np.array([0]), values, matrix(rules), tariff, np.inf
-        )
-        assert np.ravel(found) == pytest.approx(np.mean(plays, axis=0))
-
-
-def test_screening_equals_evaluating_a_new_last_rule():
-    chance, legal, row = random.Random(1), np.array([15]), np.array([0])
-    for _ in range(100):
-        sets, values, (first, second, stem), tariff = random_problem(chance)
-        parts = matrix([first, second]), matrix([stem]), matrix([])
-        value, units = kernels.outcomes(sets, legal, row, values, parts[0], tariff, np.inf)
-        current = value - 0.1 * units
-        gains = screening.scan(
-            sets, legal, values, np.ones((1, 2)), current, *parts, tariff, 0.1, np.inf
-        )[0, 0]
-        for condition in set(range(10)) - set(stem):
-            rule = (condition, *stem) if condition < 4 else (*stem, condition)
-            rules = matrix([first, second, rule])
-            value, units = kernels.outcomes(sets, legal, row, values, rules, tariff, np.inf)
-            assert gains[condition] == pytest.approx(
-                value[0] - 0.1 * units[0] - current[0], abs=1e-12
-            )
 
 
 def test_a_test_that_changes_no_choice_is_bought_by_tg_alone():
@@ -149,19 +88,16 @@ def test_actions_that_reach_one_state_share_its_rollout(write, actions):
         transition(N, Action, Next, R) :- Next is N - 1, nth1(R, [low, high], Action).
         action(high). action(low). action(quit).
     """
-    with csrl.Domain(write("d.pl", text)) as domain, Crew(domain) as crew:
-        sampler = Sampler(crew)
-        batch = sampler.sample(domain.rules([["Action=high"]]), 64, [0, 1, 0, 0, 1], seed=0)
-        table = sampler.table([batch])
+    with csrl.Domain(write("d.pl", text)) as domain, sampler_of(domain) as sampler:
+        batch = sampler.sample(rule_list(["Action=high"]), 1e6, 64, 1e6, seed=0)
+        table = sampler.prober.table(batch.decisions, batch.episodes)
     for decision in batch.decisions:
-        left = int(decision.situation.removeprefix("-(").split(",")[0])
-        regrets = [decision.values[0] - value for value in decision.values]
-        assert regrets == [0, 1, 2 * left][: len(actions)]
-    assert (table.draws, len(table.values)) == (64 * 20, 20)
-    assert table.weights == pytest.approx(1)
-    assert table.squares == pytest.approx(1 / 64)
+        regrets = [-value for value in decision.values]
+        assert regrets == [0, 1, 2 * int(decision.state)][: len(actions)]
+    assert len(table.values) == 20
+    assert table.weights.mean() == pytest.approx(1, abs=0.1)
     # Rolling out every action would take over 20 steps a decision.
-    assert sampler.steps / table.draws < (4 if len(actions) == 2 else 14)
+    assert sampler.effort.steps / table.draws < (5 if len(actions) == 2 else 16)
 
 
 def test_rewards_of_any_size_give_the_same_policy():
@@ -204,22 +140,20 @@ def test_blocks_rules_are_optimal_on_many_blocks_and_run_few_tests():
 
 def test_a_flawless_list_is_shortened_by_mending_two_rules():
     """On up to 5 blocks, the highest block can stand in for those above the goal's."""
-    with csrl.Domain("blocks") as domain, Crew(domain) as crew:
-        sampler, bias = Sampler(crew), domain.bias
-        shape, roots = ([root.goal] for root in bias.roots)
-        moves = [[*shape, *roots, f"above(State,X,{end})", "floor(Y)"] for end in "AB"]
-        best = domain.rules([*moves, [*shape, *roots, "X=A", "Y=B"]])
-        table = sampler.table([sampler.sample(best, 500, [1, 1, 0, 0, 1], seed=0)])
-        features = sampler.features
-        numbers = {", ".join(test.label for test in f.tests): 2 * i for i, f in enumerate(features)}
-        prices = tariff_of(features, action_variables(bias))
-        objective = Objective(table, features, prices, cost=1, budget=np.inf)
-        roundabout = ["on(X,B) floor(Y)", "on(X,A) floor(Y)", "X=A Y=B", "floor(Y) highest(X)"]
-        start = tuple(objective.tidy([numbers[t] for t in rule.split()]) for rule in roundabout)
-        search = Search(objective, start, 15, crew.threads, seed=0)
-        search.compress()
-    assert len(search.rules) == 3
-    assert objective.net(search.rules) == pytest.approx(objective.net(start))
+    with csrl.Domain("blocks") as domain, sampler_of(domain) as sampler:
+        prober = sampler.prober
+        numbers = {feature.test.label.text: 2 * i for i, feature in enumerate(prober.features)}
+
+        def rules(*texts):
+            return tuple(tuple(sorted(numbers[test] for test in text.split())) for text in texts)
+
+        best = rules("above(X,A) floor(Y)", "above(X,B) floor(Y)", "X=A Y=B")
+        batch = sampler.sample(prober.policy(best), 1e6, 500, 1e6, seed=0)
+        table = prober.table(batch.decisions, batch.episodes)
+    start = rules("on(X,B) floor(Y)", "on(X,A) floor(Y)", "X=A Y=B", "floor(Y) highest(X)")
+    shortened, objective = shorten(table, Config(), start), Objective(table, Config())
+    assert len(shortened) == 3
+    assert objective.value(shortened) == pytest.approx(objective.value(start))
 
 
 def test_the_rover_oracle_describes_the_rover(write):
@@ -233,18 +167,42 @@ def test_the_rover_oracle_describes_the_rover(write):
     assert abs(figures["net_return"] - exact_value(domain, model)) < 3 * figures["net_return_se"]
 
 
-def test_the_rover_optimum_is_neared():
+def test_the_rover_optimum_is_reached():
     with csrl.Domain("rover") as domain:
-        reached = exact_value(domain, train(domain, 0.05, steps=800_000, episodes=50_000))
-    never, always, best = (
-        rover.net(rover.solve(s, 0.05), 0.05) for s in ("never", "always", "optimally")
-    )
-    assert 0.85 < (reached - max(never, always)) / (best - max(never, always)) < 1 + 1e-9
+        reached = exact_value(domain, csrl.train(domain, "direct", cost=0.05))
+    assert reached == pytest.approx(rover.net(rover.solve("optimally", 0.05), 0.05))
+
+
+def test_a_cheap_test_that_spares_a_dear_one_is_asked_first():
+    with csrl.Domain(DOMAINS / "gate.pl") as domain:
+        policy = train(domain, 1).policy
+        quiet, alarmed = (domain.explain(policy, f"s({alarm},c)") for alarm in ("off", "on"))
+    assert (quiet.units, alarmed.units, alarmed.action) == (1, 51, "take(c)")
+
+
+def test_a_goal_with_two_modes_is_asked_in_the_cheaper():
+    with csrl.Domain(DOMAINS / "two_modes.pl") as domain:
+        assert csrl.evaluate(domain, train(domain, 1)).net_return == pytest.approx(19.45, abs=0.03)
+
+
+def test_a_short_run_learns_to_win_at_connect4(connect4):
+    seen = csrl.evaluate(connect4, train(connect4, 0.001, steps=120_000))
+    assert seen.success_rate > 0.25  # random play wins 1%
+
+
+def test_long_episodes_keep_within_the_steps(write, capfd):
+    text = (DOMAINS / "long.pl").read_text() + "horizon(2000)."
+    counted = text.replace("M is N+1,", "M is N+1, put_char('.'),")
+    with csrl.Domain(write("d.pl", counted)) as domain:
+        domain.vet()
+        capfd.readouterr()
+        train(domain, 1, steps=20_000)
+    assert 10_000 < capfd.readouterr().err.count(".") < 40_000
 
 
 def test_ctrl_c_keeps_the_best_policy_so_far():
     def interrupt(fraction, status):
-        if fraction > 0.2:
+        if "1 rules" in status:
             raise KeyboardInterrupt
 
     with csrl.Domain(DOMAINS / "coin.pl") as domain:

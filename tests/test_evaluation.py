@@ -7,7 +7,7 @@ import pytest
 from conftest import DOMAINS
 
 import csrl
-from csrl.library import BUILT_IN
+from csrl.domains.library import BUILT_IN
 
 COIN = (DOMAINS / "coin.pl").read_text()
 PRIZE = """

@@ -3,7 +3,7 @@
 import shutil
 import tomllib
 
-from conftest import ROOT
+from conftest import DOMAINS, ROOT
 
 
 def test_compiled_code_runs_with_nowhere_to_cache_it(cli, write, tmp_path):
@@ -18,6 +18,8 @@ def test_compiled_code_runs_with_nowhere_to_cache_it(cli, write, tmp_path):
     env = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], nowhere)
     done = cli("query", "connect4", "445566", env={**env, "PYTHONPATH": str(site)})
     assert "forcedWin(1)" in done.stdout
+    train = ["train", DOMAINS / "coin.pl", "--learner", "direct", "--episodes", 500, "-o", "m.json"]
+    assert "100.0% won" in cli(*train, env={**env, "PYTHONPATH": str(site)}).stderr
 
 
 def test_the_oldest_msgspec_allowed_can_sort_what_it_encodes():

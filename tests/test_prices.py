@@ -4,7 +4,7 @@ import pytest
 from conftest import DOMAINS
 
 import csrl
-from csrl.checking import check
+from csrl.domains.prolog.checking import check
 
 LAMP = (DOMAINS / "lamp.pl").read_text() + "meter(lamp(on)). dial(lamp(_), 1). dial(lamp(_), 2).\n"
 LINE = LAMP.count("\n") + 1

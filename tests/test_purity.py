@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from conftest import DOMAINS
+from conftest import DOMAINS, rule_list
 
 import csrl
-from csrl.checking import check, vet
+from csrl.domains.prolog.checking import check
 
 LAMP = (DOMAINS / "lamp.pl").read_text()
 LINE = LAMP.count("\n") + 1
@@ -68,7 +68,7 @@ def test_a_test_that_is_random_in_rare_states_is_refused_in_play(write):
     """
     model, domain = csrl.open_model(write("p.pl", "policy(S, on) :- t(S)."), write("d.pl", text))
     with domain:
-        vet(domain)
+        domain.vet()
         with pytest.raises(csrl.CsrlError, match=r"d.pl:5: test t .*draws random.*t\(7\)"):
             csrl.evaluate(domain, model, episodes=10_000)
         with pytest.raises(csrl.CsrlError, match="draws random"):
@@ -143,7 +143,8 @@ def test_a_redefinition_that_erases_clauses_is_refused(write, loader):
 
 def test_vetting_changes_no_result():
     with csrl.Domain("rover") as domain:
-        domain.use(domain.rules([]))
-        before = domain.call("play_episodes", 1, 50)
-        vet(domain)
-        assert domain.call("play_episodes", 1, 50) == before
+        with domain.borrow() as own:
+            before = own.play(rule_list(), 1, 50).outcomes
+        domain.vet()
+        with domain.borrow() as own:
+            assert (own.play(rule_list(), 1, 50).outcomes == before).all()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import DOMAINS
+from conftest import DOMAINS, rule_list
 
 import csrl
 
@@ -69,12 +69,12 @@ def test_a_wrong_argument_is_refused(coin, model, call, message):
         call(coin, model)
 
 
-def always(domain, call):
-    return domain.rules([[f"Action={call}"]])
+def always(call):
+    return rule_list([f"Action={call}"])
 
 
 def choices(domain, call):
-    policy = always(domain, call)
+    policy = always(call)
     return {domain.explain(policy, "coin(heads)", seed).action for seed in range(300)}
 
 

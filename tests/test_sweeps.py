@@ -16,7 +16,7 @@ import pytest
 from conftest import COMMAND, DOMAINS, ROOT
 
 import csrl
-from csrl.library import BUILT_IN
+from csrl.domains.library import BUILT_IN
 from csrl.sweeps.plan import read_experiment
 from csrl.sweeps.summary import Group, summary_table
 
@@ -222,7 +222,7 @@ def test_an_earlier_release_is_run_again_and_its_work_is_kept(tmp_path, name):
 
 
 def test_a_name_follows_versions_and_given_options_alone(sweep, monkeypatch):
-    from csrl.options import LEARNERS, TGOptions
+    from csrl.learners.options import LEARNERS, TGOptions
     from csrl.sweeps.inputs import key_runs
     from csrl.sweeps.versions import VERSIONS
 

@@ -5,7 +5,7 @@ from scipy.stats import chi2, f_oneway
 
 import csrl
 from csrl.experiments.blocks import optimal_share
-from csrl.learners.split_statistics import SplitStatistics
+from csrl.learners.tg.split_statistics import SplitStatistics
 
 ONE_STEP = """
 initial_state(s(Side)) :- random_member(Side, [0, 1]).
@@ -81,7 +81,9 @@ def test_ties_go_to_the_cheaper_and_then_the_first(write):
         test(one(+state, second)).
     """
     with csrl.Domain(write("d.pl", ONE_STEP + tests)) as domain:
-        assert csrl.train(domain, cost=0, episodes=250).policy.nodes[0].test.label == "one(first)"
+        assert (
+            csrl.train(domain, cost=0, episodes=250).policy.nodes[0].test.label.text == "one(first)"
+        )
 
 
 def test_a_key_is_paid_for_once_on_a_path(write):
@@ -95,7 +97,7 @@ def test_a_key_is_paid_for_once_on_a_path(write):
     """
     with csrl.Domain(write("d.pl", text)) as domain:
         model = csrl.train(domain, cost=1, episodes=800)
-        assert [test.label for test in model.policy.tests()] == ["over(0)", "over(1)"]
+        assert [test.label.text for test in model.policy.tests()] == ["over(0)", "over(1)"]
         assert csrl.evaluate(domain, model).units_per_decision == 1
 
 

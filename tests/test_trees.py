@@ -5,7 +5,7 @@ import random
 from conftest import swipl
 
 import csrl
-from csrl.policies.literal import variables
+from csrl.logic.reader import read_term
 from csrl.policies.tree import Leaf, Split, Tree
 
 GRAPH = """
@@ -34,11 +34,11 @@ def random_tree(bias, chance):
             return f"Leaf = {index}"
         offers = bias.candidates(scope)
         chosen = chance.choice([offer for offer in offers if offer.new] if depth % 2 else offers)
-        goals = [*above, chosen.test.goal]
+        goals = [*above, chosen.test.goal.text]
         yes_index, yes = len(nodes), grow(scope + chosen.new, goals, depth - 1)
         no_index, no = len(nodes), grow(scope, above, depth - 1)
         nodes[index] = Split(chosen.test, yes_index, no_index)
-        uses_root = any("A" in variables(goal) for goal in goals)
+        uses_root = any(read_term("A") in read_term(goal).variables for goal in goals)
         roots = ["Action = pick(X)", *(["first_red(State, A)"] if uses_root else [])]
         return f"( \\+ \\+ ({', '.join(roots + goals)}) -> {yes} ; {no} )"
 
@@ -72,8 +72,10 @@ def test_random_trees_agree_with_plain_prolog(write):
 def test_a_later_binding_succeeds_where_the_first_fails(write):
     with csrl.Domain(write("graph.pl", GRAPH)) as domain:
         bias = domain.bias
-        edge = next(c for c in bias.candidates(bias.scope) if c.test.label == "edge(X,B)")
-        red = next(c for c in bias.candidates(bias.scope + edge.new) if c.test.label == "red(B)")
+        edge = next(c for c in bias.candidates(bias.scope) if c.test.label.text == "edge(X,B)")
+        red = next(
+            c for c in bias.candidates(bias.scope + edge.new) if c.test.label.text == "red(B)"
+        )
         nodes = [Split(edge.test, 1, 2), Split(red.test, 3, 4), Leaf(0, 1), Leaf(1, 1), Leaf(0, 1)]
         decision = domain.explain(Tree(bias.roots, nodes), "g([1-2, 1-3, 4-2], [3])")
     assert decision.action == "pick(1)"

@@ -5,14 +5,14 @@ import subprocess
 from html import unescape
 
 import pytest
-from conftest import swipl
+from conftest import rule_list, swipl
 from oracles import connect4_positions
 from playwright.sync_api import sync_playwright
 
 import csrl
+from csrl.domains.library import BUILT_IN
 from csrl.experiments.blocks import random_start
 from csrl.learners.training import describe
-from csrl.library import BUILT_IN
 from csrl.policies.tree import Tree
 
 BLOCKS_RULES = """
@@ -54,8 +54,8 @@ def assert_exported_program_agrees(write, domain, model, states):
             values = {path.action: path.value for path in decision.paths}
             assert values[action] == values[decision.action], state
         elif decision.rule and action != decision.action:
-            body = [literal.goal for literal in model.policy.rules[decision.rule - 1].body]
-            forced = domain.rules([[f"Action={action}", *body]])
+            body = [literal.goal.text for literal in model.policy.rules[decision.rule - 1].body]
+            forced = rule_list([f"Action={action}", *body])
             assert domain.explain(forced, state).rule == 1, state
 
 
@@ -79,8 +79,8 @@ def test_an_exported_rule_list_reads_back(write):
     model, domain = hand_written(write("rules.pl", BLOCKS_RULES + "budget(5)."), "blocks")
     again = domain.read_rules(write("again.pl", csrl.show(model, "prolog")))
     assert again.budget == 5
-    assert [[g.goal.replace("_B", "_1") for g in rule.body] for rule in again.rules] == [
-        [goal.goal for goal in rule.body] for rule in model.policy.rules
+    assert [[g.goal.text.replace("_B", "_1") for g in rule.body] for rule in again.rules] == [
+        [goal.goal.text for goal in rule.body] for rule in model.policy.rules
     ]
 
 
@@ -90,7 +90,9 @@ def awkward(tmp_path_factory):
     path.write_text(AWKWARD, encoding="utf-8")
     with csrl.Domain(path) as domain:
         model = csrl.train(domain, cost=0, episodes=1500, temperature=10, min_examples=50)
-    assert sorted(test.label for test in model.policy.tests()) == sorted(f"is({n})" for n in NAMES)
+    assert sorted(test.label.text for test in model.policy.tests()) == sorted(
+        f"is({n})" for n in NAMES
+    )
     return path, model
 
 

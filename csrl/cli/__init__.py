@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from csrl.cli import inspecting, learning, measuring
-from csrl.errors import CsrlError
+from csrl.common.errors import CsrlError
 
 INTERRUPTED = 130
 

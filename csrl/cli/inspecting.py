@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import csrl
-from csrl import library, views
+from csrl import views
 from csrl.cli import shared
-from csrl.errors import CsrlError
-from csrl.files import write_text
+from csrl.common.errors import CsrlError
+from csrl.common.files import write_text
+from csrl.domains import library
 
 if TYPE_CHECKING:
     from csrl.policies.model import Model
@@ -21,7 +22,7 @@ states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
 
 @click.command()
 @click.argument("name", metavar="MODEL")
-@click.option("--format", type=click.Choice(views.FORMATS), default="text", show_default=True)
+@click.option("--format", type=click.Choice(list(views.FORMATS)), default="text", show_default=True)
 @click.option("--refused", is_flag=True, help="List the tests that were not taken, and why.")
 @click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
 @shared.episode_option
@@ -45,6 +46,7 @@ def show(
     """
     import msgspec
 
+    from csrl.logic.literals import term_to_text
     from csrl.views import text
 
     if (refused or as_json) and format != "text":
@@ -55,7 +57,7 @@ def show(
         shared.check_output(output, *inputs, *files)
         model.origin.check_not_named(output, [Path(each).parent for each in inputs])
     if as_json:
-        shown = msgspec.json.encode(model.policy).decode() + "\n"
+        shown = msgspec.json.encode(model.policy, enc_hook=term_to_text).decode() + "\n"
     else:
         shown = (
             text.refusals(model)
@@ -150,7 +152,6 @@ def query(name: str, states: tuple[str, ...], seed: int, as_json: bool, **option
         )
 
     with csrl.Domain(name, **shared.given(options)) as domain:
-        domain.call("seed_random", seed)
         _answer_each(states, answer, as_json)
 
 

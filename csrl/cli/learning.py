@@ -8,11 +8,11 @@ from msgspec import to_builtins
 
 import csrl
 from csrl.cli import shared
-from csrl.errors import CsrlError
-from csrl.options import LEARNERS, learner_options
+from csrl.common.errors import CsrlError
+from csrl.learners.options import LEARNERS, learner_options
 
 if TYPE_CHECKING:
-    from csrl.domain import Domain
+    from csrl.domains.prolog.domain import Domain
     from csrl.policies.model import Model
 
 COMPARED_EPISODES = 2000
@@ -120,11 +120,9 @@ def _check_suffix(output: Path) -> None:
 
 def _check_output(output: Path, domain: "Domain", *inputs: str) -> None:
     """Before the work, so that none is lost."""
-    from csrl.checking import vet
-
     shared.check_output(output, *inputs, *domain.files)
     if output.is_file():
-        vet(domain)  # its episodes show the files that are read on first use
+        domain.vet()  # its episodes show the files that are read on first use
         shared.check_output(output, *domain.files)
 
 

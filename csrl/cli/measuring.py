@@ -7,7 +7,7 @@ import click
 
 import csrl
 from csrl.cli import shared
-from csrl.errors import CsrlError
+from csrl.common.errors import CsrlError
 
 
 @click.command()
@@ -29,7 +29,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
       csrl evaluate model.json --episodes 5000
       csrl evaluate model.json search2 --domain connect4 --cost 0.0001
     """
-    from csrl.opening import open_models
+    from csrl.domains.opening import open_models
     from csrl.views.measurements import evaluations
 
     seen = []
@@ -67,16 +67,16 @@ def check(
     """
     import msgspec
 
-    from csrl import checking
+    from csrl.domains.prolog import checking
     from csrl.views.measurements import check_report
 
     with csrl.Domain(name, **shared.given(options)) as domain:
         if candidates:
             for test in (offer.test for offer in domain.bias.candidates(domain.bias.scope)):
                 if as_json:
-                    shared.print_json({"test": test.label, "units": test.units})
+                    shared.print_json({"test": test.label.text, "units": test.units})
                 else:
-                    click.echo(test.label)
+                    click.echo(test.label.text)
             return
         report = checking.check(domain, episodes, seed)
     if as_json:

@@ -3,39 +3,37 @@
 import sys
 
 import click
-import msgspec
 
-from csrl.domain import Domain
-from csrl.policies.explanation import Explanation
+from csrl.domains.prolog.domain import Domain
+from csrl.domains.prolog.duel import Duel
 from csrl.policies.model import Model
 from csrl.views import text, words
 
 
 def play_with(model: Model, domain: Domain, seed: int) -> None:
-    if {"duel_start/2", "duel_turn/4"} <= set(domain.facts.provides):
-        _duel(model, domain, seed)
+    if {"duel_start/2", "duel_turn/4"} <= set(domain.contract.provides):
+        with domain.borrow() as own:
+            _duel(model, Duel(own, model.policy, seed))
     else:
         _step_through(model, domain, seed)
 
 
-def _duel(model: Model, domain: Domain, seed: int) -> None:
-    domain.use(model.policy)
-    position = domain.call("duel_open", seed)
-    agent_moves, units = position["agent_starts"], 0.0
-    while position["actions"]:
+def _duel(model: Model, duel: Duel) -> None:
+    agent_moves, units = duel.position.agent_starts, 0.0
+    while duel.position.actions:
         if agent_moves:
-            position = domain.call("duel_agent", position["state"])
-            decision = msgspec.convert(position["explanation"], Explanation)
+            decision = duel.agent_moves()
             units += decision.units
             click.echo(f"csrl plays {decision.action}. {text.bill(decision, model.cost)}")
         else:
-            click.echo(f"\n{position['drawing']}")
-            if (move := _ask_move(position["actions"])) is None:
+            click.echo(f"\n{duel.position.drawing}")
+            if (move := _ask_move(duel.position.actions)) is None:
                 return
-            position = domain.call("duel_person", position["state"], move)
+            duel.person_moves(move)
         agent_moves = not agent_moves
-    result = "A draw." if not position.get("won") else "You win." if agent_moves else "csrl wins."
-    click.echo(f"\n{position['drawing']}\n{result} csrl paid {words.count(units, 'unit')} in all.")
+    end = duel.position
+    result = "A draw." if not end.won else "You win." if agent_moves else "csrl wins."
+    click.echo(f"\n{end.drawing}\n{result} csrl paid {words.count(units, 'unit')} in all.")
 
 
 def _ask_move(legal: list[str]) -> str | None:

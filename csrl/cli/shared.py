@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 import click
 from msgspec import inspect
 
-from csrl import library
-from csrl.files import check_not_input, check_writable
-from csrl.options import LARGEST, LEARNERS
-from csrl.progress import Progress
+from csrl.common.arguments import LARGEST
+from csrl.common.files import check_not_input, check_writable
+from csrl.common.progress import Progress
+from csrl.domains import library
+from csrl.learners.options import LEARNERS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 QUIET_SECONDS = 10

@@ -1,1 +1,1 @@
-"""The learners, which know a domain only through `Domain`."""
+"""The learners, which know a domain only as a `Simulator`."""

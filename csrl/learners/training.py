@@ -1,36 +1,32 @@
 """Train or revise a policy, and wrap it in a model."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from math import inf
 from typing import Any
 
 import msgspec
 
-from csrl.checking import vet
-from csrl.crew import Crew
-from csrl.domain import Domain
-from csrl.evaluation import Evaluation, check_decided, play
-from csrl.learners.q_learning import learn_tree
-from csrl.opening import borrow_for
-from csrl.options import (
-    DirectOptions,
-    TGOptions,
-    check_cost,
-    check_jobs,
-    check_type,
-    check_whole,
-    learner_options,
-)
+from csrl.common.arguments import check_cost, check_jobs, check_type, check_whole
+from csrl.common.progress import Progress, silent
+from csrl.common.seeds import derive
+from csrl.common.statistics import margin
+from csrl.domains.opening import set_for
+from csrl.domains.pool import WorkerPool
+from csrl.domains.prolog.domain import Domain
+from csrl.domains.protocol import Simulator
+from csrl.evaluation.episodes import Evaluation, check_decided, play
+from csrl.learners.direct.config import Config
+from csrl.learners.options import TGOptions, learner_options
+from csrl.learners.tg.q_learning import learn_tree
 from csrl.policies.model import Measured, Model, Policy, Training
 from csrl.policies.rules import RuleList
-from csrl.policies.tree import Split, Tree
-from csrl.progress import Progress, silent
-from csrl.seeds import derive
-from csrl.statistics import margin
 
-PILOT_EPISODES = 10
 PROFILE_DECISIONS = 2500
 """A saved policy is measured on about this many decisions, within these numbers of episodes."""
 FEWEST_EPISODES, MOST_EPISODES = 30, 1000
+MOST_DECISIONS = 50_000
+"""Very long episodes are fewer, to stay within this and within a quarter of `steps`."""
 RECORDED_DECISIONS = 60
 
 
@@ -55,15 +51,13 @@ def train(
     seed, jobs, with_episode = _check_run(seed, jobs, with_episode, progress)
     training = Training(str(learner), seed, msgspec.structs.asdict(chosen))
     policy: Policy
+    _check_domain(domain)
     with domain.borrow() as own:
-        _check_domain(own)
         if isinstance(chosen, TGOptions):
             policy = learn_tree(own, price, chosen, training, progress)
         else:
-            from csrl.learners.direct.iteration import learn_rules  # TG has no use for numba
-
-            policy = learn_rules(own, price, chosen, training, jobs, progress)
-        return describe(own, policy, price, training, with_episode)
+            policy = _learn_rules(own, price, training, jobs, progress)
+    return describe(domain, policy, price, training, with_episode)
 
 
 def revise(
@@ -78,20 +72,34 @@ def revise(
     **options: Any,
 ) -> Model:
     """From any model to a rule list that is no worse at a new price."""
-    from csrl.learners.direct.revision import revise_rules
-
     check_type("the model", model, Model, "a csrl.Model")
-    if not isinstance(model.policy, Tree):
-        options.setdefault("budget", model.policy.budget)
+    options.setdefault("budget", model.policy.budget)
     chosen = learner_options("direct", options)
-    assert isinstance(chosen, DirectOptions)
     price = check_cost(cost)
     seed, jobs, with_episode = _check_run(seed, jobs, with_episode, progress)
     training = Training("revise", seed, msgspec.structs.asdict(chosen))
-    with borrow_for(domain, model) as own:
-        _check_domain(own)
-        policy = revise_rules(own, model.policy, price, chosen, training, jobs, progress)
-        return describe(own, policy, price, training, with_episode)
+    with set_for(domain, model) as fitted:
+        _check_domain(fitted)
+        with fitted.borrow() as own:
+            policy = _learn_rules(own, price, training, jobs, progress, model.policy)
+        return describe(fitted, policy, price, training, with_episode)
+
+
+def _learn_rules(
+    simulator: Simulator,
+    cost: float,
+    training: Training,
+    jobs: int | None,
+    progress: Progress,
+    teacher: Policy | None = None,
+) -> RuleList:
+    from csrl.learners.direct.learner import learn_rules  # TG has no use for numba
+
+    given: dict[str, Any] = {
+        name: value for name, value in training.options.items() if value is not None
+    }
+    config = replace(Config(cost, seed=training.seed), **given)
+    return learn_rules(simulator, jobs, config, training, progress, teacher)
 
 
 def _check_run(
@@ -104,21 +112,20 @@ def _check_run(
 
 def _check_domain(domain: Domain) -> None:
     """Refuse a domain that would give wrong figures, before the work and not after."""
-    vet(domain)
-    with Crew(domain) as crew:
-        if not play(crew, RuleList([]), 0, 1, derive(0, "first")).decisions:
-            check_decided(domain, play(crew, RuleList([]), 0, MOST_EPISODES, derive(0, "more")))
+    domain.vet()
+    with domain.borrow() as own, WorkerPool(own) as pool:
+        if not play(pool, RuleList([]), 0, 1, derive(0, "first")).decisions:
+            check_decided(domain, play(pool, RuleList([]), 0, MOST_EPISODES, derive(0, "more")))
 
 
 def describe(
     domain: Domain, policy: Policy, cost: float, training: Training, with_episode: bool = False
 ) -> Model:
     """Store what the views need: the policy's figures, the use of each part, and one episode."""
-    with domain.borrow() as own:
-        seen = _measure(own, policy, cost, training.seed)
-        _note_shares(policy, seen)
-        training.episode = own.record(policy, training.seed, RECORDED_DECISIONS)
-        origin = own.origin  # last, since any episode may be the first to read a file
+    seen = _measure(domain, policy, cost, training)
+    policy.note_shares(seen.shares)
+    training.episode = domain.record(policy, training.seed, RECORDED_DECISIONS)
+    origin = domain.origin  # last, since any episode may be the first to read a file
     if with_episode:
         training.with_episode = True
     elif origin.reads_data:
@@ -133,32 +140,13 @@ def describe(
     return Model(cost=cost, origin=origin, policy=policy, training=training)
 
 
-def _measure(domain: Domain, policy: Policy, cost: float, seed: int) -> Evaluation:
-    with Crew(domain) as crew:
-        pilot = play(crew, policy, cost, PILOT_EPISODES, derive(seed, "pilot"))
-        wanted = PROFILE_DECISIONS * PILOT_EPISODES // max(pilot.decisions, 1)
-        episodes = min(max(wanted, FEWEST_EPISODES), MOST_EPISODES)
-        seen = play(crew, policy, cost, episodes, derive(seed, "profile"), True)
+def _measure(domain: Domain, policy: Policy, cost: float, training: Training) -> Evaluation:
+    most = min(MOST_DECISIONS, (training.options.get("steps") or inf) / 4)
+    with domain.borrow() as own, WorkerPool(own) as pool:
+        pilot = play(pool, policy, cost, 3, derive(training.seed, "pilot"))
+        length = max(pilot.decisions / 3, 1)
+        wanted = min(max(PROFILE_DECISIONS / length, FEWEST_EPISODES), MOST_EPISODES)
+        episodes = int(max(min(wanted, most / length), 2))
+        seen = play(pool, policy, cost, episodes, derive(training.seed, "profile"), True)
     check_decided(domain, seen)
     return seen
-
-
-def _note_shares(policy: Policy, seen: Evaluation) -> None:
-    if isinstance(policy, Tree):
-        parents = {
-            child: index
-            for index, node in enumerate(policy.nodes)
-            if isinstance(node, Split)
-            for child in (node.yes, node.no)
-        }
-        for leaves, share in seen.shares("leaves").items():
-            reached = set()
-            for index in leaves:
-                while index is not None and index not in reached:
-                    reached.add(index)
-                    policy.nodes[index].share += share
-                    index = parents.get(index)
-    else:
-        shares = seen.shares("rule")
-        for number, rule in enumerate(policy.rules, 1):
-            rule.share = shares.get(number, 0.0)

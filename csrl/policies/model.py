@@ -10,9 +10,10 @@ from typing import Annotated, Any, Self
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from csrl.errors import CsrlError
-from csrl.files import digest, read_text, write_text
-from csrl.options import check_path
+from csrl.common.arguments import check_path
+from csrl.common.errors import CsrlError
+from csrl.common.files import digest, read_text, write_text
+from csrl.logic.literals import term_from_text, term_to_text
 from csrl.policies.explanation import Episode
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Tree
@@ -104,6 +105,8 @@ class Training(Struct):
     interrupted: bool = False
     # An unset field is not written, so a file from before it is saved again as it was.
     measured: Measured | UnsetType = UNSET
+    stopped: str | UnsetType = UNSET
+    """Why training ended."""
     with_episode: bool | UnsetType = UNSET
     """The user asked for the episode, whatever data it may show."""
 
@@ -121,7 +124,10 @@ class Model(Struct, kw_only=True):
         return {level: counts[level] for level in sorted({*self.origin.levels, *counts})}
 
     def to_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self), indent=1).decode() + "\n"
+        return (
+            msgspec.json.format(msgspec.json.encode(self, enc_hook=term_to_text), indent=1).decode()
+            + "\n"
+        )
 
     def save(self, path: str | Path) -> None:
         output = Path(check_path("the file", path))
@@ -139,7 +145,7 @@ class Model(Struct, kw_only=True):
             if not isinstance(fields, dict) or "format_version" not in fields:
                 raise CsrlError(f"{name} is not a csrl model: it has no format_version.")
             check_format(fields["format_version"], name)
-            return msgspec.convert(fields, cls)
+            return msgspec.convert(fields, cls, dec_hook=term_from_text)
         except (msgspec.MsgspecError, RecursionError) as error:
             raise CsrlError(f"{name} is not a valid csrl model: {error}.") from None
 

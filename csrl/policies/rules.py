@@ -1,15 +1,17 @@
 """An ordered list of first-order rules."""
 
-from typing import Annotated
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
-from csrl.policies.literal import Literal, Refusal
+from csrl.logic.literals import Body, Literal
+from csrl.policies.refusal import Refusal
 
 
 class Rule(Struct):
-    body: list[Literal]
-    """In the order of proof, with legal_action/2 in its place."""
+    body: Body
+    """With legal_action/2 in its place."""
     share: float = 0.0
     """The share of decisions that this rule makes."""
     gain: float | None = None
@@ -17,6 +19,10 @@ class Rule(Struct):
 
 
 class RuleList(Struct, tag="rules", tag_field="kind"):
+    """Answers the same questions as a Tree."""
+
+    title: ClassVar[str] = "Rule list"
+    parts: ClassVar[str] = "Tests"
     rules: list[Rule]
     budget: Annotated[float, Meta(ge=0)] | None = None
     """The most units that one decision may cost."""
@@ -24,3 +30,17 @@ class RuleList(Struct, tag="rules", tag_field="kind"):
 
     def tests(self) -> list[Literal]:
         return [goal for rule in self.rules for goal in rule.body if goal.level is not None]
+
+    def is_random(self) -> bool:
+        return not self.rules
+
+    def as_rules(self) -> list[Rule]:
+        return [Rule(rule.body) for rule in self.rules]
+
+    def refusals(self) -> Iterator[tuple[str, Refusal]]:
+        return (("the list", refusal) for refusal in self.refused)
+
+    def note_shares(self, shares: Callable[[str], Mapping[Any, float]]) -> None:
+        by_number = shares("rule")
+        for number, rule in enumerate(self.rules, 1):
+            rule.share = by_number.get(number, 0.0)

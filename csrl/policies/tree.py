@@ -1,10 +1,15 @@
 """A first-order regression tree of Q-values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from csrl.policies.literal import Literal, Refusal, variables
+from csrl.logic.literals import LEGAL, Body, Literal, negation, variables
+from csrl.logic.plan import query
+from csrl.logic.terms import ACTION, STATE, Variable
+from csrl.policies.refusal import Refusal
+from csrl.policies.rules import Rule
 
 
 class Leaf(Struct, tag="leaf", tag_field="kind"):
@@ -27,6 +32,11 @@ class Split(Struct, tag="split", tag_field="kind"):
 
 
 class Tree(Struct, tag="tree", tag_field="kind"):
+    """Answers the same questions as a RuleList."""
+
+    title: ClassVar[str] = "Q-tree"
+    parts: ClassVar[str] = "Nodes"
+    budget: ClassVar[None] = None
     roots: list[Literal]
     """Goals whose variables every node may use: the actions' shapes, and the root goals."""
     nodes: list[Split | Leaf]
@@ -54,10 +64,10 @@ class Tree(Struct, tag="tree", tag_field="kind"):
             if isinstance(node, Split):
                 pending += [(node.no, (*path, (node, False))), (node.yes, (*path, (node, True)))]
 
-    def queries(self) -> dict[int, tuple[str, ...]]:
+    def queries(self) -> dict[int, Body]:
         """The conjunction that each split proves."""
         return {
-            index: conjunction(self.roots, [split.test for split, yes in path if yes], node.test)
+            index: query(self.roots, [split.test for split, yes in path if yes], node.test)
             for index, path in self.walk()
             if isinstance(node := self.nodes[index], Split)
         }
@@ -65,31 +75,33 @@ class Tree(Struct, tag="tree", tag_field="kind"):
     def tests(self) -> list[Literal]:
         return [node.test for node in self.nodes if isinstance(node, Split)]
 
+    def is_random(self) -> bool:
+        return len(self.nodes) == 1
 
-def conjunction(
-    roots: Sequence[Literal], above: Sequence[Literal], test: Literal
-) -> tuple[str, ...]:
-    """The goals that decide a test: itself, and the roots and yes-edges linked to it.
+    def as_rules(self) -> list[Rule]:
+        """A rule for each leaf, best first: the same choices for no more tests."""
+        ranked = []
+        for index, path in self.walk():
+            if isinstance(leaf := self.nodes[index], Leaf):
+                body = [LEGAL]
+                for depth, (split, yes) in enumerate(path):
+                    above = [edge.test for edge, taken in path[:depth] if taken]
+                    asked = query(self.roots, above, split.test)
+                    # Each edge proves its own conjunction, so it gets variables of its own.
+                    own = set(variables(asked)) - {STATE, ACTION}
+                    names = {variable: Variable(f"{variable}_{depth}") for variable in own}
+                    renamed = [literal.substitute(names) for literal in asked]
+                    body += renamed if yes else [negation(renamed)]
+                ranked.append((leaf.value, Rule(tuple(body))))
+        return [rule for _, rule in sorted(ranked, key=lambda pair: -pair[0])]
 
-    The other yes-edges hold whatever the test binds, so proving them again would change nothing.
-    """
-    fixed = frozenset().union(*(variables(root.goal) for root in roots))
-    linked = {test.goal}
-    shared = variables(test.goal) - fixed
-    while more := {edge.goal for edge in above if variables(edge.goal) & shared} - linked:
-        linked |= more
-        shared = shared.union(*map(variables, more)) - fixed
-    goals = [*(edge.goal for edge in above if edge.goal in linked), test.goal]
-    return tuple(dict.fromkeys([*needed_roots(roots, goals), *goals]))
+    def refusals(self) -> Iterator[tuple[str, Refusal]]:
+        for index, _ in self.walk():
+            if isinstance(leaf := self.nodes[index], Leaf):
+                yield from ((f"leaf {index}", refusal) for refusal in leaf.refused)
 
-
-def needed_roots(roots: Sequence[Literal], goals: Sequence[str]) -> list[str]:
-    """The roots that introduce the variables of the goals, and those that they need in turn."""
-    wanted = frozenset().union(*map(variables, goals))
-    needed = []
-    for position, root in reversed(list(enumerate(roots))):
-        earlier = (variables(other.goal) for other in roots[:position])
-        if variables(root.goal).difference(*earlier) & wanted:
-            needed.append(root.goal)
-            wanted |= variables(root.goal)
-    return needed[::-1]
+    def note_shares(self, shares: Callable[[str], Mapping[Any, float]]) -> None:
+        paths = {index: [self.nodes[index], *(s for s, _ in path)] for index, path in self.walk()}
+        for leaves, share in shares("leaves").items():
+            for node in {id(node): node for leaf in leaves for node in paths[leaf]}.values():
+                node.share += share

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from csrl.errors import CsrlError, log
+from csrl.common.errors import CsrlError, log
 from csrl.sweeps.job import Job, Outcome
 from csrl.sweeps.workers import Outcomes, run_in_process
 

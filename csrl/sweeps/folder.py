@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from csrl import views
-from csrl.errors import CsrlError
-from csrl.files import remove_drafts, write_text
+from csrl.common.errors import CsrlError
+from csrl.common.files import remove_drafts, write_text
+from csrl.logic.literals import term_from_text
 from csrl.policies.model import FORMAT_VERSION, Model, check_format
 from csrl.sweeps.recipes import Recipe, Trial
 
@@ -89,7 +90,7 @@ class Folder:
         try:
             content = path.read_bytes().removeprefix(BOM_UTF8)
             check_format(msgspec.json.decode(content, type=Header).format_version, str(path))
-            return msgspec.json.decode(content, type=kind)
+            return msgspec.json.decode(content, type=kind, dec_hook=term_from_text)
         except (FileNotFoundError, UnicodeError, msgspec.MsgspecError):
             return None
         except OSError as error:

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from csrl import library
-from csrl.domain import Domain
-from csrl.errors import CsrlError, UnknownNameError
+from csrl.common.errors import CsrlError, UnknownNameError
+from csrl.domains import library
+from csrl.domains.prolog.domain import Domain
 from csrl.sweeps.job import Digests, Job, digests_of
 from csrl.sweeps.recipes import Recipe, Run
 from csrl.sweeps.versions import versions_for

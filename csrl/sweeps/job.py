@@ -13,15 +13,15 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from csrl import library
-from csrl.domain import Domain
-from csrl.errors import CsrlError
-from csrl.evaluation import evaluate
-from csrl.files import digest
+from csrl.common.errors import CsrlError
+from csrl.common.files import digest
+from csrl.common.orphans import exit_with_parent
+from csrl.common.seeds import derive
+from csrl.domains import library
+from csrl.domains.prolog.domain import Domain
+from csrl.evaluation.episodes import evaluate
 from csrl.learners.training import describe, train
-from csrl.orphans import exit_with_parent
 from csrl.policies.model import Model, Training
-from csrl.seeds import derive
 from csrl.sweeps.recipes import Recipe, Trial
 from csrl.sweeps.rivals import Rival
 from csrl.sweeps.versions import versions_for
@@ -180,7 +180,9 @@ def _measure(domain: Domain, model: Model, trial: Trial, seed: int) -> dict[str,
     figures |= {f"use:{key}": share for key, share in seen.shares("key").items()}
     if trial.timed:
         episodes = min(trial.episodes, TIMED_EPISODES)
-        figures["seconds_per_decision"] = domain.call("time_decisions", derive(seed), episodes)
+        with domain.borrow() as own:
+            seconds = own.seconds_per_decision(model.policy, derive(seed), episodes)
+        figures["seconds_per_decision"] = seconds
     return figures
 
 

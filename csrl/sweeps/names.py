@@ -7,7 +7,7 @@ gives a name that nothing has, and the run is repeated.
 
 from pathlib import Path
 
-from csrl import library
+from csrl.domains import library
 from csrl.sweeps.folder import Folder
 from csrl.sweeps.inputs import KeyedRun, fingerprint
 from csrl.sweeps.job import Digests, digests_of

@@ -9,8 +9,8 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from csrl.errors import CsrlError, log
-from csrl.files import digest, read_text
+from csrl.common.errors import CsrlError, log
+from csrl.common.files import digest, read_text
 from csrl.sweeps.folder import Folder
 
 PLOTS = {

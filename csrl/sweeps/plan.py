@@ -10,12 +10,13 @@ from typing import Any
 
 import msgspec
 
-from csrl import library
-from csrl.domain import BACKENDS, INFERENCE_LIMIT, prolog_text
-from csrl.errors import CsrlError, did_you_mean
-from csrl.evaluation import EPISODES
-from csrl.files import read_text
-from csrl.options import LEARNERS, check_cost, learner_options
+from csrl.common.arguments import check_cost
+from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.files import read_text
+from csrl.domains import library
+from csrl.domains.prolog.domain import BACKENDS, INFERENCE_LIMIT, prolog_text
+from csrl.evaluation.episodes import EPISODES
+from csrl.learners.options import LEARNERS, learner_options
 from csrl.sweeps.labels import labels, swept_keys
 from csrl.sweeps.recipes import Recipe, Run, Trial
 from csrl.sweeps.references import check_reference

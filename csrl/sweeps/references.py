@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from csrl.errors import CsrlError, did_you_mean
+from csrl.common.errors import CsrlError, did_you_mean
 
 Entry = Mapping[str, Any]
 

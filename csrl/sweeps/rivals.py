@@ -10,7 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from csrl.errors import CsrlError, did_you_mean
+from csrl.common.errors import CsrlError, did_you_mean
 
 KEYWORDS = ("domain", "cost", "episodes", "seed")
 LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]

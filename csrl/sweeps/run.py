@@ -6,10 +6,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from csrl.crew import cores
-from csrl.errors import CsrlError, UnknownNameError, log
-from csrl.options import check_jobs, check_path, check_type, check_whole, plain
-from csrl.progress import Progress, silent
+from csrl.common.arguments import check_jobs, check_path, check_type, check_whole, plain
+from csrl.common.errors import CsrlError, UnknownNameError, log
+from csrl.common.progress import Progress, silent
+from csrl.domains.pool import cores
 from csrl.sweeps.cluster import run_on_cluster
 from csrl.sweeps.folder import Folder, Record, model_path
 from csrl.sweeps.inputs import KeyedRun, key_runs

@@ -6,7 +6,7 @@ from typing import Any
 
 from scipy.special import betaincinv
 
-from csrl.statistics import margin
+from csrl.common.statistics import margin
 from csrl.sweeps.references import figures_for
 from csrl.views import words
 

@@ -5,13 +5,19 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from csrl.errors import CsrlError
-from csrl.options import check_type
+from csrl.common.arguments import check_type
+from csrl.common.errors import CsrlError
 
 if TYPE_CHECKING:
     from csrl.policies.model import Model
 
-FORMATS = ("text", "prolog", "dot", "html")
+FORMATS = {
+    "text": "views.text",
+    "prolog": "export.prolog",
+    "dot": "views.dot",
+    "html": "views.html",
+}
+"""The module whose `render(model)` writes each."""
 
 
 def show(model: "Model", format: str = "text", *, with_episode: bool = False) -> str:
@@ -22,6 +28,6 @@ def show(model: "Model", format: str = "text", *, with_episode: bool = False) ->
     asked = check_type("with_episode", with_episode, bool, "True or False")
     if model.origin.reads_data and not (asked or model.training.with_episode):
         model = replace(model, training=replace(model.training, episode=None))
-    if format not in FORMATS:
+    if format not in list(FORMATS):
         raise CsrlError(f"the format is one of {', '.join(FORMATS)}, not {format}.")
-    return str(import_module(f"csrl.views.{format}").render(model))
+    return str(import_module(f"csrl.{FORMATS[format]}").render(model))

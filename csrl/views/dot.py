@@ -24,11 +24,12 @@ def render(model: Model) -> str:
 
 def _tree(tree: Tree) -> Iterator[str]:
     if tree.roots:
-        yield "label=" + _label("given " + ", ".join(root.label for root in tree.roots))
+        yield "label=" + _label("given " + ", ".join(root.label.text for root in tree.roots))
     for index, node in enumerate(tree.nodes):
         if isinstance(node, Split):
             price = [words.price(node.units)] if node.units else []
-            yield f"n{index} [label={_label(node.test.label, *price)}{PAID if node.units else ''}]"
+            label = _label(node.test.label.text, *price)
+            yield f"n{index} [label={label}{PAID if node.units else ''}]"
             yield f'n{index} -> n{node.yes} [label="yes"]'
             yield f'n{index} -> n{node.no} [label="no", style=dashed]'
         else:

@@ -24,7 +24,7 @@ def render(model: Model) -> str:
 
 def _tree(tree: Tree) -> Iterator[tuple[str, str]]:
     if tree.roots:
-        yield "given " + ", ".join(root.label for root in tree.roots), ""
+        yield "given " + ", ".join(root.label.text for root in tree.roots), ""
     for index, path in tree.walk():
         node, depth = tree.nodes[index], sum(yes for _, yes in path)
         otherwise = bool(path) and not path[-1][1]
@@ -52,7 +52,7 @@ def rule_text(rule: Rule) -> str:
 def refusals(model: Model) -> str:
     rows = [
         [where, r.test, words.number(r.gain), words.number(r.units), r.reason, words.taken_below(r)]
-        for where, r in words.refusals(model)
+        for where, r in model.policy.refusals()
     ]
     header = ["where", "test", "gain", "units", "reason", "taken below cost"]
     return table(header, rows, left=(0, 1, 4)) + "\n" if rows else "No candidate was refused.\n"
@@ -83,7 +83,7 @@ def _path(tree: Tree, path: ActionPath) -> Iterator[str]:
         node = tree.nodes[visit.node]
         assert isinstance(node, Split)
         if not visit.holds:
-            failed.append(node.test.label)
+            failed.append(node.test.label.text)
             continue
         if failed:
             yield "no:  " + ", ".join(failed)

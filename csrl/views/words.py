@@ -1,11 +1,10 @@
 """Figures and phrases that all the views share."""
 
-from collections.abc import Iterator
-
-from csrl.policies.literal import ACTION, LEGAL, Refusal
+from csrl.logic.literals import LEGAL, TRUE
 from csrl.policies.model import Model
+from csrl.policies.refusal import Refusal
 from csrl.policies.rules import Rule
-from csrl.policies.tree import Leaf, Split, Tree
+from csrl.policies.tree import Leaf, Split
 
 
 def number(value: float | None) -> str:
@@ -30,20 +29,18 @@ def price(units: float) -> str:
 def heading(model: Model) -> str:
     origin, training = model.origin, model.training
     files = " + ".join(source.name for source in origin.sources)
-    kind = "Q-tree" if isinstance(model.policy, Tree) else "Rule list"
     made = "written by hand" if training.learner == "hand" else training.learner
     settings = [f"{name}={value}" for name, value in origin.settings.items()]
     seed = [] if training.learner == "hand" else [f"seed {training.seed}"]
     stopped = ["interrupted"] if training.interrupted else []
     details = ", ".join([made, f"cost {model.cost:g}", *settings, *seed, *stopped])
-    return " ".join(f"{kind} for {files} ({details})".split())
+    return " ".join(f"{model.policy.title} for {files} ({details})".split())
 
 
 def levels(model: Model) -> str:
-    noun = "Nodes" if isinstance(model.policy, Tree) else "Tests"
     counts = ", ".join(f"level {level}: {n}" for level, n in model.levels().items())
     paid = sum(test.units > 0 for test in model.policy.tests())
-    return f"{noun} of {counts} ({paid} paid)"
+    return f"{model.policy.parts} of {counts} ({paid} paid)"
 
 
 def measured(model: Model) -> str | None:
@@ -72,20 +69,10 @@ def rule_facts(rule: Rule) -> str:
 
 def rule_parts(rule: Rule) -> tuple[str, list[tuple[str, float]]]:
     """The action, and each condition with its units."""
-    goals = [literal for literal in rule.body if literal.goal not in (LEGAL, "true")]
-    shape = next((goal for goal in goals if goal.goal.startswith(f"{ACTION}=")), None)
-    action = shape.label.partition("=")[2].strip() if shape else "an action"
-    return action, [(goal.label, goal.units) for goal in goals if goal is not shape]
-
-
-def refusals(model: Model) -> Iterator[tuple[str, Refusal]]:
-    """Each refused candidate, and where."""
-    if isinstance(model.policy, Tree):
-        for index, _ in model.policy.walk():
-            if isinstance(leaf := model.policy.nodes[index], Leaf):
-                yield from ((f"leaf {index}", refusal) for refusal in leaf.refused)
-    else:
-        yield from (("the list", refusal) for refusal in model.policy.refused)
+    goals = [literal for literal in rule.body if literal.goal not in (LEGAL.goal, TRUE.goal)]
+    head = next((goal for goal in goals if goal.shape), None)
+    action = head.shape.text.strip() if head and head.shape else "an action"
+    return action, [(goal.label.text, goal.units) for goal in goals if goal is not head]
 
 
 def taken_below(refusal: Refusal) -> str:
@@ -97,12 +84,11 @@ def taken_below(refusal: Refusal) -> str:
 def advice(model: Model) -> str | None:
     """Why a run learned nothing, and what to try."""
     policy = model.policy
-    learned = len(policy.nodes) > 1 if isinstance(policy, Tree) else bool(policy.rules)
-    if learned or model.training.learner == "hand":
+    if not policy.is_random() or model.training.learner == "hand":
         return None
-    refused = [refusal for _, refusal in refusals(model)]
+    refused = [refusal for _, refusal in policy.refusals()]
     dear = [refusal for refusal in refused if refusal.reason == "too dear" and refusal.units > 0]
-    if not isinstance(policy, Tree) and policy.budget is not None and not dear:
+    if policy.budget is not None and not dear:
         why = f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or --episodes."
     elif dear:
         best = max(dear, key=lambda refusal: refusal.gain / refusal.units)

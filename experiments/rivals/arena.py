@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from csrl.domain import Domain
-from csrl.seeds import derive
-from csrl.statistics import standard_error
+from csrl.common.seeds import derive
+from csrl.common.statistics import standard_error
+from csrl.domains.prolog.domain import Domain
 
 Board = tuple[int, int]
 """The cells of the side to move and of the other, as in prolog/domains/connect4/bits.pl."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyspiel
 
-from csrl.domain import Domain
+from csrl.domains.prolog.domain import Domain
 
 from .arena import Board, contest
 

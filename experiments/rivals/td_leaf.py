@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from csrl.domain import Domain
-from csrl.learners.direct.kernels import popcount
-from csrl.native.bitboards import ALL, BOTTOM, landing_cell, landing_cells, winning
-from csrl.seeds import derive
-from csrl.statistics import Floats
+from csrl.common.compiling import popcount
+from csrl.common.seeds import derive
+from csrl.common.statistics import Floats
+from csrl.domains.prolog.domain import Domain
+from csrl.domains.prolog.twins.bitboards import ALL, BOTTOM, landing_cell, landing_cells, winning
 
 from .arena import Board, contest, play
 

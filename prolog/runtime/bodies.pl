@@ -23,7 +23,7 @@ become _steps_:
   - test(Goal, Id, Unbound, Hand): Unbound names the variables that it binds,
     and Hand is `held` once Action is known to be legal
   - root(Goal, Id, Unbound, Hand)
-  - not(Steps)
+  - not(Steps) and once(Steps)
   - A = B and A \= B
   - other_action(Pattern): some legal action fits Pattern
   - legal(list) and legal(check), which stand as late as the modes allow
@@ -92,13 +92,12 @@ step([Goal|Rest], Rest, Scope0, Scope) -->
     steps(Goals, Scope0, Scope).
 step([\+ Goal|Rest], Rest, Scope, Scope) -->
     !,
-    { \+ waits(Goal, Scope),
-      conjuncts(Goal, Goals),
-      phrase(steps(Goals, Scope, Inner), Steps),
-      Scope = scope(_, _, Hand),
-      Inner = scope(_, _, Hand)
-    },
+    { inner_steps(Goal, Scope, Steps, _) },
     [not(Steps)].
+step([once(Goal)|Rest], Rest, Scope0, Scope) -->
+    !,
+    { inner_steps(Goal, Scope0, Steps, Scope) },
+    [once(Steps)].
 step([A = B|Rest], Rest, Scope0, Scope) -->
     { comparable(A, B),
       unified(A, B, Scope0, Scope)
@@ -111,6 +110,13 @@ step([A \= B|Rest], Rest, Scope, Scope) -->
     },
     !,
     [A \= B].
+
+inner_steps(Goal, Scope0, Steps, Scope) :-
+    \+ waits(Goal, Scope0),
+    conjuncts(Goal, Goals),
+    phrase(steps(Goals, Scope0, Scope), Steps),
+    Scope0 = scope(_, _, Hand),
+    Scope = scope(_, _, Hand).
 
 % The longest first, since a declared conjunction is one test.
 declared_prefix(Goals, Goal, Rest) :-

@@ -73,6 +73,8 @@ step_code(A = B, A = B).
 step_code(A \= B, A \= B).
 step_code(not(Steps), \+ Body) :-
     steps_code(Steps, Body).
+step_code(once(Steps), ( Body -> true )) :-
+    steps_code(Steps, Body).
 step_code(legal(check), csrl_contract:is_legal('$VAR'(care), '$VAR'('State'), '$VAR'('Action'))).
 step_code(legal(list),
           ( csrl_meter:shuffled_actions('$VAR'(care), '$VAR'('State'), '$VAR'(meter),

@@ -2,6 +2,7 @@
           [ play_episodes/3,            % +Seed, +Count, -Reply
             profile_episodes/3,         % +Seed, +Count, -Reply
             time_decisions/3,           % +Seed, +Count, -Seconds
+            outcome/2,                  % -Steps, -Outcome
             episode/4,                  % +Care, :Choose, -Steps, -Last
             trajectory/6,               % +Care, :Choose, +State, +StepsLeft, -Steps, -Last
             totals/2,                   % +Steps, -Totals
@@ -72,6 +73,8 @@ play_episodes(Seed, Count, numbers(Rows)) :-
     set_random(seed(Seed)),
     findall(Row, ( independent_streams(Count, _), outcome(Steps, Row), close_meters(Steps) ), Rows).
 
+%!  outcome(-Steps, -Outcome) is det.
+%   Play an episode. Outcome is a row of play_episodes/3.
 outcome(Steps, [Won, Return, Discounted, Units, Decisions, CutOff]) :-
     attempt(Care, ( episode(Care, decide, Steps, Last),
                     won(Care, Last, Won),

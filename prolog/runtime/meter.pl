@@ -6,11 +6,14 @@
             meter_modes/2,              % +Meter, -Ids
             meter_keys/2,               % +Meter, -Keys
             meter_seed/2,               % +Meter, -Seed
+            start_log/1,                % +Meter
+            meter_log/2,                % +Meter, -Log
             ask/7,                      % +Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
             ask_quickly/6,              % +Meter, +Id, +Cost, +Keys, +Key, :Goal
             solutions/6,                % +Care, +Id, :Goal, ?Outputs, -Solutions, -Spent
             shuffled_actions/4          % +Care, +State, +Meter, -Actions
           ]).
+:- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
 :- use_module(bias).
@@ -22,26 +25,26 @@
 /** <module> The bill of one decision
 
 A meter remembers each call, so that none is run or charged twice. It survives
-backtracking: meter(Units, Trie, CallCount, Budget, Seed, ShuffledActions).
+backtracking: meter(Units, Trie, CallCount, Budget, Seed, ShuffledActions, Log).
 */
 
 %!  new_meter(+Budget, -Meter) is det.
 %   Draws one random number whatever the policy is, so that two policies
 %   meet the same random numbers for as long as they make the same choices.
-new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none)) :-
+new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none, off)) :-
     Seed is random(0x40000000).
 
 %!  close_meter(+Meter) is det.
 %   Forget the calls, but not their sum. Left to the atom collector, ten
 %   thousand meters would pile up first, however many calls each holds.
-close_meter(meter(_, Trie, _, _, _, _)) :-
+close_meter(meter(_, Trie, _, _, _, _, _)) :-
     ( Trie == none -> true ; trie_destroy(Trie) ).
 
 %!  meter_units(+Meter, -Units) is det.
-meter_units(meter(Units, _, _, _, _, _), Units).
+meter_units(meter(Units, _, _, _, _, _, _), Units).
 
 %!  meter_seed(+Meter, -Seed) is det.
-meter_seed(meter(_, _, _, _, Seed, _), Seed).
+meter_seed(meter(_, _, _, _, Seed, _, _), Seed).
 
 %!  ask(+Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs) is nondet.
 %   Prove Goal, an instance of mode Id. Key is Goal without the state, Shown
@@ -50,16 +53,15 @@ meter_seed(meter(_, _, _, _, Seed, _), Seed).
 %   @throws csrl_unaffordable if the call would go over the budget.
 ask(Care, Meter, Id, Key, Shown, Goal, Outputs) :-
     meter_trie(Meter, Trie),
-    (   trie_lookup(Trie, Key, call(_, _, _, _, Solutions, _))
+    (   trie_lookup(Trie, Key, call(Number, _, _, _, Solutions, _))
     ->  true
     ;   mode_price(Id, Cost, Keys, _),
         charge(Meter, Trie, Cost, Keys, Units),
         solutions(Care, Id, Goal, Outputs, Solutions, Spent),
-        arg(3, Meter, Before),
-        Number is Before + 1,
-        nb_setarg(3, Meter, Number),
+        next_call(Meter, Number),
         trie_insert(Trie, Key, call(Number, Id, Shown, Units, Solutions, Spent))
     ),
+    log(Meter, (Number << 14) + Id),
     member(Outputs, Solutions).
 
 %!  ask_quickly(+Meter, +Id, +Cost, +Keys, +Key, :Goal) is semidet.
@@ -70,10 +72,36 @@ ask_quickly(Meter, Id, Cost, Keys, Key, Goal) :-
     (   trie_lookup(Trie, Key, Entry)
     ->  true
     ;   charge(Meter, Trie, Cost, Keys, _),
-        ( Goal -> Entry is 2 * Id + 1 ; Entry is 2 * Id ),
+        next_call(Meter, Number),
+        ( Goal -> Holds = 1 ; Holds = 0 ),
+        Entry is (Number << 15) + (Id << 1) + Holds,
         trie_insert(Trie, Key, Entry)
     ),
+    ( arg(7, Meter, off) -> true ; log(Meter, Entry >> 1) ),
     Entry /\ 1 =:= 1.
+
+next_call(Meter, Number) :-
+    arg(3, Meter, Before),
+    Number is Before + 1,
+    nb_setarg(3, Meter, Number).
+
+%!  start_log(+Meter) is det.
+%!  meter_log(+Meter, -Log) is det.
+%   Log is a difference list of the calls that were needed since start_log/1,
+%   whether or not they had run before. Each is its number * 2**14 + its mode.
+start_log(Meter) :-
+    nb_setarg(7, Meter, []).
+
+meter_log(Meter, Log-Rest) :-
+    arg(7, Meter, Latest),
+    foldl(prepend, Latest, Rest, Log),
+    nb_setarg(7, Meter, off).
+
+prepend(Call, Later, [Call|Later]).
+
+log(Meter, Code) :-
+    arg(7, Meter, Log),
+    ( Log == off -> true ; Call is Code, nb_setarg(7, Meter, [Call|Log]) ).
 
 meter_trie(Meter, Trie) :-
     arg(2, Meter, Made),
@@ -85,7 +113,7 @@ meter_trie(Meter, Trie) :-
 
 charge(Meter, Trie, Cost, Keys, Units) :-
     ( Keys == [] -> Units = Cost ; unpaid(Keys, Trie, Unpaid, Cost, Units) ),
-    Meter = meter(Before, _, _, Budget, _, _),
+    Meter = meter(Before, _, _, Budget, _, _, _),
     Sum is Before + Units,
     (   Sum =< Budget -> After = Sum
     ;   Sum =< Budget * (1 + 1.0e-12) -> After is float(Budget)     % 0.1 + 0.2 fits in 0.3
@@ -144,8 +172,8 @@ measured(Goal, Outputs, Solutions, Seconds-Inferences) :-
 %!  meter_calls(+Meter, -Calls) is det.
 %   Key-call(Id, Shown, Units, Solutions, Spent) for each call of a careful
 %   decision, in the order run.
-meter_calls(meter(_, none, _, _, _, _), []) :- !.
-meter_calls(meter(_, Trie, _, _, _, _), Calls) :-
+meter_calls(meter(_, none, _, _, _, _, _), []) :- !.
+meter_calls(meter(_, Trie, _, _, _, _, _), Calls) :-
     findall(Number-(Key-call(Id, Shown, Units, Solutions, Spent)),
             trie_gen(Trie, Key, call(Number, Id, Shown, Units, Solutions, Spent)),
             Numbered),
@@ -154,23 +182,23 @@ meter_calls(meter(_, Trie, _, _, _, _), Calls) :-
 
 %!  meter_modes(+Meter, -Ids) is det.
 %   The mode of each call. A quick decision does not record its free tests.
-meter_modes(meter(_, Trie, _, _, _, _), Ids) :-
+meter_modes(meter(_, Trie, _, _, _, _, _), Ids) :-
     findall(Id, ( Trie \== none, trie_gen(Trie, _, Entry), entry_mode(Entry, Id) ), Ids).
 
 entry_mode(call(_, Id, _, _, _, _), Id).
 entry_mode(Entry, Id) :-
     integer(Entry),
-    Id is Entry >> 1.
+    Id is (Entry >> 1) /\ 0x3FFF.
 
 %!  meter_keys(+Meter, -Keys) is det.
 %   The keys whose price was paid.
-meter_keys(meter(_, Trie, _, _, _, _), Keys) :-
+meter_keys(meter(_, Trie, _, _, _, _, _), Keys) :-
     findall(Key, ( Trie \== none, trie_gen(Trie, '$key'(Key), _) ), Keys).
 
 %!  shuffled_actions(+Care, +State, +Meter, -Actions) is det.
 %   The legal actions, in one random order for the whole decision.
 shuffled_actions(Care, State, Meter, Actions) :-
-    Meter = meter(_, _, _, _, Seed, Known),
+    Meter = meter(_, _, _, _, Seed, Known, _),
     (   Known == none
     ->  actions(Care, State, Legal),
         ranked(Legal, Seed, Ranked),

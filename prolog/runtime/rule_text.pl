@@ -1,6 +1,5 @@
 :- module(csrl_rule_text,
-          [ describe_rules/2,           % +Rules, -Bodies
-            read_policy/2,              % +File, -Policy
+          [ read_policy/2,              % +File, -Policy
             policy_terms/2              % +File, -Terms
           ]).
 :- use_module(library(aggregate)).
@@ -10,7 +9,6 @@
 :- use_module(library(terms)).
 :- use_module(bias).
 :- use_module(bodies).
-:- use_module(compile).
 :- use_module(contract).
 :- use_module(errors).
 :- use_module(modes).
@@ -18,12 +16,6 @@
 
 /** <module> Rule lists as data: checked, priced, and with legal_action/2 in its place
 */
-
-%!  describe_rules(+Rules, -Bodies) is det.
-%   Each rule is a list of goals as text, and each body a list of dicts.
-describe_rules(Rules, Bodies) :-
-    maplist(read_goals, Rules, GoalLists),
-    maplist(describe_goals, GoalLists, Bodies).
 
 describe_goals(Goals, Body) :-
     rule_steps(Goals, Steps),
@@ -39,7 +31,9 @@ describe_steps([_|Goals], [Step|Steps], [Described|Body]) :-
     describe_step(Step, Described),
     describe_steps(Goals, Steps, Body).
 
-describe_step(Step, _{goal: Text, label: Label, cost: Cost, keys: Keys, level: Level}) :-
+describe_step(Step,
+              _{goal: Text, label: Label, cost: Cost, keys: Keys, level: Level, parts: Parts}) :-
+    findall(Part, ( inner_step(Step, Inner), describe_step(Inner, Part) ), Parts),
     step_goal(Step, Goal),
     named_text(Goal, Text),
     step_label(Step, Label),
@@ -56,9 +50,14 @@ describe_step(Step, _{goal: Text, label: Label, cost: Cost, keys: Keys, level: L
     ).
 
 step_test(test(_, Id, _, _), Id).
-step_test(not(Steps), Id) :-
-    member(Step, Steps),
-    step_test(Step, Id).
+step_test(Step, Id) :-
+    Step \= root(_, _, _, _),
+    inner_step(Step, Inner),
+    step_test(Inner, Id).
+
+inner_step(root(Goal, Id, Unbound, Hand), test(Goal, Id, Unbound, Hand)).
+inner_step(not(Steps), Step) :- member(Step, Steps).
+inner_step(once(Steps), Step) :- member(Step, Steps).
 
 step_goal(test(Goal, _, _, _), Goal).
 step_goal(root(Goal, _, _, _), once(Goal)).
@@ -66,16 +65,20 @@ step_goal(legal(_), legal_action('$VAR'('State'), '$VAR'('Action'))).
 step_goal(other_action(Pattern), legal_action('$VAR'('State'), Pattern)).
 step_goal(A = B, A = B).
 step_goal(A \= B, A \= B).
-step_goal(not(Steps), \+ Goal) :-
+step_goal(not(Steps), \+ Goal) :- steps_goal(Steps, Goal).
+step_goal(once(Steps), once(Goal)) :- steps_goal(Steps, Goal).
+
+steps_goal(Steps, Goal) :-
     maplist(step_goal, Steps, Goals),
     kept_apart(Goals, Spaced),
     comma_list(Goal, Spaced).
 
-step_label(not(Steps), Label) :-
+step_label(Step, Label) :-
+    memberchk(Step-Kind, [not(Steps)-not, once(Steps)-once]),
     !,
     maplist(step_label, Steps, Labels),
     atomic_list_concat(Labels, ', ', Joined),
-    ( Labels = [_] -> Format = 'not ~w' ; Format = 'not (~w)' ),
+    ( Kind == once -> Format = '~w' ; Labels = [_] -> Format = 'not ~w' ; Format = 'not (~w)' ),
     format(string(Label), Format, [Joined]).
 step_label(Step, Label) :-
     ( Step = root(Goal, _, _, _) -> true ; step_goal(Step, Goal) ),

@@ -20,9 +20,10 @@
 :- use_module(load).
 :- use_module(overrides).
 :- use_module(policy).
+:- use_module(probe).
 :- use_module(purity).
-:- use_module(rollouts).
 :- use_module(rule_text).
+:- use_module(sampling).
 :- use_module(stepping).
 :- use_module(unpriced).
 

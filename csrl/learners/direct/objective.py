@@ -1,106 +1,93 @@
-"""The net value of rule lists on a table of decisions, and when a change has earned its place."""
+"""What the fit maximises, and when a change has earned its place.
 
-from collections.abc import Sequence
+    J(rules) = sum over decisions s of  w(s) * ( E[Q(s, chosen action)] - cost * E[units paid] )
+
+The means are over the random order of the actions. Q is an action's net return when the current
+policy plays on after it, and w(s) is how often an episode meets s, discounted.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
-from csrl.learners.direct import kernels, screening
-from csrl.learners.direct.features import Conditions, Feature, size
-from csrl.learners.direct.table import Integers, Merged, Table
-from csrl.learners.direct.tariff import Tariff
-from csrl.statistics import Floats
+from csrl.common.statistics import Floats
+from csrl.learners.direct import billing
+from csrl.learners.direct.answers import FREE, Rule, Rules, matrix
+from csrl.learners.direct.config import Config
+from csrl.learners.direct.table import Table
 
-Rules = tuple[Conditions, ...]
 
-# In standard errors. The gap between adding and keeping stops a literal from coming and going.
-TO_ADD, TO_KEEP, TO_SWAP = 3.0, 1.5, 0.5
-TO_TRY = 2.25
-"""Enough to add a literal while later rounds are still to judge it on new decisions."""
-TO_GUESS = 4.5
-"""For a rule that is the best of thousands tried blindly, of which some pass 3 by chance."""
-# In distinct states helped, for each literal.
-STATES_TO_ADD, STATES_TO_KEEP = 4.0, 3.0
-LEAST_SHARE = 1e-4
-"""Of the whole stake, what a literal must earn however sure its gain is."""
+@dataclass(frozen=True)
+class Score:
+    """A rule list on each decision of a table."""
+
+    rules: Rules
+    outcomes: Floats
+    """The rows are E[Q], E[units], and the last rule that is reached."""
+    net: Floats
 
 
 @dataclass(frozen=True)
 class Objective:
     table: Table
-    features: Sequence[Feature]
-    tariff: Tariff
-    cost: float
-    budget: float
-    to_add: float = TO_ADD
+    config: Config
 
-    def at(self, cost: float) -> "Objective":
-        return replace(self, cost=cost)
+    def but(self, **changes: Any) -> "Objective":
+        return Objective(self.table, replace(self.config, **changes))
 
-    def outcomes(self, rules: Rules) -> tuple[Floats, Floats]:
-        """For each decision, the value of the chosen action and the units paid."""
-        table = self.table
-        return kernels.outcomes(
-            table.sets, table.legal, table.situations, table.values, *self._terms(rules)
-        )
+    def score(self, rules: Rules, like: Score | None = None) -> Score:
+        """The terms of J. Decisions that `like` settles with the same first rules are copied."""
+        table, config = self.table, self.config
+        like = like or Score((), np.zeros((3, len(table.values))), np.empty(0))
+        pairs = zip(rules, like.rules, strict=False)
+        unchanged = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        outcomes, ledger = like.outcomes.copy(), billing.new_ledger(table.answers)
+        terms = matrix(rules), config.budget, config.orders, outcomes, unchanged, ledger
+        billing.outcomes(table.answers, table.observations, table.values, *terms)
+        return Score(rules, outcomes, outcomes[0] - config.cost * outcomes[1])
 
-    def net(self, rules: Rules) -> Floats:
-        values, units = self.outcomes(rules)
-        return values - self.cost * units
+    def value(self, rules: Rules) -> float:
+        """J."""
+        return self.table.total(self.score(rules).net)
 
-    def merged_net(self, rows: Merged, rules: Rules) -> Floats:
-        own = np.arange(len(rows.legal))
-        values, units = kernels.outcomes(
-            rows.sets, rows.legal, own, rows.values, *self._terms(rules)
-        )
-        return values - self.cost * units
-
-    def total(self, per_decision: Floats) -> float:
-        return float((self.table.weights * per_decision).sum())
-
-    def scan(
-        self,
-        rows: Merged,
-        current: Floats,
-        before: Rules,
-        stems: Sequence[Conditions],
-        after: Rules,
-    ) -> Floats:
-        parts = map(matrix, (before, stems, after))
-        return screening.scan(*rows, current, *parts, self.tariff, self.cost, self.budget)
-
-    def merit(self, gains: Floats, added: int) -> float:
-        """Above 0 if a change that adds so many literals, or removes them, should be made."""
-        gain, error = self.total(gains), self.table.error(gains)
+    def merit(self, new: Score, old: Score) -> float:
+        """Above 0 if the change should be made. More literals need more evidence."""
+        table, config = self.table, self.config
+        gains, added = new.net - old.net, self.size(new.rules) - self.size(old.rules)
+        gain, error = table.total(gains), table.error(gains)
+        of_cases = len(table.copies) >= config.many_states and table.squares.any()
         if added == 0:
-            return gain - max(TO_SWAP * error, self.least / 100)
+            return gain - max(config.to_swap * error, self.least / 100)
         if added > 0:
-            merit = gain - max(self.to_add * error, added * self.least)
-            rote = merit > 0 and self.table.states_helped(gains) < added * STATES_TO_ADD
-            return 0.0 if rote else merit
-        merit = gain + max(TO_KEEP * error, -added * self.least, np.finfo(float).tiny)
-        rote = merit <= 0 and self.table.states_helped(-gains) < -added * STATES_TO_KEEP
-        return self.least if rote else float(merit)
+            merit = gain - max(config.to_add * error, added * self.least)
+            if merit > 0 and of_cases and table.states_helped(gains) < added * config.states_to_add:
+                return 0.0
+            return merit
+        merit = gain + max(config.to_keep * error, -added * self.least, float(np.finfo(float).tiny))
+        if merit <= 0 and of_cases and table.states_helped(-gains) < -added * config.states_to_keep:
+            return self.least
+        return merit
 
     @cached_property
     def least(self) -> float:
-        return LEAST_SHARE * self.table.stake
+        """What a literal must earn."""
+        return self.config.least_gain * self.table.attainable
 
-    def size(self, rules: Rules) -> int:
-        return size(self.features, rules)
+    @cached_property
+    def sizes(self) -> Floats:
+        """For each condition, the literals that a reader has to take in. A shape counts half."""
+        features = self.table.features
+        return np.repeat([0.5 if each.is_shape else len(each.literals) for each in features], 2)
 
-    def tidy(self, rule: Sequence[int]) -> Conditions:
+    def size(self, rules: Iterable[Rule]) -> float:
+        return float(self.sizes[[condition for rule in rules for condition in rule]].sum())
+
+    def tidy(self, rule: Iterable[int]) -> Rule:
         """Free conditions first, and none twice."""
-        paid = [c for c in dict.fromkeys(rule) if self.features[c // 2].paid]
-        return (*sorted(set(rule) - set(paid)), *paid)
-
-    def _terms(self, rules: Rules) -> tuple[Integers, Tariff, float]:
-        return matrix(rules), self.tariff, self.budget
-
-
-def matrix(rules: Sequence[Conditions]) -> Integers:
-    padded = np.full((len(rules), max(map(len, rules), default=0) + 1), -1, np.int64)
-    for row, rule in zip(padded, rules, strict=True):
-        row[: len(rule)] = rule
-    return padded
+        conditions = dict.fromkeys(map(int, rule))
+        paid = [c for c in conditions if self.table.answers.billed[c] != FREE]
+        return (*sorted(conditions.keys() - paid), *paid)

@@ -6,16 +6,10 @@ from itertools import cycle
 
 import numpy as np
 
-from csrl.learners.direct.features import Conditions
-from csrl.learners.direct.objective import Objective, Rules
-from csrl.statistics import Floats
-
-BEAM = 4
-DEPTH = 4
-PAIR_ROWS = 3000
-LONG_STEMS = 3000
-BLIND_WORK = 40_000_000
-"""Rows times stems times conditions that a blind search may take."""
+from csrl.common.statistics import Floats
+from csrl.learners.direct import billing, screening
+from csrl.learners.direct.answers import Rule, Rules, matrix
+from csrl.learners.direct.objective import Objective
 
 
 @dataclass(frozen=True)
@@ -23,8 +17,8 @@ class Proposal:
     """Put `rule` in place of `anchor`, or before it. With no anchor it goes last."""
 
     promise: float
-    rule: Conditions
-    anchor: Conditions | None
+    rule: Rule
+    anchor: Rule | None
     replaces: bool
 
     def apply(self, rules: Rules) -> Rules | None:
@@ -35,25 +29,25 @@ class Proposal:
 
 
 class Proposer:
-    def __init__(self, objective: Objective, rules: Rules, rows: int | None = None) -> None:
-        """`rows` caps the part of the table that is looked at."""
-        self.objective, self.rules = objective, rules
-        merged = objective.table.merged
-        self.rows = merged.every(-(-len(merged.legal) // rows)) if rows else merged
-        self.current = objective.merged_net(self.rows, rules)
-        features = objective.features
-        self.sizes = np.repeat([len(feature.tests) for feature in features], 2)
-        self.shapes: list[Conditions] = [
-            (2 * i,) for i, feature in enumerate(features) if feature.is_shape
-        ]
+    """A *stem* is a rule that is to get one more condition."""
+
+    def __init__(self, objective: Objective, rules: Rules, seed: int = 0) -> None:
+        table, config = objective.table, objective.config
+        self.objective, self.rules, self.config = objective, rules, config
+        self.rows = table.merged.sample(config.screened, seed)
+        found, ledger = np.zeros((3, len(self.rows.weights))), billing.new_ledger(table.answers)
+        terms = matrix(rules), config.budget, screening.ORDERS, found, 0, ledger
+        billing.outcomes(table.answers, self.rows.observations, self.rows.values, *terms)
+        self.current = found[0] - config.cost * found[1]
+        self.units = np.repeat([float(feature.test.units) for feature in table.features], 2)
+        self.shapes = [(2 * i,) for i, feature in enumerate(table.features) if feature.is_shape]
 
     def changes(self, place: int) -> list[Proposal]:
         """Add a condition to a rule, or exchange one."""
         rule = self.rules[place]
         stems = [rule, *(rule[:i] + rule[i + 1 :] for i in range(len(rule)))]
         gain, error, _ = self.screen(place, stems, replaces=True)
-        added = np.array([self.objective.size((stem,)) for stem in stems])[:, None] + self.sizes
-        added -= self.objective.size((rule,))
+        added = self._sizes(stems) - self.objective.size([rule])
         promise = gain - np.where(added > 0, self._doubt(error, added), 0)
         return [
             Proposal(float(row.max()), self.objective.tidy((*stem, int(row.argmax()))), rule, True)
@@ -62,72 +56,82 @@ class Proposer:
 
     def new_rules(self, place: int) -> list[Proposal]:
         """A beam search, which also follows stems that help much in places and harm in others."""
-        stems: list[Conditions] = [(), *self.shapes[: 2 * BEAM]]
+        beam = self.config.beam
+        stems: list[Rule] = [(), *self.shapes[: 2 * beam]]
         found = []
-        for _ in range(DEPTH):
+        for _ in range(self.config.depth):
             gain, error, upside = self.screen(place, stems)
             found.append(self._best(place, stems, gain, error))
             purity = upside**2 / np.maximum(2 * upside - gain, np.finfo(float).tiny)
-            followed = [*self._top(stems, gain, BEAM // 2), *self._top(stems, purity, BEAM)]
+            followed = [*self._top(stems, gain, beam // 2), *self._top(stems, purity, beam)]
             if not (stems := list(dict.fromkeys(followed))):
                 break
         return found
 
-    def pair(self, place: int, random: np.random.Generator) -> Proposal:
-        """Try stems blindly, for two tests that are worthless apart."""
-        conditions = range(len(self.sizes))
-        stems = [(*shape, condition) for shape in self.shapes or [()] for condition in conditions]
-        affordable = max(1, BLIND_WORK // self.rows.sets.size)
-        stems = [self.objective.tidy(stems[i]) for i in random.permutation(len(stems))[:affordable]]
-        return self._best(place, stems, *self.screen(place, stems)[:2])
-
-    def long_rules(self, random: np.random.Generator) -> list[Proposal]:
-        """Try long stems blindly in every place, for a plan that pays only when it is whole.
-
-        A few guesses among very many would find nothing, so this is for small tables alone.
-        """
-        places, features = range(len(self.rules) + 1), self.objective.features
-        affordable = BLIND_WORK // (self.rows.sets.size * len(places))
-        plain = [c for c in range(len(self.sizes)) if not features[c // 2].is_shape]
-        if not plain or affordable < len(self.sizes) ** 2:
-            return []
-        shapes = cycle(self.shapes or [()])
-        lengths = random.integers(2, DEPTH + 1, min(affordable, LONG_STEMS))
-        drawn = random.choice(plain, (len(lengths), DEPTH)).tolist()
-        guesses = ((*next(shapes), *row[:n]) for row, n in zip(drawn, lengths, strict=True))
+    def guesses(self, length: int, random: np.random.Generator) -> list[Proposal]:
+        """Try stems of up to so many tests blindly, for a plan that pays only when it is whole."""
+        last = len(self.rules)
+        places = sorted({0, max(last - 1, 0), last}) if length == 1 else range(last + 1)
+        plain = np.flatnonzero(self.objective.sizes >= 1)
+        cells = len(self.rows.weights) * len(self.units) * (len(places) if length > 1 else 1)
+        affordable = max(self.config.blind_work // cells, 1)
+        if not len(plain) or (length > 1 and affordable < len(plain) ** 2):
+            return []  # a few guesses among very many would find nothing
+        count = min(affordable, 3 * len(plain) ** length * max(len(self.shapes), 1), 3000)
+        drawn = zip(cycle(self.shapes or [()]), random.choice(plain, (count, length)).tolist())
+        guesses = (shape + tuple(row[: random.integers(length) + 1]) for shape, row in drawn)
         stems = list(dict.fromkeys(map(self.objective.tidy, guesses)))
         return [self._best(place, stems, *self.screen(place, stems)[:2]) for place in places]
 
+    def additions(self) -> list[Proposal]:
+        """For each condition, the one place where it would gain most."""
+        best = [Proposal(-np.inf, (), None, False)] * len(self.units)
+        for place, anchor in enumerate([*self.rules, None]):
+            ways = [([(), *self.shapes], False), *([([anchor], True)] if anchor else [])]
+            for stems, replaces in ways:
+                gains = self.screen(place, stems, replaces)[0]
+                for condition, stem in enumerate(gains.argmax(axis=0)):
+                    if (gain := gains[stem, condition]) > best[condition].promise:
+                        rule = self.objective.tidy((*stems[stem], condition))
+                        best[condition] = Proposal(gain, rule, anchor, replaces)
+        return best
+
     def screen(
-        self, place: int, stems: Sequence[Conditions], replaces: bool = False
+        self, place: int, stems: Sequence[Rule], replaces: bool = False
     ) -> tuple[Floats, Floats, Floats]:
-        before, after = self.rules[:place], self.rules[place + replaces :]
-        gain, variance, upside = self.objective.scan(self.rows, self.current, before, stems, after)
-        return gain, np.sqrt(np.maximum(variance, 0)), upside
+        """By stem and condition: the gain, its standard error, and its positive part."""
+        others = matrix(self.rules[:place] + self.rules[place + replaces :])
+        terms = others, place, matrix(stems), self.units, self.config.cost, self.config.budget
+        answers = self.objective.table.answers
+        room = screening.new_room(answers, billing.new_ledger(answers))
+        found = np.zeros((3, len(stems), len(self.units) + 1))
+        screening.screen(answers, *self.rows, self.current, *terms, room, found)
+        gain, variance, upside = found[:, :, :-1] + found[:, :, -1:]
+        return gain, np.sqrt(variance), upside
+
+    def _sizes(self, stems: Sequence[Rule]) -> Floats:
+        return np.add.outer([self.objective.size([stem]) for stem in stems], self.objective.sizes)
 
     def _doubt(self, error: Floats, added: Floats) -> Floats:
         """Less than a change must overcome, since the screening is rough."""
-        return (self.objective.to_add - 2 + added / 3) * error + added * self.objective.least
+        return (self.config.to_add - 2 + added / 3) * error + added * self.objective.least
 
-    def _best(self, place: int, stems: list[Conditions], gain: Floats, error: Floats) -> Proposal:
-        added = np.array([self.objective.size((stem,)) for stem in stems])[:, None] + self.sizes
-        promise = gain - self._doubt(error, added)
+    def _best(self, place: int, stems: list[Rule], gain: Floats, error: Floats) -> Proposal:
+        promise = gain - self._doubt(error, self._sizes(stems))
         stem, condition = divmod(int(promise.argmax()), promise.shape[1])
         anchor = self.rules[place] if place < len(self.rules) else None
         rule = self.objective.tidy((*stems[stem], condition))
         return Proposal(float(promise.max()), rule, anchor, False)
 
-    def _top(self, stems: list[Conditions], scores: Floats, count: int) -> Iterator[Conditions]:
+    def _top(self, stems: list[Rule], scores: Floats, count: int) -> Iterator[Rule]:
         """The best longer stems, of which no two differ only in a threshold or in their score."""
-        features, seen = self.objective.features, set[object]()
+        features, seen = self.objective.table.features, set[object]()
         for flat in np.argsort(-scores, axis=None, kind="stable")[:5000]:
             stem, condition = divmod(int(flat), scores.shape[1])
             rule = self.objective.tidy((*stems[stem], condition))
-            kind = frozenset(
-                (features[c // 2].family, features[c // 2].variables, c % 2) for c in rule
-            )
-            if len(rule) > len(stems[stem]) and not {kind, scores[stem, condition]} & seen:
-                seen |= {kind, scores[stem, condition]}
+            families = frozenset((features[c // 2].family, c % 2) for c in rule)
+            if len(rule) > len(stems[stem]) and not {families, scores[stem, condition]} & seen:
+                seen |= {families, scores[stem, condition]}
                 yield rule
                 if len(seen) >= 2 * count:
                     return

@@ -1,166 +1,152 @@
-"""Gather training decisions: what each action is worth, and which conditions it passes."""
+"""Draw decisions from a policy's episodes, and value their actions by rollouts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import isclose
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import lru_cache
+from math import ceil, log
 
 import numpy as np
-from numpy.typing import NDArray
 
-from csrl.crew import Crew
-from csrl.domain import Domain
-from csrl.learners.direct.features import Feature, action_variables, chains, single_tests
-from csrl.learners.direct.table import Table
+from csrl.common.seeds import derive
+from csrl.common.statistics import Floats
+from csrl.domains.pool import pieces
+from csrl.domains.protocol import WORD, Probe, Rollout, Simulator, State, Valued, Visit
+from csrl.learners.direct.probing import Decision, Prober
 from csrl.policies.model import Policy
-from csrl.seeds import derive
 
-PIECES = 16
-"""A round is cut into this many pieces of work, whatever the number of cores."""
-PROBED_AT_ONCE = 200
-QUESTIONS_A_STEP = 40
-"""Answering this many queries takes about as long as one step of an episode."""
-CHAIN_TRIAL = 300
+Row = tuple[tuple[State, tuple[float, ...]], tuple[float, float, float]]
+"""A state with its actions' values, and the weight, square and number of its draws."""
 
 
-class Decision(NamedTuple):
-    """As value_decisions/4 gives it: all the draws that came out exactly alike."""
-
-    situation: str
-    values: list[float]
-    taken: int
-    draws: int
-    weight: float
-    square: float
-
-    @property
-    def row(self) -> tuple[str, *tuple[float, ...]]:
-        return self.situation, *self.values
-
-
-@dataclass(frozen=True)
+@dataclass
 class Batch:
     """One round's decisions."""
 
-    episodes: int
-    decisions: list[Decision]
-
-    @property
-    def draws(self) -> int:
-        return sum(decision.draws for decision in self.decisions)
-
-    @property
-    def draws_a_row(self) -> float:
-        return max(self.draws, 1) / max(len({decision.row for decision in self.decisions}), 1)
-
-    @property
-    def flawless(self) -> bool:
-        """No other action would have done better in any decision."""
-        return all(isclose(max(d.values), d.values[d.taken]) for d in self.decisions)
+    episodes: int = 0
+    decisions: list[Decision] = field(default_factory=list)
 
 
 class Sampler:
-    def __init__(self, crew: Crew) -> None:
-        self.crew = crew
-        self.bias = crew.domain.bias
-        self.features = single_tests(self.bias)
-        self.steps = self.units = 0.0
-        self._chained = False
-        self._sets: dict[str, NDArray[np.int64]] = {}
+    def __init__(self, prober: Prober, length: float) -> None:
+        """`length` is a first guess at the decisions in an episode."""
+        self.prober, self.pool = prober, prober.pool
+        self.config, self.effort = prober.config, prober.effort
+        self.facts = self.pool.simulator.facts
+        self.groups_alike = False
+        """Actions that no feature tells apart share a rollout. Later features could not use it."""
+        self._rate = 1 / length
+        self._longest = self.facts.horizon
 
-    def sample(self, policy: Policy, episodes: int, plan: Sequence[float], seed: int) -> Batch:
-        """`plan` is that of value_decisions/4."""
+    def sample(self, policy: Policy, steps: float, episodes: int, rows: float, seed: int) -> Batch:
+        """Go on, in growing waves, until the steps, the episodes or the rows are used up."""
+        start, played, wave = self.effort.steps, 0, 1
+        sums: dict[tuple[State, tuple[float, ...]], Floats] = defaultdict(lambda: np.zeros(3))
+        # A few long rollouts would tell less than many short ones.
+        self._longest = max(int(steps / self.config.fewest_rollouts), self.config.shortest_rollout)
+        while wave > 0:
+            for key, amounts in self._wave(policy, wave, derive(seed, played)):
+                sums[key] += amounts
+            played += wave
+            used = max((self.effort.steps - start) / steps, len(sums) / rows, played / episodes)
+            wave = min(int(played / used) - played, 7 * played)
+        self.effort.episodes += played
+        return Batch(played, [Decision(*key, *amounts) for key, amounts in sums.items()])
 
-        def piece(domain: Domain, number: int) -> Any:
-            domain.use(policy)
-            count = len(range(number, episodes, PIECES))
-            return domain.call("value_decisions", derive(seed, number), count, plan)
+    def _wave(self, policy: Policy, episodes: int, seed: int) -> list[Row]:
+        start = self.effort.steps
+        drawn = self._draw(policy, episodes, seed)
+        playing = self.effort.steps - start
+        probes = self.prober.probe(state for state, _ in drawn)
+        groups = [self._groups(probe) for probe in probes]
+        asked = [
+            Rollout(state, each, length, len(weights))
+            for ((state, length), weights), each in zip(drawn.items(), groups, strict=True)
+            if len(each) > 1  # with one action, or one that tests can tell, no choice is made
+        ]
+        valued = iter(self._roll_out(policy, asked, seed))
+        rows: list[Row] = []
+        for ((state, _), weights), each in zip(drawn.items(), groups, strict=True):
+            repeats = next(valued) if len(each) > 1 else [[0.0]]
+            whole = sum(weights), sum(weight**2 for weight in weights), len(weights)
+            amounts = [(w, w * w, 1) for w in weights] if len(repeats) > 1 else [whole]
+            group_of = sorted((action, i) for i, group in enumerate(each) for action in group)
+            for values, amount in zip(repeats, amounts, strict=False):
+                rows.append(((state, tuple(values[i] - values[0] for _, i in group_of)), amount))
+        # Draw so many decisions an episode that playing it is a small part of the work.
+        if rows and (valuing := self.effort.steps - start - playing):
+            wanted = playing / valuing / self.config.playing_share
+            self._rate = min(self._rate * np.clip(wanted, 0.1, 4), 1 / self._last_weight)
+        return rows
 
-        self.crew.domain.use(policy)
-        decisions: list[Decision] = []
-        for steps, units, drawn in self.crew.map(piece, range(min(PIECES, episodes))):
-            self.steps += steps
-            self.units += units
-            decisions += map(Decision._make, drawn)
-        return Batch(episodes, decisions)
+    def _draw(
+        self, policy: Policy, episodes: int, seed: int
+    ) -> dict[tuple[State, int], list[float]]:
+        """The weights of the draws, by state and length of rollout.
 
-    def table(self, batches: Sequence[Batch]) -> Table:
-        decisions = [decision for batch in batches for decision in batch.decisions]
-        widths = {decision.situation: len(decision.values) for decision in decisions}
-        if not self._chained:
-            self._add_chains(dict(list(widths.items())[:CHAIN_TRIAL]))
-        new = [text for text in widths if text not in self._sets]
-        self._sets.update(zip(new, self._conditions(new, widths), strict=True))
-        self._sets = {text: self._sets[text] for text in widths}
-        numbers = {text: number for number, text in enumerate(widths)}
-        rows: dict[tuple[str, *tuple[float, ...]], int] = {}
-        places = [rows.setdefault(decision.row, len(rows)) for decision in decisions]
-        padded = np.zeros((len(rows), max(widths.values())))
-        for padded_row, (_, *row) in zip(padded, rows, strict=True):
-            padded_row[: len(row)] = row
-        episodes = sum(batch.episodes for batch in batches)
-        weights, squares = np.zeros((2, len(rows)))
-        np.add.at(weights, places, [decision.weight / episodes for decision in decisions])
-        np.add.at(squares, places, [decision.square / episodes**2 for decision in decisions])
-        return Table(
-            np.array(list(self._sets.values())),
-            np.array([(1 << width) - 1 for width in widths.values()]),
-            np.array([numbers[text] for text, *_ in rows]),
-            padded,
-            weights,
-            squares,
-            sum(batch.draws for batch in batches),
-        )
+        Episodes that end unusually are drawn from more often, since that is where the rare and
+        costly mistakes are. The weights undo it.
+        """
+        gamma, most = self.facts.discount, self.config.most_surprise
 
-    def _conditions(self, situations: list[str], widths: dict[str, int]) -> list[NDArray[np.int64]]:
-        """A negated feature holds only where its roots do."""
-        queries = [feature.query(self.bias) for feature in self.features]
-        guards = [tuple(feature.roots(self.bias)) for feature in self.features]
-        columns = {query: column for column, query in enumerate(dict.fromkeys(queries + guards))}
-        answers = self._probe(situations, widths, list(columns))
-        holds = answers[:, [columns[query] for query in queries]]
-        fails = answers[:, [columns[guard] for guard in guards]] & ~holds
-        if len(self.bias.shapes) <= 2:  # "not one" reads worse than "the other"
-            fails[:, [feature.is_shape for feature in self.features]] = 0
-        return [row.ravel().copy() for row in np.stack([holds, fails], axis=2)]
+        def play(simulator: Simulator, piece: range) -> tuple[Floats, list[Visit]]:
+            return simulator.sample(
+                policy, derive(seed, piece.start), len(piece), most * self._rate
+            )
 
-    def _probe(
-        self, situations: list[str], widths: dict[str, int], queries: list[tuple[str, ...]]
-    ) -> NDArray[np.int64]:
-        ids = [self.crew.domain.query_id(query) for query in queries]
+        outcomes, visits = zip(*self.pool.map(play, pieces(episodes)), strict=True)
+        _, returns, discounted, units, decisions, _ = np.concatenate(outcomes).T
+        self.effort.steps += np.maximum(decisions, 1).sum()
+        self.effort.units += units.sum()
+        net = returns - self.config.cost * discounted
+        distance = np.abs(net - net.mean())
+        surprise = (
+            0.5 + 0.5 * distance / distance.mean() if np.ptp(net) else 1 + distance
+        ).tolist()
+        random, drawn = np.random.default_rng(seed), defaultdict(list)
+        for piece, own in zip(pieces(episodes), visits, strict=True):
+            for (state, episode, time), uniform in zip(own, random.random(len(own)), strict=True):
+                weight, offered = gamma**time, min(1, most * self._rate * gamma**time)
+                chance = min(offered, self._rate * weight * surprise[piece[episode]])
+                if uniform * offered < chance:
+                    drawn[state, self._length(time)].append(weight / chance)
+        return drawn
 
-        def piece(domain: Domain, first: int) -> tuple[float, NDArray[np.int64]]:
-            rows = domain.call("probe", situations[first : first + PROBED_AT_ONCE], ids)
-            return sum(row[0] for row in rows), np.array([row[1:] for row in rows], np.int64)
+    @property
+    def _last_weight(self) -> float:
+        return max(self.facts.discount ** self._length(0), 0.01)
 
-        answers = [np.empty((0, len(ids)), np.int64)]
-        for units, sets in self.crew.map(piece, range(0, len(situations), PROBED_AT_ONCE)):
-            self.units += units
-            answers.append(sets)
-        self.steps += len(ids) * sum(widths[text] for text in situations) / QUESTIONS_A_STEP
-        return np.concatenate(answers)
+    def _length(self, time: int) -> int:
+        """A rollout stops at the horizon, or where the discount has left less than a hundredth."""
+        gamma, left = self.facts.discount, min(self.facts.horizon - time - 1, self._longest)
+        return left if gamma == 1 else min(left, ceil(log(0.01) / log(gamma)) if gamma else 0)
 
-    def _add_chains(self, widths: dict[str, int]) -> None:
-        """Chains are many, so keep those that tell something new on a first sample."""
-        self._chained = True
-        if not (offered := chains(self.bias)):
-            return
-        situations, singles = list(widths), list(self.features)
-        queries = [feature.query(self.bias) for feature in singles + offered]
-        answers = self._probe(situations, widths, queries).T
-        legal = np.array([(1 << width) - 1 for width in widths.values()])
-        known = {(0 * legal).tobytes(), legal.tobytes()}
-        for position, (feature, sets) in enumerate(zip(singles + offered, answers, strict=True)):
-            if position >= len(singles) and sets.tobytes() not in known:
-                self.features.append(self._priced(feature, widths))
-            if not feature.paid:
-                known.add(sets.tobytes())
+    def _groups(self, probe: Probe) -> Sequence[Sequence[int]]:
+        if self.groups_alike or probe.actions > self.config.most_actions_apart:
+            return _alike(probe.actions, probe.sets)
+        return [[action] for action in range(probe.actions)]
 
-    def _priced(self, chain: Feature, widths: dict[str, int]) -> Feature:
-        if any(test.cost > 0 for test in chain.tests):
-            before = self.units
-            self._probe(list(widths), widths, [chain.query(self.bias)])
-            per_action = chain.variables & action_variables(self.bias)
-            questions = sum(widths.values()) if per_action else len(widths)
-            chain.measured_units = (self.units - before) / questions
-        return chain
+    def _roll_out(self, policy: Policy, asked: list[Rollout], seed: int) -> list[list[list[float]]]:
+        def roll_out(simulator: Simulator, piece: range) -> Valued:
+            rollouts = asked[piece.start : piece.stop]
+            own_seed = derive(seed, "rollouts", piece.start)
+            return simulator.roll_out(policy, own_seed, rollouts, self.config.cost)
+
+        found = []
+        for values, steps, units in self.pool.map(roll_out, pieces(len(asked))):
+            found += values
+            self.effort.steps += steps
+            self.effort.units += units
+        return found
+
+
+@lru_cache(maxsize=4096)
+def _alike(actions: int, sets: bytes) -> list[list[int]]:
+    """The actions, grouped by their answers."""
+    words = np.frombuffer(sets, np.int64).reshape(-(-actions // WORD), -1)
+    numbers = np.arange(actions)
+    answers = (words[numbers // WORD] >> (numbers % WORD)[:, None] & 1).astype(np.bool_)
+    groups = defaultdict[bytes, list[int]](list)
+    for action, row in enumerate(answers):
+        groups[row.tobytes()].append(action)
+    return list(groups.values())

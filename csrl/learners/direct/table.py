@@ -1,75 +1,79 @@
-"""Sampled decisions as arrays, and the evidence that they give for a change."""
+"""Sampled decisions: what each action is worth, and what the tests say of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from csrl.statistics import Floats
-
-Integers = NDArray[np.int64]
-MANY_STATES = 200
-"""With this many distinct states, a domain may be a table of cases that stand for others."""
+from csrl.common.statistics import Floats
+from csrl.learners.direct.answers import Answers, Integers
+from csrl.logic.bias import Candidate
 
 
 class Merged(NamedTuple):
     """One row for all the decisions that the tests cannot tell apart."""
 
-    sets: Integers
-    legal: Integers
+    observations: Integers
     values: Floats
     weights: Floats
-    """Two columns: the sum of the weights, and of their squares."""
+    squares: Floats
 
-    def every(self, step: int) -> "Merged":
-        weights = self.weights[::step] * np.array([step, step**2], float)
-        sets, legal, values = self.sets[::step], self.legal[::step], self.values[::step]
-        return Merged(sets.copy(), legal.copy(), values.copy(), weights)
+    def sample(self, size: int, seed: int) -> "Merged":
+        """About so many rows, the heavy ones first, weighted to stand for all."""
+        chances = np.minimum(1, size * self.weights / self.weights.sum())
+        if len(self.weights) <= size:
+            return self
+        for _ in range(3):  # the rows that are sure to be drawn leave room for more
+            chances = np.minimum(1, chances * size / chances.sum())
+        drawn = np.random.default_rng(seed).random(len(chances)) < chances
+        weights, squares = self.weights / chances, self.squares / chances
+        return Merged(self.observations[drawn], self.values[drawn], weights[drawn], squares[drawn])
 
 
 @dataclass(frozen=True)
 class Table:
-    sets: Integers
-    """For each distinct state and each condition, the actions that pass."""
-    legal: Integers
-    situations: Integers
-    """For each decision, its row of `sets`."""
+    """The arrays have a row for each decision. Rows with one observation should be adjacent."""
+
+    features: Sequence[Candidate]
+    answers: Answers
+    observations: Integers
+    states: Integers
     values: Floats
+    """Q(s, a) for each action, up to a constant for the row."""
     weights: Floats
     """Such that a weighted sum over decisions is an amount for each episode."""
     squares: Floats
-    """The sum of the squared weights of the draws that share a row."""
+    """The sum of the squared weights of the draws that share a row. 0 if there is no noise."""
     draws: int
 
     @cached_property
     def merged(self) -> Merged:
-        numbers: dict[tuple[int, bytes], int] = {}
-        rows = zip(self.legal.tolist(), self.sets, strict=True)
-        kinds = np.array([numbers.setdefault((n, row.tobytes()), len(numbers)) for n, row in rows])
-        first = np.unique(kinds, return_index=True)[1]
-        groups = kinds[self.situations]
-        weights, squares = np.bincount(groups, self.weights), np.bincount(groups, self.squares)
-        sums = [np.bincount(groups, self.weights * column) for column in self.values.T]
-        return Merged(
-            self.sets[first],
-            self.legal[first],
-            np.column_stack(sums) / weights[:, None],
-            np.column_stack([weights, squares]),
-        )
+        observations, groups = np.unique(self.observations, return_inverse=True)
+        weights, squares = np.array([np.bincount(groups, w) for w in (self.weights, self.squares)])
+        sums = np.column_stack([np.bincount(groups, self.weights * each) for each in self.values.T])
+        return Merged(observations, sums / weights[:, None], weights, squares)
 
     @cached_property
-    def stake(self) -> float:
-        """What the best actions would gain over random ones: the scale of the problem."""
-        _, legal, values, weights = self.merged
-        present = (legal[:, None] >> np.arange(values.shape[1]) & 1).astype(bool)
-        best = values.max(axis=1, where=present, initial=-np.inf)
-        return float((weights[:, 0] * (best - values.mean(axis=1, where=present))).sum())
+    def best_values(self) -> Floats:
+        legal = np.arange(self.values.shape[1]) < self.answers.widths[self.observations, None]
+        return self.values.max(axis=1, where=legal, initial=-np.inf)
+
+    @cached_property
+    def attainable(self) -> float:
+        """The most that choosing by the tests gains over random choices: the problem's scale."""
+        observations, values, weights, _ = self.merged
+        legal = np.arange(values.shape[1]) < self.answers.widths[observations, None]
+        best = values.max(axis=1, where=legal, initial=-np.inf)
+        return float((weights * (best - values.mean(axis=1, where=legal))).sum())
+
+    def total(self, per_decision: Floats) -> float:
+        return float((self.weights * per_decision).sum())
 
     def error(self, gains: Floats) -> float:
-        """The standard error of the weighted sum of the decisions' gains."""
-        variance = (self.squares * gains**2).sum() - (self.weights * gains).sum() ** 2 / self.draws
+        """The standard error of the total of the decisions' gains."""
+        variance = (self.squares * gains**2).sum() - self.total(gains) ** 2 / self.draws
         return float(np.sqrt(max(variance, 0.0)))
 
     def states_helped(self, gains: Floats) -> float:
@@ -78,16 +82,14 @@ class Table:
         A row of a table that is drawn a hundred times is still one case, and a rule that
         serves only that row has learned it by heart.
         """
-        if len(self.legal) < MANY_STATES:
-            return np.inf
-        by_state = np.bincount(self.situations, self.weights * gains)
+        by_state = np.bincount(self.states, self.weights * gains)
         helped = np.maximum(by_state, 0)
         if not helped.any():
             return 0.0
-        return float(by_state.sum() * helped.sum() / (helped**2 / self._copies).sum())
+        return float(by_state.sum() * helped.sum() / (helped**2 / self.copies).sum())
 
     @cached_property
-    def _copies(self) -> Floats:
+    def copies(self) -> Floats:
         """How many typical states each distinct state stands for."""
-        weights = np.bincount(self.situations, self.weights)
+        weights = np.bincount(self.states, self.weights)
         return np.maximum(1.0, weights / np.median(weights))

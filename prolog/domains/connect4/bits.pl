@@ -24,7 +24,7 @@ Each column takes seven bits. The top one stays 0, so no line wraps round.
     0  7 14 21 28 35 42
 
 So a step of 1 goes up, 7 goes right, and 6 and 8 go along the diagonals. The
-predicates from winning_cells/3 down have twins in csrl/native/connect4.py.
+predicates from winning_cells/3 down have twins in csrl/domains/prolog/twins/connect4.py.
 */
 
 bottom_row(0x40810204081).

@@ -11,7 +11,7 @@
 /** <module> Look-ahead in Connect-4
 
 move_wins/4, move_loses/4, winning_columns/4 and safe_columns/4 have twins in
-csrl/native/connect4.py. A set of columns has bit C-1 set for column C.
+csrl/domains/prolog/twins/connect4.py. A set of columns has bit C-1 set for column C.
 */
 
 %!  forcedWin(+Board, +Column, +N) is semidet.

@@ -1,0 +1,42 @@
+"""numba's decorators, with a cache wherever there is a place for one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit, types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+Function = Callable[..., Any]
+
+
+def jit(*signature: Any, using: Function = njit, **options: Any) -> Callable[[Function], Any]:
+    """Use this in place of `njit(cache=True)`, which fails where nothing can be written."""
+
+    def decorate(function: Function) -> Any:
+        return using(*signature, cache=_can_cache(function), **options)(function)
+
+    return decorate
+
+
+def _can_cache(function: Function) -> bool:
+    try:
+        njit(cache=True)(function)  # looks for a writable folder, and compiles nothing
+    except RuntimeError:
+        return False
+    return True
+
+
+# Compiled code is handed its arrays and makes none. Without numba's runtime it then counts no
+# references, which is several times faster.
+compiled = jit(nogil=True, error_model="numpy", _nrt=False)
+inlined = jit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+lowest_bit = trailing_zeros
+
+
+@intrinsic
+def popcount(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate

@@ -1,0 +1,1 @@
+"""The protocol that learners use, and each kind of domain that implements it."""

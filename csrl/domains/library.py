@@ -1,0 +1,41 @@
+"""The built-in domains, tests, policies and experiments, by name."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from csrl.common.errors import CsrlError, did_you_mean
+
+PROLOG = Path(str(files("csrl.prolog"))).resolve()
+EXPERIMENTS = Path(str(files("csrl.experiments"))).resolve()
+
+BUILT_IN = {
+    "domain": {path.stem: path for path in sorted(PROLOG.glob("domains/*.pl"))},
+    "tests": {"threats": PROLOG / "domains/connect4/threats.pl"},
+    "policy": {path.stem: path for path in sorted(PROLOG.glob("policies/*.pl"))},
+    "experiment": {path.stem: path for path in sorted(EXPERIMENTS.glob("*.toml"))},
+}
+
+
+def locate(kind: str, name: str | Path, shown: str | None = None) -> Path:
+    """The file behind a built-in name or a path. Write ./name for a file that hides behind one."""
+    known = BUILT_IN[kind]
+    if isinstance(name, str) and name in known:
+        return known[name]
+    path = Path(name)
+    if not path.is_file():
+        name = shown or name
+        beside = [str(Path(name).parent / other.name) for other in path.parent.glob("*.*")]
+        raise CsrlError(
+            f"there is no {kind} file {name}, and the built-in ones are {', '.join(known)}."
+            + did_you_mean(str(name), [*known, *beside])
+        )
+    return path.resolve()
+
+
+def built_in_name(kind: str, path: Path) -> str | None:
+    return next((name for name, known in BUILT_IN[kind].items() if known == path), None)
+
+
+def is_policy_file(name: str | Path) -> bool:
+    """A MODEL is either JSON or, by its name, Prolog."""
+    return Path(name).suffix.lower() == ".pl" or name in BUILT_IN["policy"]

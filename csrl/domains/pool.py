@@ -1,0 +1,63 @@
+"""Several simulators of one domain, to use every core."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from queue import LifoQueue
+from typing import Self, TypeVar
+
+from csrl.domains.protocol import Simulator
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def pieces(count: int) -> list[range]:
+    """So many items, cut up in a way that does not depend on the number of cores."""
+    size = min(max(-(-count // 4), 20), 500)
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+class WorkerPool:
+    """Each piece of work carries its own seed, so results do not depend on the pool's size."""
+
+    def __init__(self, simulator: Simulator, jobs: int | None = 1) -> None:
+        self.simulator = simulator
+        self.size = jobs or cores()
+        self._members = [*(simulator.twin() for _ in range(self.size - 1)), simulator]
+        self._idle: LifoQueue[Simulator] = LifoQueue()
+        for member in self._members:
+            self._idle.put(member)
+        self.threads = ThreadPoolExecutor(self.size)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        # Work that is under way would start again, so keep at it until all has stopped.
+        while failure and self._idle.qsize() < self.size:
+            for member in self._members:
+                member.close()
+            time.sleep(0.01)
+        for member in self._members[:-1]:
+            member.close()
+
+    def map(
+        self, work: Callable[[Simulator, Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Do the work on each item with whichever simulator is free. Results come in order."""
+
+        def do(item: Item) -> Result:
+            member = self._idle.get()
+            try:
+                return work(member, item)
+            finally:
+                self._idle.put(member)
+
+        return self.threads.map(do, items)

@@ -1,0 +1,80 @@
+"""One engine with a domain loaded, and the queries that it has been told of."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from csrl.common.errors import CsrlError
+from csrl.common.files import digest
+from csrl.domains.prolog.engine import Engine
+
+
+class Connection:
+    """Starts its engine on first use, and again after `close`.
+
+    `digests` gains each file that the engine reads. A domain's connections all share it.
+    """
+
+    def __init__(self, twins: str | None, load: Sequence[Any], digests: dict[Path, str]) -> None:
+        self._twins, self._load, self._digests = twins, load, digests
+        self.queries: dict[tuple[str, ...], int] = {}
+        self.pid = os.getpid()
+        self._engine: Engine | None = None
+        self._sent = 0
+        self._busy = threading.Lock()
+
+    def twin(self) -> "Connection":
+        return Connection(self._twins, self._load, self._digests)
+
+    def start(self) -> Any:
+        """Load the domain in a new engine, and give its description."""
+        self._engine, self._sent = Engine(self._twins), 0
+        try:
+            loaded = self._engine.call("load_domain", *self._load)
+        except BaseException:
+            self._engine.close()
+            raise
+        self._note(loaded["files"])
+        return loaded
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """Send a request to the runtime, after any queries that it has not yet seen."""
+        with self._busy:
+            if not (self._engine and self._engine.alive):
+                self.start()
+            assert self._engine
+            if self._sent < len(self.queries):
+                unsent = list(self.queries)[self._sent :]
+                first, self._sent = self._sent, len(self.queries)
+                try:
+                    self._engine.call("add_queries", list(enumerate(unsent, first)))
+                except CsrlError:
+                    for goals in unsent:
+                        del self.queries[goals]
+                    self._engine.close()
+                    raise
+            return self._engine.call(name, *arguments)
+
+    def note_files(self) -> None:
+        """Ask the engine what it has read, unless it is at work."""
+        if self._engine and self._engine.alive and self._busy.acquire(blocking=False):
+            try:
+                with suppress(CsrlError):  # it has crashed
+                    self._note(self._engine.call("files_read"))
+            finally:
+                self._busy.release()
+
+    def _note(self, files: list[str]) -> None:
+        for file in map(Path, files):
+            if file not in self._digests:
+                with suppress(FileNotFoundError):  # a temporary file of the domain's own
+                    self._digests[file] = digest(file)
+
+    def close(self) -> None:
+        """Stop the engine at once, even in the middle of a request."""
+        self.note_files()
+        if self._engine:
+            self._engine.close()

@@ -1,0 +1,78 @@
+"""SWI-Prolog in a process of its own.
+
+A process for each loaded domain means that two domains never meet, that any goal can be
+stopped at once, that a crash is only an error, and that more cores are only more engines.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import weakref
+from contextlib import suppress
+from typing import IO, Any
+
+from csrl.common.errors import CsrlError, UnknownNameError, did_you_mean
+
+
+class Engine:
+    """Sends requests to prolog/runtime/server.pl."""
+
+    def __init__(self, twins: str | None = None) -> None:
+        request_in, request_out = os.pipe()
+        reply_in, reply_out = os.pipe()
+        arguments = [str(os.getpid()), str(request_in), str(reply_out), twins or ""]
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "csrl.domains.prolog.host", *arguments],
+            pass_fds=(request_in, reply_out),
+            stdin=subprocess.DEVNULL,
+            stdout=2,  # what a user's file prints must stay out of the results
+            env={**os.environ, "LC_ALL": "C.UTF-8", "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the parent to act on
+        )
+        os.close(request_in)
+        os.close(reply_out)
+        self._requests = os.fdopen(request_out, "wb")
+        self._replies = os.fdopen(reply_in, "rb")
+        self.close = weakref.finalize(
+            self, _stop, os.getpid(), self._process, self._requests, self._replies
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self.close.alive
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        request = json.dumps([name, *arguments], ensure_ascii=False, allow_nan=False)
+        try:
+            with suppress(BrokenPipeError):  # the reply says why it has gone
+                self._requests.write(f"{request}.\n".encode(errors="replace"))
+                self._requests.flush()
+            line = self._replies.readline()
+        except BaseException:
+            self.close()
+            raise
+        if not line.endswith(b"\n"):
+            status = self._process.wait()
+            self.close()
+            raise CsrlError(f"SWI-Prolog stopped unexpectedly, with status {status}.")
+        reply = json.loads(line)
+        if isinstance(reply, dict) and "error" in reply:
+            if "stuck" in reply:
+                self.close()
+            kind = UnknownNameError if reply["name"] else CsrlError
+            raise kind(reply["error"] + did_you_mean(reply["name"], reply["known"]))
+        return reply
+
+
+def _stop(owner: int, process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> None:
+    if os.getpid() != owner:  # a forked child: the engine is its parent's
+        return
+    if process.poll() is None:
+        with suppress(ProcessLookupError, PermissionError):  # it has just ended
+            os.killpg(process.pid, signal.SIGKILL)  # with any program that a test started
+    process.wait()
+    for pipe in pipes:
+        with suppress(BrokenPipeError):
+            pipe.close()

@@ -1,0 +1,175 @@
+"""The learners' protocol, and the questions that people ask, as requests to prolog/runtime."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from csrl.common.arguments import check_cost, check_type
+from csrl.common.statistics import Floats
+from csrl.domains.prolog.connection import Connection
+from csrl.domains.protocol import (
+    WORD,
+    Bill,
+    Call,
+    Explored,
+    Facts,
+    Played,
+    Probe,
+    Rollout,
+    State,
+    Valued,
+    Visit,
+)
+from csrl.logic.bias import Bias
+from csrl.logic.literals import LEGAL, Body, term_from_text
+from csrl.logic.plan import query
+from csrl.policies.explanation import Episode, Explanation
+from csrl.policies.model import Policy
+from csrl.policies.rules import Rule, RuleList
+from csrl.policies.tree import Leaf, Tree
+
+MODES = 1 << 14
+"""The meter logs a call as its number times this, plus its mode."""
+
+
+class PrologSimulator:
+    def __init__(self, connection: Connection, bias: Bias, facts: Facts) -> None:
+        self.connection, self.bias, self.facts = connection, bias, facts
+        self.call = connection.call
+
+    def twin(self) -> Self:
+        return type(self)(self.connection.twin(), self.bias, self.facts)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def play(self, policy: Policy, seed: int, episodes: int, tally: bool = False) -> Played:
+        self.use(policy)
+        if not tally:
+            return Played(np.array(self.call("play_episodes", seed, episodes), float), Counter())
+        reply = self.call("profile_episodes", seed, episodes)
+        tallies = {
+            (kind, tuple(name) if isinstance(name, list) else name): times
+            for kind, name, times in reply["tallies"]
+        }
+        return Played(np.array(reply["episodes"], float), Counter(tallies))
+
+    def sample(
+        self, policy: Policy, seed: int, episodes: int, rate: float
+    ) -> tuple[Floats, list[Visit]]:
+        self.use(policy)
+        outcomes, visits = self.call("sample_states", seed, episodes, float(rate))
+        return np.array(outcomes, float), list(map(Visit._make, visits))
+
+    def roll_out(
+        self, policy: Policy, seed: int, rollouts: Sequence[Rollout], cost: float
+    ) -> Valued:
+        self.use(policy)
+        return Valued(*self.call("roll_out", seed, rollouts, cost))
+
+    def probe(
+        self, states: Sequence[State], queries: Sequence[Body], billed: Sequence[int]
+    ) -> tuple[list[Probe], float]:
+        asked = [[id_, place in billed] for place, id_ in enumerate(self.query_ids(queries))]
+        bills: dict[tuple[int, ...], Bill] = {}
+        probes, total = [], 0.0
+        for actions, units, sets, log in self.call("probe", states, asked):
+            if actions > WORD:
+                sets = [
+                    each >> i & (1 << WORD) - 1 for i in range(0, actions, WORD) for each in sets
+                ]
+            if (key := (actions, *log)) not in bills:
+                bills[key] = self._bill(actions, log)
+            probes.append(Probe(actions, np.array(sets, np.int64).tobytes(), bills[key]))
+            total += units
+        return probes, total
+
+    def explore(
+        self,
+        tree: Tree,
+        changed: Iterable[int],
+        candidates: Mapping[int, Sequence[Body]],
+        temperature: float,
+        seed: int | None,
+    ) -> Explored:
+        if seed is not None:
+            self.use(tree)
+            self.call("seed_random", seed)
+        asked = [[leaf, self.query_ids(queries)] for leaf, queries in candidates.items()]
+        return Explored(*self.call("explore", self._nodes(tree, changed), asked, temperature))
+
+    def record(self, policy: Policy, seed: int, most: int) -> Episode:
+        self.use(policy)
+        reply = self.call("record_episode", seed, most)
+        won = bool(reply["won"]) if self.facts.has_success else None
+        return msgspec.convert({**reply, "won": won}, Episode)
+
+    def explain(self, policy: Policy, state: str, seed: int) -> Explanation:
+        self.use(policy)
+        return msgspec.convert(self.call("explain_state", state, seed), Explanation)
+
+    def query(self, state: str) -> dict[str, list[str]]:
+        tests = [
+            offer.test for offer in self.bias.candidates(self.bias.scope) if not offer.is_shape
+        ]
+        ids = self.query_ids(query(self.bias.roots, [], test) for test in tests)
+        labels = dict(zip(ids, tests, strict=True))
+        answers = self.call("query_state", state, ids)
+        return {action: [labels[id_].label.text for id_ in held] for action, held in answers}
+
+    def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float:
+        self.use(policy)
+        return float(self.call("time_decisions", seed, episodes))
+
+    def read_rules(self, path: Path) -> RuleList:
+        reply = self.call("read_policy", str(path))
+        bodies = msgspec.convert(reply["rules"], list[Body], dec_hook=term_from_text)
+        if bodies[-1] == (LEGAL,):  # any legal action: every list ends so
+            bodies.pop()
+        return RuleList(list(map(Rule, bodies)), reply["budget"])
+
+    def use(self, policy: Policy) -> None:
+        """Put a policy in force. Refuses one with any goal outside the declared modes."""
+        check_type("the policy", policy, Policy, "a model's `policy`")
+        if isinstance(policy, Tree):
+            self.call("set_tree", self._nodes(policy, range(len(policy.nodes))))
+        else:
+            budget = None if policy.budget is None else check_cost(policy.budget, "the budget")
+            self.call("set_rules", [_texts(rule.body) for rule in policy.rules], budget)
+
+    def query_ids(self, queries: Iterable[Body]) -> list[int]:
+        """The numbers by which the runtime knows conjunctions about State and Action."""
+        known = self.connection.queries
+        return [known.setdefault(_texts(body), len(known)) for body in queries]
+
+    def _nodes(self, tree: Tree, indices: Iterable[int]) -> list[list[Any]]:
+        queries: dict[int, Body] = {}
+        nodes: list[list[Any]] = []
+        for index in indices:
+            if isinstance(node := tree.nodes[index], Leaf):
+                nodes.append([index, node.value])
+            else:
+                queries = queries or tree.queries()
+                nodes.append([index, *self.query_ids([queries[index]]), node.yes, node.no])
+        return nodes
+
+    def _bill(self, actions: int, log: list[int]) -> Bill:
+        """In the log, a 0 ends the calls of each action."""
+        numbers: dict[int, int] = {}
+        traces: list[tuple[Call, ...]] = [()]
+        for entry in log:
+            mode = self.bias.declared.modes[entry % MODES]
+            if not entry:
+                traces.append(())
+            elif mode.cost or mode.uses:
+                keys = tuple((key, self.bias.prices[key]) for key in mode.uses)
+                traces[-1] += (Call(numbers.setdefault(entry, len(numbers)), mode.cost, keys),)
+        return tuple(tuple(traces[i : i + actions]) for i in range(0, len(traces) - 1, actions))
+
+
+def _texts(body: Body) -> tuple[str, ...]:
+    return tuple(literal.goal.text for literal in body)

@@ -1,0 +1,135 @@
+"""All that a learner may ask of a domain. A new kind of domain implements `Simulator`.
+
+Each call takes a batch, and any chance in it comes from its seed.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, Self
+
+from csrl.common.statistics import Floats
+from csrl.logic.bias import Bias
+from csrl.logic.literals import Body
+from csrl.policies.explanation import Episode
+from csrl.policies.model import Policy
+from csrl.policies.tree import Tree
+
+State = Hashable
+"""Only the domain looks inside one. Its legal actions are known by their place in a fixed order."""
+WORD = 63
+"""The actions in one word of a bit set."""
+
+
+class Facts(NamedTuple):
+    discount: float
+    horizon: int
+    default_cost: float
+    has_success: bool
+
+
+class Played(NamedTuple):
+    outcomes: Floats
+    """A row an episode: won, return, discounted units, units, decisions, cut off."""
+    tallies: Counter[tuple[str, Any]]
+    """How many decisions ran each `test`, bought each `key`, used each `rule`, and so on."""
+
+
+class Visit(NamedTuple):
+    state: State
+    episode: int
+    time: int
+
+
+class Rollout(NamedTuple):
+    """Try one action from each group, drawn at random, and play on for so many steps."""
+
+    state: State
+    groups: Sequence[Sequence[int]]
+    steps: int
+    repeats: int
+
+
+class Valued(NamedTuple):
+    values: list[list[list[float]]]
+    """By rollout, repeat and group, up to a constant. What took no chance is not repeated."""
+    steps: int
+    units: float
+
+
+class Call(NamedTuple):
+    """A paid call of a test. Within a state, the same call has the same number."""
+
+    number: int
+    cost: float
+    keys: tuple[tuple[str, float], ...]
+
+
+Bill = tuple[tuple[tuple[Call, ...], ...], ...]
+"""For each billed query and each action, the paid calls that lead to the answer, in order."""
+
+
+class Probe(NamedTuple):
+    actions: int
+    sets: bytes
+    """The actions for which each query holds: 64-bit integers, by word and then by query."""
+    bill: Bill
+
+
+class Explored(NamedTuple):
+    examples: list[tuple[int, float, list[int], list[int]]]
+    """A step's leaf, reward and answers, and the next state's leaves: none if it is an ending."""
+    won: int
+    totals: tuple[float, float, float, int]
+    """Of the decisions alone: return, discounted units, units, decisions."""
+    units: float
+    """With those of the candidates."""
+
+
+class Simulator(Protocol):
+    """A domain in the hands of one job. One thread at a time may use it."""
+
+    @property
+    def bias(self) -> Bias: ...
+
+    @property
+    def facts(self) -> Facts: ...
+
+    def twin(self) -> Self:
+        """The same domain, for another thread."""
+
+    def close(self) -> None:
+        """Stop what it is doing. It can still be used afterwards."""
+
+    def play(self, policy: Policy, seed: int, episodes: int, tally: bool = False) -> Played:
+        """One seed gives two policies the same episodes, until their choices differ."""
+
+    def sample(
+        self, policy: Policy, seed: int, episodes: int, rate: float
+    ) -> tuple[Floats, list[Visit]]:
+        """Play, and draw the decision at time t with probability rate * discount ** t."""
+
+    def roll_out(
+        self, policy: Policy, seed: int, rollouts: Sequence[Rollout], cost: float
+    ) -> Valued:
+        """The net returns of actions. In one repeat, all meet the same random numbers."""
+
+    def probe(
+        self, states: Sequence[State], queries: Sequence[Body], billed: Sequence[int]
+    ) -> tuple[list[Probe], float]:
+        """Ask queries of every legal action, and note the calls of some. Also gives the units."""
+
+    def explore(
+        self,
+        tree: Tree,
+        changed: Iterable[int],
+        candidates: Mapping[int, Sequence[Body]],
+        temperature: float,
+        seed: int | None,
+    ) -> Explored:
+        """One episode of Boltzmann exploration, asking each step the candidates of its leaf.
+
+        With no seed it goes on from the last call, and is told only of what has changed since.
+        """
+
+    def record(self, policy: Policy, seed: int, most: int) -> Episode:
+        """The first decisions of an episode, each explained."""

@@ -1,0 +1,1 @@
+"""Measure policies on fresh episodes."""

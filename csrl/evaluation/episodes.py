@@ -1,0 +1,170 @@
+"""Measure a policy on fresh episodes."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from csrl.common.arguments import check_cost, check_jobs, check_type, check_whole
+from csrl.common.errors import CsrlError
+from csrl.common.progress import Progress, silent
+from csrl.common.seeds import derive
+from csrl.common.statistics import Floats, margin, standard_error
+from csrl.domains.opening import set_for
+from csrl.domains.pool import WorkerPool
+from csrl.domains.prolog.domain import Domain
+from csrl.domains.protocol import Played, Simulator
+from csrl.policies.model import Model, Policy
+
+EPISODES = 1000
+BATCH = 250
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cost: float
+    has_success: bool
+    outcomes: Floats
+    """This and `tallies` are as in `Played`."""
+    tallies: Counter[tuple[str, Any]]
+
+    def __add__(self, other: "Evaluation") -> "Evaluation":
+        outcomes = np.concatenate([self.outcomes, other.outcomes])
+        return replace(self, outcomes=outcomes, tallies=self.tallies + other.tallies)
+
+    @property
+    def wins(self) -> Floats:
+        return self.outcomes[:, 0]
+
+    @property
+    def net_returns(self) -> Floats:
+        return self.outcomes[:, 1] - self.cost * self.outcomes[:, 2]
+
+    @property
+    def success_rate(self) -> float | None:
+        return float(self.wins.mean()) if self.has_success else None
+
+    @property
+    def net_return(self) -> float:
+        return float(self.net_returns.mean())
+
+    @property
+    def units(self) -> float:
+        return float(self.outcomes[:, 3].sum())
+
+    @property
+    def decisions(self) -> int:
+        return int(self.outcomes[:, 4].sum())
+
+    @property
+    def units_per_decision(self) -> float:
+        return self.units / max(self.decisions, 1)
+
+    @property
+    def cut_off(self) -> float:
+        """The share of episodes that the horizon ended."""
+        return float(self.outcomes[:, 5].mean())
+
+    def shares(self, kind: str) -> dict[Any, float]:
+        """A tally, for each decision."""
+        counts = sorted((name, n) for (each, name), n in self.tallies.items() if each == kind)
+        return {name: n / self.decisions for name, n in counts}
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "episodes": len(self.outcomes),
+            "success_rate": self.success_rate,
+            "return": float(self.outcomes[:, 1].mean()),
+            "net_return": self.net_return,
+            "net_return_se": standard_error(self.net_returns),
+            "units_per_decision": self.units_per_decision,
+            "cut_off": self.cut_off,
+        }
+
+    def usage(self) -> dict[str, Any]:
+        """How often each paid test ran, and each key was bought."""
+        calls = self.shares("calls")
+        tests = {
+            name: {"share_of_decisions": share, "calls_per_decision": calls[name]}
+            for name, share in self.shares("test").items()
+        }
+        return {"tests": tests, "keys": self.shares("key")}
+
+    def versus(self, other: "Evaluation") -> dict[str, Any]:
+        """This minus the other on the same episodes, each difference with its 95% interval.
+
+        Both net returns are taken at the other's cost.
+        """
+        check_type("the other", other, Evaluation, "what evaluate gives")
+        if len(self.outcomes) != len(other.outcomes):
+            raise CsrlError(
+                f"cannot compare {len(self.outcomes):,} episodes with {len(other.outcomes):,}. "
+                "Evaluate both with the same episodes and seed."
+            )
+
+        def difference(values: Floats) -> dict[str, Any]:
+            mean, half = float(values.mean()), margin(values)
+            return {"difference": mean, "interval": [mean - half, mean + half]}
+
+        return {
+            "cost": other.cost,
+            "net_return": difference(
+                replace(self, cost=other.cost).net_returns - other.net_returns
+            ),
+            "success_rate": difference(self.wins - other.wins) if self.has_success else None,
+        }
+
+
+def evaluate(
+    domain: Domain,
+    model: Model,
+    *,
+    cost: float | None = None,
+    episodes: int = EPISODES,
+    seed: int = 0,
+    jobs: int | None = 1,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Play episodes that no training has seen. One seed gives every model the same ones."""
+    episodes, seed = check_whole("episodes", episodes, 1), check_whole("seed", seed)
+    cost, jobs = None if cost is None else check_cost(cost), check_jobs(jobs)
+    check_type("progress", progress, Callable, "a function")
+    with set_for(domain, model) as fitted:
+        price = check_cost(model.cost) if cost is None else cost
+        fitted.vet()
+        with fitted.borrow() as own, WorkerPool(own, jobs) as pool:
+            seen = play(pool, model.policy, price, episodes, derive(seed, "test"), True, progress)
+    check_decided(domain, seen)
+    return seen
+
+
+def check_decided(domain: Domain, seen: Evaluation) -> None:
+    """Episodes without a decision would score 0, which may look like the best possible."""
+    if not seen.decisions:
+        raise CsrlError(
+            f"{domain.path}: there was no decision in any episode, since "
+            "legal_action/2 fails in every initial state. Make its first argument match what "
+            "initial_state/1 gives: has a table gained or lost a column?"
+        )
+
+
+def play(
+    pool: WorkerPool,
+    policy: Policy,
+    cost: float,
+    episodes: int,
+    seed: int,
+    tally: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    def batch(simulator: Simulator, first: int) -> Played:
+        return simulator.play(policy, derive(seed, first), min(BATCH, episodes - first), tally)
+
+    outcomes, tallies = [], Counter[tuple[str, Any]]()
+    for played in pool.map(batch, range(0, episodes, BATCH)):
+        outcomes.append(played.outcomes)
+        tallies.update(played.tallies)
+        progress(min(len(outcomes) * BATCH / episodes, 1), "")
+    return Evaluation(cost, pool.simulator.facts.has_success, np.concatenate(outcomes), tallies)

@@ -1,0 +1,1 @@
+"""A policy as a program that runs without csrl."""

@@ -1,0 +1,98 @@
+"""A policy as a program for plain swipl."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from csrl.logic.literals import LEGAL
+from csrl.logic.plan import needed_roots
+from csrl.logic.reader import read_term
+from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
+from csrl.policies.model import Model, Origin
+from csrl.policies.rules import RuleList
+from csrl.policies.tree import Leaf, Tree
+from csrl.views import words
+
+REVEAL = """\
+% Tests and their helpers need not be exported.
+:- forall(( current_predicate({module}:Name/Arity), \\+ current_predicate(user:Name/Arity) ),
+          ( export({module}:Name/Arity), import({module}:Name/Arity) ))."""
+SETTINGS = """\
+% In plain swipl, directives that have already run saw the default settings.
+:- forall(( policy_setting(Name, Value), current_setting(Module:Name) ),
+          set_setting(Module:Name, Value))."""
+BEST_ACTION = """\
+%!  policy(+State, -Action) is semidet.
+%   A legal action of the highest value.
+policy(State, Action) :-
+    findall(Q-Each, ( legal_action(State, Each), policy_value(State, Each, Q) ), Pairs),
+    sort(1, @>=, Pairs, [_-Action|_]).
+
+%!  policy_value(+State, +Action, -Q) is det.
+%   A clause for each leaf: the tests on the yes-edges above it."""
+
+
+def render(model: Model) -> str:
+    policy = model.policy
+    header = [f"% {words.heading(model)}", "% Load this after the domain and its tests files."]
+    parts = [":- encoding(utf8).", "\n".join(header), _terms(model), *_directives(model.origin)]
+    parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
+    return "\n\n".join(parts) + "\n"
+
+
+def _terms(model: Model) -> str:
+    lines = ["% These hold when csrl reads this file, unless --cost or --set gives others."]
+    lines.append(f"policy_cost({float(model.cost)!r}).")
+    for name, text in model.origin.settings.items():
+        value = text if all(each.isalnum() or each in "_.-" for each in text) else f"({text})"
+        lines.append(f"policy_setting({_quoted(name)}, {value}).")
+    return "\n".join(lines)
+
+
+def _directives(origin: Origin) -> Iterator[str]:
+    """What csrl does on loading a user's files, and plain swipl does not."""
+    for module in (source.module for source in origin.sources if source.module):
+        yield REVEAL.format(module=_quoted(module))
+    if origin.settings:
+        yield SETTINGS
+
+
+def _tree(tree: Tree) -> Iterator[str]:
+    yield BEST_ACTION
+    for index, path in tree.walk():
+        if isinstance(leaf := tree.nodes[index], Leaf):
+            tests = [split.test for split, yes in path if yes]
+            body = dict.fromkeys(each.goal for each in [*needed_roots(tree.roots, tests), *tests])
+            head = f"policy_value({STATE}, {ACTION}, {leaf.value!r})"
+            clause = _clause(head, [*body, read_term("!")])
+            yield f"% Leaf {index}, {words.count(leaf.count, 'example')}\n{clause}"
+
+
+def _rules(policy: RuleList) -> Iterator[str]:
+    head = f"policy({STATE}, {ACTION})"
+    if policy.budget is not None:
+        yield f"% Units for one decision. Only csrl keeps to it.\nbudget({policy.budget!r})."
+    yield "%!  policy(+State, -Action) is nondet.\n%   The first answer is the choice."
+    for number, rule in enumerate(policy.rules, 1):
+        goals = [literal.goal for literal in rule.body]
+        yield f"% Rule {number}: {words.rule_facts(rule)}\n" + _clause(head, goals)
+    yield "% Otherwise, any legal action\n" + _clause(head, [LEGAL.goal])
+
+
+def _clause(head: str, goals: Sequence[Term]) -> str:
+    clause = joined([read_term(head), joined(goals, ",\n    ")], " :-\n    ")
+    counts = Counter(_occurrences(clause))
+    singletons = [each for each, n in counts.items() if n == 1 and each.text[0] != "_"]
+    text = clause.substitute({each: Variable(f"_{each}") for each in singletons}).text
+    # The space keeps a goal that ends in a symbol apart from the full stop.
+    return text + ("." if text[-1] in ")!'" or text[-1].isalnum() else " .")
+
+
+def _occurrences(term: Term) -> Iterator[Variable]:
+    if isinstance(term, Variable):
+        yield term
+    for argument in term.arguments:
+        yield from _occurrences(argument)
+
+
+def _quoted(name: str) -> str:
+    return "'" + name.replace("\\", "\\\\").replace("'", "\\'") + "'"

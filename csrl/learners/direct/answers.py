@@ -1,0 +1,120 @@
+"""What the tests say in sampled states, and what they charge, as arrays for compiled code.
+
+A feature is a candidate test. Condition 2i says that feature i holds, and 2i + 1 that it does not;
+neither holds where the feature's shape or root goals fail. States in which all the answers and
+charges are alike are one *observation*. A set of actions is a bit set of one or more words.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csrl.domains.protocol import WORD, Bill, Probe
+
+Integers = NDArray[np.int64]
+Rule = tuple[int, ...]
+"""Its free conditions in any order, then its paid ones in the order of proof."""
+Rules = tuple[Rule, ...]
+
+FREE = -1
+CHARGE = np.dtype(
+    [
+        ("account", np.int32),  # something that is paid for once a decision: a call or a key
+        ("ends_call", np.bool_),  # a budget affords all of a call's accounts, or none
+        ("price", np.float64),
+        ("recurs", np.float64),  # 1 if each action has an account of its own, 0 if all share it
+    ]
+)
+
+
+class Answers(NamedTuple):
+    widths: Integers
+    """The number of legal actions in each observation."""
+    words: Integers
+    """Observation i has the rows words[i]:words[i + 1] of `legal` and `sets`."""
+    legal: Integers
+    sets: Integers
+    """For each word and condition, the actions that pass."""
+    billed: Integers
+    """For each condition, its line in a bill, or FREE."""
+    bills: Integers
+    """For each observation, where its bill begins in `starts`."""
+    starts: Integers
+    """For each line of a bill and each action, where its charges begin."""
+    charges: NDArray[Any]
+    accounts: int
+
+
+class Columns(NamedTuple):
+    """For each feature, where its answers stand in a probe."""
+
+    holds: list[int]
+    negatable: list[int]
+    """The actions for which it can fail."""
+    billed: list[int]
+
+
+def pack(probes: Sequence[Probe], columns: Columns) -> tuple[Answers, Integers]:
+    """The distinct observations, and which one each probe is."""
+    numbers: dict[Probe, int] = {}
+    observations = np.array([numbers.setdefault(probe, len(numbers)) for probe in probes])
+    widths = np.array([probe.actions for probe in numbers])
+    words = np.append(0, np.cumsum(-(-widths // WORD)))
+    found = np.frombuffer(b"".join(probe.sets for probe in numbers), np.int64).reshape(
+        words[-1], -1
+    )
+    legal = np.full(words[-1], (1 << WORD) - 1)
+    legal[words[1:] - 1] >>= -widths % WORD
+    sets = np.empty((len(found), 2 * len(columns.holds)), np.int64)
+    sets[:, 0::2] = found[:, columns.holds]
+    sets[:, 1::2] = found[:, columns.negatable] & ~sets[:, 0::2]
+    ledgers = {probe.bill: _charges(probe.bill) for probe in numbers}
+    lengths, charges = zip(*ledgers.values(), strict=True)
+    offsets = dict(zip(ledgers, np.cumsum([0, *map(len, lengths)]), strict=False))
+    answers = Answers(
+        widths,
+        words,
+        legal,
+        sets,
+        np.repeat(np.array(columns.billed, np.int64), 2),
+        np.array([offsets[probe.bill] for probe in numbers]),
+        np.append(0, np.cumsum(np.concatenate(lengths))),
+        np.concatenate(charges),
+        max(int(each["account"].max(initial=0)) for each in charges) + 1,
+    )
+    return answers, observations
+
+
+@lru_cache(maxsize=4096)
+def _charges(bill: Bill) -> tuple[Integers, NDArray[Any]]:
+    """How many charges each line has for each action, and the charges."""
+    accounts: dict[object, int] = {}
+    lengths, charges = [], []
+    for line in bill:
+        # A call that costs nothing itself is only its keys.
+        by_action = [
+            [[*([(call.number, call.cost)] * (call.cost > 0)), *call.keys] for call in calls]
+            for calls in line
+        ]
+        sharing = Counter(name for calls in by_action for call in calls for name, _ in call)
+        asking = sum(map(bool, line))
+        for calls in by_action:
+            lengths.append(sum(map(len, calls)))
+            for call in calls:
+                for position, (name, price) in enumerate(call, 1):
+                    recurs = max(asking / sharing[name] - 1, 0) / max(asking - 1, 1)
+                    account = accounts.setdefault(name, len(accounts))
+                    charges.append((account, position == len(call), price, recurs))
+    return np.array(lengths, np.int64), np.array(charges, CHARGE)
+
+
+def matrix(rules: Sequence[Rule]) -> Integers:
+    """A row for each rule, padded with -1."""
+    padded = np.full((len(rules), max(map(len, rules), default=0) + 1), -1, np.int64)
+    for row, rule in zip(padded, rules, strict=True):
+        row[: len(rule)] = rule
+    return padded

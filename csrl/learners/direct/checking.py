@@ -1,0 +1,82 @@
+"""Check rule lists on fresh episodes, and keep the best."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from csrl.common.progress import Progress
+from csrl.common.seeds import derive
+from csrl.common.statistics import standard_error
+from csrl.evaluation.episodes import Evaluation, play
+from csrl.learners.direct.answers import Rules
+from csrl.learners.direct.probing import Prober
+from csrl.logic.interpreter import ROUNDING
+from csrl.policies.model import CurvePoint
+from csrl.policies.rules import RuleList
+
+
+@dataclass(frozen=True)
+class Contender:
+    rules: Rules | None
+    """None for a policy that the learner did not make."""
+    policy: RuleList
+
+
+class Judge:
+    def __init__(self, prober: Prober, start: Contender, progress: Progress) -> None:
+        self.prober, self.config, self.effort = prober, prober.config, prober.effort
+        self.best, self.progress = start, progress
+        self.curve: list[CurvePoint] = []
+        self._checks = 0
+        (self.seen,) = self.race([start.policy], self.config.checking * self.config.steps / 30)
+        """The best list on fresh episodes."""
+
+    @property
+    def length(self) -> float:
+        return max(self.seen.decisions / len(self.seen.outcomes), 1.0)
+
+    def play(self, policy: RuleList, episodes: int, *purpose: str | int) -> Evaluation:
+        seed = derive(self.config.seed, "check", *purpose)
+        seen = play(self.prober.pool, policy, self.config.cost, episodes, seed)
+        self.effort.steps += max(seen.decisions, episodes)
+        self.effort.units += seen.units
+        return seen
+
+    def race(self, policies: list[RuleList], steps: float) -> list[Evaluation]:
+        """Play the same new episodes with each, until the steps are used or the result is clear."""
+        self._checks += 1
+        start, played, wave = self.effort.steps, 0, 1
+        seen: list[Evaluation] = []
+        while wave > 0:
+            more = [self.play(policy, wave, self._checks, played) for policy in policies]
+            seen = [old + new for old, new in zip(seen, more, strict=True)] if seen else more
+            played += wave
+            affordable = played * steps * len(policies) / (self.effort.steps - start)
+            wave = int(min(affordable, 8 * played, self.config.episodes / 10 + 1000)) - played
+            alike = played > 200 and np.ptp(seen[0].net_returns - seen[-1].net_returns) == 0
+            if alike or (played > 30 and abs(lead(seen[0], seen[-1])) > 2 * self.config.worse):
+                break
+        return seen
+
+    def challenge(self, rules: Rules, steps: float) -> float:
+        """A list's lead over the best so far, whose place it takes if it is as good."""
+        contender = Contender(rules, self.prober.policy(rules))
+        ours, theirs = self.race([contender.policy, self.best.policy], steps)
+        if (ahead := lead(ours, theirs)) > -self.config.level:
+            self.best, self.seen = contender, ours
+        return ahead
+
+    def report(self) -> None:
+        seen, effort, config = self.seen, self.effort, self.config
+        self.curve.append(CurvePoint(effort.episodes, seen.net_return, seen.success_rate))
+        done = min(max(effort.steps / config.steps, effort.episodes / config.episodes), 1)
+        self.progress(
+            done, f"net return {seen.net_return:.4g}, {len(self.best.policy.rules)} rules"
+        )
+
+
+def lead(one: Evaluation, other: Evaluation) -> float:
+    """How far one policy is ahead of another on the same episodes, in standard errors."""
+    differences = one.net_returns - other.net_returns
+    rounding = ROUNDING * float(np.abs(other.net_returns).mean()) + float(np.finfo(float).tiny)
+    return float(differences.mean()) / max(standard_error(differences), rounding)

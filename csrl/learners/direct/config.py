@@ -1,0 +1,93 @@
+"""Every constant of the direct learner. None depends on the size of a domain's rewards."""
+
+from dataclasses import dataclass
+from math import inf
+
+
+@dataclass(frozen=True)
+class Config:
+    # What the user asked for.
+    cost: float = 0.0
+    """The reward that one unit costs."""
+    budget: float = inf
+    """The most units for one decision."""
+    max_rules: int = 15
+    seed: int = 0
+    steps: int = 3_000_000
+    episodes: int = 200_000
+
+    # The evidence that a change needs, in standard errors of its gain. The gap between adding
+    # and keeping stops a literal from coming and going.
+    to_add: float = 3.0
+    to_try: float = 2.25
+    """Enough to add a literal while later rounds are still to judge it on new decisions."""
+    to_guess: float = 4.5
+    """For the best of thousands of rules tried blindly, some of which pass 3 by chance."""
+    to_keep: float = 1.5
+    to_swap: float = 0.5
+    least_gain: float = 1e-4
+    """What a literal must earn however sure it is, as a share of what the best actions gain."""
+    many_states: int = 200
+    """With this many distinct states, a domain may be a table of cases that stand for others."""
+    states_to_add: float = 4.0
+    """There a literal must help this many states, or it has learned its cases by heart."""
+    states_to_keep: float = 3.0
+
+    # How widely the fit searches.
+    passes: int = 12
+    """The most times that it looks for changes in every place of the list."""
+    beam: int = 4
+    depth: int = 4
+    """The most conditions that a new rule gets in one step, beside its shape."""
+    blind_work: int = 40_000_000
+    """Observations times rules that one blind search may try."""
+    screened: int = 8000
+    """The most observations on which changes are screened. All count when one is judged."""
+    orders: int = 120
+    """Where a budget runs out, the orders of the actions that are tried: all, up to 5 actions."""
+
+    # Sampling and checking.
+    rounds: tuple[float, ...] = (1, 2, 3, 4, 6, 9, 13, 18, 24, 30, 30)
+    """How the steps are shared out: early rounds find the large gains, and late ones the small."""
+    closing_rounds: int = 2
+    """In these last rounds a literal needs the full evidence."""
+    window: int = 5
+    """Rounds whose decisions are fitted together. Older values belong to too different a policy."""
+    checking: float = 0.03
+    """The share of a round's steps that one check on fresh episodes may take."""
+    worse: float = 3.0
+    """A list that falls so many standard errors behind on fresh episodes is dropped."""
+    level: float = 1.0
+    """Within so many it is as good as the best so far, and takes its place."""
+    patience: int = 3
+    """Rounds without a change after which more simulation is taken to change nothing."""
+    quiet_steps: int = 150_000
+    """The steps that those rounds must take, so that rare cases show."""
+    flawless_steps: int = 50_000
+    """The same for rounds in which no other action would have done better."""
+    other_prices: tuple[float | None, ...] = (None, 0.125, 4.0)
+    """Rounds take turns to fit afresh, or at these multiples of the cost, to leave local optima."""
+    pruning: float = 0.25
+    """The share of the steps that dropping tests from a given list may take."""
+    playing_share: float = 0.2
+    """The steps spent on finding decisions, for each step spent on valuing them."""
+    most_surprise: float = 3.0
+    """How much more often an episode that ends unusually is drawn from."""
+    fewest_rollouts: int = 200
+    shortest_rollout: int = 30
+    most_actions_apart: int = 32
+    """With more, actions that the tests cannot tell apart always share one rollout."""
+    questions_a_step: int = 40
+    """Asking this many tests counts as one step, since it takes about as long."""
+    most_decisions: int = 200_000
+    """Distinct decisions in all the rounds, which bounds the time of the fit."""
+    most_cells: int = 20_000_000
+    """States times conditions in one table, which bounds the memory."""
+
+    # New features.
+    offered: int = 1500
+    """The most chains that are tried at one time."""
+    trial_questions: int = 1_000_000
+    """Chains times states times actions, on which they are tried."""
+    taken: int = 80
+    """The most of them that become features."""

@@ -1,0 +1,158 @@
+"""Local search for the rule list that does best on a table of decisions."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, permutations
+from typing import Any
+
+import numpy as np
+
+from csrl.learners.direct.answers import FREE, Rule, Rules
+from csrl.learners.direct.config import Config
+from csrl.learners.direct.objective import Objective
+from csrl.learners.direct.proposals import Proposal, Proposer
+from csrl.learners.direct.table import Table
+
+Map = Callable[..., Iterable[Any]]
+"""The built-in `map`, or one that uses threads."""
+
+
+def fit(table: Table, config: Config, start: Rules = (), map: Map = map) -> list[Rules]:
+    """Each list that the search reached from `start`. The last is the best.
+
+    A caller may prefer an earlier one, as a shorter step from the policy that made the table.
+    """
+    search = Search(Objective(table, config), start, map)
+    search.climb()
+    return search.path
+
+
+def refit(table: Table, config: Config, rules: Rules, price: float | None, map: Map = map) -> Rules:
+    """Leave a local optimum: fit afresh, or by way of another price, and keep the better list."""
+    start = () if price is None else fit(table, replace(config, cost=price), rules, map)[-1]
+    search = Search(Objective(table, config), rules, map)
+    if start != rules:
+        search.offer(fit(table, config, start, map)[-1:])
+    return search.rules
+
+
+def shorten(table: Table, config: Config, rules: Rules, map: Map = map) -> Rules:
+    """Drop a rule and mend others to do its work, which no step would pay for alone."""
+    search = Search(Objective(table, replace(config, to_keep=0, states_to_keep=0)), rules, map)
+    while search.offer(search.mended()):
+        search.simplify()
+    return search.rules
+
+
+class Search:
+    def __init__(self, objective: Objective, start: Rules, map: Map) -> None:
+        self.objective, self.config, self.map = objective, objective.config, map
+        self.random = np.random.default_rng(self.config.seed)
+        self.path, self.score = [start], objective.score(start)
+
+    @property
+    def rules(self) -> Rules:
+        return self.path[-1]
+
+    def climb(self) -> None:
+        self.simplify()
+        for _ in range(self.config.passes):
+            proposer = self._proposer()
+            new = self.map(proposer.new_rules, range(len(self.rules) + 1))
+            if not (
+                self._adopt([*self._changes(proposer), *chain(*new)])
+                or self._adopt(proposer.guesses(1, self.random))
+                or self._adopt_long_guesses(proposer)
+            ):
+                break
+            self.simplify()
+
+    def offer(self, options: Iterable[Rules | None]) -> bool:
+        """Move to the best of some lists, if it has earned that."""
+        fresh = [
+            rules
+            for rules in dict.fromkeys(options)
+            if rules is not None and rules not in self.path and len(rules) <= self.config.max_rules
+        ]
+
+        def judge(rules: Rules) -> float:
+            return self.objective.merit(self.objective.score(rules, self.score), self.score)
+
+        merits = list((self.map if len(fresh) > 1 else map)(judge, fresh))
+        if not merits or max(merits) <= 0:
+            return False
+        self.path.append(fresh[int(np.argmax(merits))])
+        self.score = self.objective.score(self.rules, self.score)
+        return True
+
+    def simplify(self) -> None:
+        """Drop and reorder, until nothing more comes of it."""
+        steps = 0
+        while steps < len(self.path):
+            steps = len(self.path)
+            for edit in (self._shorter, self._reordered):
+                for place in reversed(range(len(self.rules))):
+                    if place < len(self.rules):
+                        self.offer(edit(place))
+
+    def mended(self) -> Iterator[Rules | None]:
+        for dropped in range(len(self.rules) + 1):
+            rest = self.rules[:dropped] + self.rules[dropped + 1 :]
+            trial = Search(self.objective, rest, self.map)
+            changes = trial._changes(trial._proposer())
+            yield from (proposal.apply(rest) for proposal in changes)
+            while len(trial.path) <= len(rest) and trial._adopt(changes):
+                yield trial.rules
+                changes = trial._changes(trial._proposer())
+
+    def _proposer(self) -> Proposer:
+        return Proposer(self.objective, self.rules, int(self.random.integers(1 << 32)))
+
+    def _changes(self, proposer: Proposer) -> list[Proposal]:
+        return list(chain(*self.map(proposer.changes, range(len(self.rules)))))
+
+    def _adopt_long_guesses(self, proposer: Proposer) -> bool:
+        strict = Search(self.objective.but(to_add=self.config.to_guess), self.rules, self.map)
+        guesses = proposer.guesses(self.config.depth, self.random)
+        return strict._adopt(guesses) and self.offer([strict.rules])
+
+    def _adopt(self, proposals: list[Proposal]) -> bool:
+        """Best first. The weak ones wait, since the strong ones may make them needless."""
+        taken = 0.0
+        for proposal in sorted(proposals, key=lambda proposal: -proposal.promise):
+            if proposal.promise <= taken / 3:
+                break
+            orders = (replace(proposal, rule=rule) for rule in self._orders(proposal.rule))
+            if self.offer(self._within_limit(each.apply(self.rules)) for each in orders):
+                taken = max(taken, proposal.promise)
+        return taken > 0
+
+    def _within_limit(self, rules: Rules | None) -> Rules | None:
+        """A new rule in a full list pushes out the one that earns least."""
+        if rules is None or len(rules) <= self.config.max_rules:
+            return rules
+        whole = self.objective.score(rules, self.score)
+        shorter = [rules[:place] + rules[place + 1 :] for place in range(len(rules))]
+        scores = self.map(lambda kept: self.objective.score(kept, whole).net, shorter)
+        return shorter[int(np.argmax(list(map(self.objective.table.total, scores))))]
+
+    def _orders(self, rule: Rule) -> list[Rule]:
+        """The rule with its paid conditions in each order, or with the last in each place."""
+        free = sum(self.objective.table.answers.billed[condition] == FREE for condition in rule)
+        if len(rule) - free <= 3:
+            return [rule[:free] + order for order in permutations(rule[free:])]
+        return [(*rule[:i], rule[-1], *rule[i:-1]) for i in reversed(range(free, len(rule)))]
+
+    def _shorter(self, place: int) -> Iterator[Rules]:
+        before, rule, after = self.rules[:place], self.rules[place], self.rules[place + 1 :]
+        yield before + after
+        for i in range(len(rule) if len(rule) > 1 else 0):
+            yield tuple(dict.fromkeys((*before, rule[:i] + rule[i + 1 :], *after)))
+
+    def _reordered(self, place: int) -> Iterator[Rules]:
+        before, rule, after = self.rules[:place], self.rules[place], self.rules[place + 1 :]
+        yield from ((*before, order, *after) for order in self._orders(rule))
+        others = before + after
+        for target in sorted({0, place - 2, place - 1, place + 2, len(others)}):
+            if 0 <= target <= len(others):
+                yield (*others[:target], rule, *others[target:])

@@ -1,0 +1,108 @@
+"""Ask the features of sampled states, and make a table of the answers and the actions' values."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from csrl.domains.pool import WorkerPool, pieces
+from csrl.domains.protocol import Probe, Simulator, State
+from csrl.learners.direct.answers import FREE, Columns, Rules, pack
+from csrl.learners.direct.config import Config
+from csrl.learners.direct.table import Table
+from csrl.logic.bias import Candidate
+from csrl.logic.literals import Body
+from csrl.logic.plan import Condition, needed_roots, plan
+from csrl.policies.rules import Rule, RuleList
+
+
+@dataclass
+class Effort:
+    """What training has used so far."""
+
+    steps: float = 0.0
+    units: float = 0.0
+    episodes: int = 0
+
+
+class Decision(NamedTuple):
+    """All the draws of a state that gave the same values. See Table."""
+
+    state: State
+    values: tuple[float, ...]
+    weight: float
+    square: float
+    draws: float
+
+
+class Prober:
+    """Remembers the answers, so that no state is asked twice."""
+
+    def __init__(
+        self, pool: WorkerPool, features: Sequence[Candidate], config: Config, effort: Effort
+    ) -> None:
+        self.pool, self.config, self.effort = pool, config, effort
+        self.use(features)
+
+    def use(self, features: Sequence[Candidate]) -> None:
+        self.features, bias = features, self.pool.simulator.bias
+        self.known: dict[State, Probe] = {}
+        queries: dict[Body, int] = {}
+        lines: dict[object, int] = {}
+        self.billed: list[int] = []
+        self.columns = Columns([], [], [])
+        for feature in features:
+            roots = () if feature.is_shape else needed_roots(bias.roots, feature.literals)
+            negatable = queries.setdefault(roots, len(queries))
+            holds = queries.setdefault(roots + feature.literals, len(queries))
+            if feature.is_shape and len(bias.shapes) <= 2:
+                negatable = holds  # "not the one" reads worse than "the other"
+            first, *later = feature.literals
+            # Thresholds on one reading make the same calls, so one of them is billed for all.
+            alike = (roots, first.keys, first.goal if first.cost else None)
+            line = holds if any(literal.units for literal in later) else alike
+            if feature.paid and lines.setdefault(line, len(lines)) == len(self.billed):
+                self.billed.append(holds)
+            self.columns.holds.append(holds)
+            self.columns.negatable.append(negatable)
+            self.columns.billed.append(lines[line] if feature.paid else FREE)
+        self.queries = list(queries)
+
+    def probe(self, states: Iterable[State]) -> list[Probe]:
+        states = list(states)
+        new = [state for state in dict.fromkeys(states) if state not in self.known]
+        parts = [new[piece.start : piece.stop] for piece in pieces(len(new))]
+
+        def ask(simulator: Simulator, piece: list[State]) -> tuple[list[Probe], float]:
+            return simulator.probe(piece, self.queries, self.billed)
+
+        for piece, (probes, units) in zip(parts, self.pool.map(ask, parts), strict=True):
+            self.known.update(zip(piece, probes, strict=True))
+            questions = len(self.queries) * sum(probe.actions for probe in probes)
+            self.effort.steps += questions / self.config.questions_a_step
+            self.effort.units += units
+        return [self.known[state] for state in states]
+
+    def table(self, decisions: Sequence[Decision], episodes: int) -> Table:
+        """Of decisions that were drawn from so many episodes."""
+        states, values, *sums = zip(*decisions, strict=True)
+        answers, observations = pack(self.probe(states), self.columns)
+        numbers: dict[State, int] = {}
+        numbered = np.array([numbers.setdefault(state, len(numbers)) for state in states])
+        padded = np.zeros((len(decisions), answers.widths.max()))
+        for row, own in zip(padded, values, strict=True):
+            row[: len(own)] = own
+        order = np.argsort(observations, kind="stable")
+        weights, squares, draws = np.array(sums)[:, order]
+        rows = observations[order], numbered[order], padded[order]
+        scaled = weights / episodes, squares / episodes**2
+        return Table(self.features, answers, *rows, *scaled, max(round(draws.sum()), 1))
+
+    def policy(self, rules: Rules, order: Callable[..., Body] = plan) -> RuleList:
+        bias, budget = self.pool.simulator.bias, self.config.budget
+        conditions = (
+            [Condition(self.features[c // 2], c % 2 == 1) for c in rule] for rule in rules
+        )
+        bodies = [Rule(order(each, bias)) for each in conditions]
+        return RuleList(bodies, None if budget == np.inf else budget)

@@ -1,0 +1,64 @@
+"""The learners' options. The command line and experiment files take theirs from here."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from csrl.common.arguments import LARGEST, plain
+from csrl.common.errors import CsrlError, did_you_mean
+
+
+class TGOptions(Struct, frozen=True):
+    episodes: Annotated[int, Meta(ge=1, description="Training episodes.")] = 1000
+    discount: Annotated[
+        float, Meta(ge=0, le=1, description="Discount of the Q targets, 0 to 1.")
+    ] = 0.9
+    temperature: Annotated[
+        float,
+        Meta(ge=0, le=LARGEST, description="Of Boltzmann exploration, times the largest reward."),
+    ] = 0.1
+    min_examples: Annotated[
+        int, Meta(ge=3, description="Examples that a leaf needs before it may split.")
+    ] = 200
+    significance: Annotated[
+        float, Meta(gt=0, le=1, description="Level of the F-test that a split must pass.")
+    ] = 0.001
+
+
+class DirectOptions(Struct, frozen=True):
+    episodes: Annotated[
+        int, Meta(ge=1, description="Most episodes to draw training decisions from.")
+    ] = 200_000
+    steps: Annotated[
+        int, Meta(ge=1, description="Most steps to simulate in all, rollouts included.")
+    ] = 3_000_000
+    max_rules: Annotated[int, Meta(ge=1, description="Most rules in the list.")] = 15
+    budget: (
+        Annotated[float, Meta(ge=0, le=LARGEST, description="Most units for one decision.")] | None
+    ) = None
+
+
+LEARNERS: dict[str, type[TGOptions | DirectOptions]] = {"tg": TGOptions, "direct": DirectOptions}
+
+
+def learner_options(learner: str, given: Mapping[str, Any]) -> TGOptions | DirectOptions:
+    if not isinstance(learner, str) or learner not in LEARNERS:
+        raise CsrlError(
+            f"the learner is tg or direct, not {learner}." + did_you_mean(str(learner), LEARNERS)
+        )
+    known = LEARNERS[learner].__struct_fields__
+    given = {name: plain(value) for name, value in given.items()}
+    for name, value in given.items():
+        if name not in known:
+            raise CsrlError(
+                f"the {learner} learner has no option {name}; its options are {', '.join(known)}."
+                + did_you_mean(name, known)
+            )
+        try:
+            msgspec.convert({name: value}, LEARNERS[learner])
+        except msgspec.ValidationError as error:
+            expected = str(error).partition(" - at")[0].replace("`", "").lower()
+            raise CsrlError(f"{name} cannot be {value!r}: {expected}.") from None
+    return msgspec.convert(given, LEARNERS[learner])

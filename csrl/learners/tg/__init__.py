@@ -1,0 +1,1 @@
+"""The paper's learner: Q-learning with a first-order regression tree."""

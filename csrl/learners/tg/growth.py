@@ -1,0 +1,163 @@
+"""TG: grow a first-order regression tree one example at a time, minding the cost of tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtri
+
+from csrl.learners.options import TGOptions
+from csrl.learners.tg.split_statistics import NO, YES, SplitStatistics
+from csrl.logic.bias import Bias, Scope
+from csrl.logic.literals import Body
+from csrl.logic.plan import query
+from csrl.logic.terms import Term
+from csrl.policies.refusal import Refusal
+from csrl.policies.tree import Leaf, Split, Tree
+
+CHECK_EVERY = 10
+"""Examples between looks for a split, since a look costs as much as several examples."""
+REFUSALS_KEPT = 5
+TIE = 1e-9
+"""Scores this close, for the size of the targets, differ only by rounding."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the path to a leaf has settled."""
+
+    scope: Scope
+    yes_tests: Body = ()
+    asked: frozenset[Term] = frozenset()
+    keys: frozenset[str] = frozenset()
+
+
+class GrowingLeaf:
+    """A leaf with the candidates that it may split on, and their statistics."""
+
+    def __init__(self, bias: Bias, context: Context, leaf: Leaf) -> None:
+        self.context, self.leaf = context, leaf
+        self.candidates = [
+            candidate
+            for candidate in bias.candidates(context.scope)
+            if candidate.test.goal not in context.asked
+        ]
+        self.units = np.array(
+            [
+                test.cost + sum(price for key, price in test.keys if key not in context.keys)
+                for test in (candidate.test for candidate in self.candidates)
+            ]
+        )
+        self.statistics = SplitStatistics(len(self.candidates))
+        self.examples = self.checked_at = 0
+        self.mean = self.squares = 0.0
+
+
+class TG:
+    def __init__(self, bias: Bias, cost: float, options: TGOptions) -> None:
+        self.bias, self.cost, self.options = bias, cost, options
+        self.tree = Tree(bias.roots, [first := Leaf(0.0, 0)])
+        self.growing = {0: GrowingLeaf(bias, Context(bias.scope), first)}
+        self.least_critical = float(chdtri(1, options.significance))
+        """The F that a split needs with endless examples. With fewer it needs more."""
+
+    def queries(self, index: int) -> list[Body]:
+        """The conjunctions whose answers `add` takes at a leaf."""
+        growing = self.growing[index]
+        tests = (
+            growing.candidates[position].test for position in growing.statistics.asked.tolist()
+        )
+        return [query(self.bias.roots, growing.context.yes_tests, test) for test in tests]
+
+    def add(self, index: int, answers: Sequence[int], target: float) -> None:
+        growing = self.growing[index]
+        growing.statistics.add(answers, target)
+        growing.examples += 1
+        surprise = target - growing.mean
+        growing.mean += surprise / growing.examples
+        growing.squares += surprise * (target - growing.mean)
+        growing.leaf.count += 1
+        growing.leaf.value += (target - growing.leaf.value) / growing.leaf.count
+
+    def grow(self, index: int) -> list[int]:
+        """Split a leaf if a test has earned it. Gives the leaves whose queries have changed."""
+        growing = self.growing[index]
+        if growing.examples < max(self.options.min_examples, growing.checked_at + CHECK_EVERY):
+            return []
+        growing.checked_at = growing.examples
+        deviation = (growing.squares / growing.examples) ** 0.5
+        best = self._best(growing, TIE * (deviation + abs(growing.mean)))
+        if best is not None:
+            return self._split(index, best)
+        affordable = self.affordable(growing, deviation)
+        if np.count_nonzero(affordable) == len(growing.statistics.asked):
+            return []
+        growing.statistics.ask_only(np.flatnonzero(affordable))
+        return [index]
+
+    def affordable(self, growing: GrowingLeaf, deviation: float) -> NDArray[np.bool_]:
+        """No test can gain more than the whole deviation, so a dearer one need not be run."""
+        return self.cost * growing.units <= deviation
+
+    def _best(self, growing: GrowingLeaf, tie: float) -> int | None:
+        sides = growing.statistics.sides()
+        if not sides.may_pass(self.least_critical):
+            return None
+        score = sides.gain() - self.cost * growing.units
+        fit = score > tie
+        if fit.any():
+            fit &= sides.p_value() < self.options.significance
+        if not fit.any():
+            return None
+        level = np.flatnonzero(fit & (score >= score[fit].max() - tie))
+        return int(level[growing.units[level].argmin()])
+
+    def _split(self, index: int, position: int) -> list[int]:
+        growing = self.growing.pop(index)
+        chosen, above, sides = (
+            growing.candidates[position],
+            growing.context,
+            growing.statistics.sides(),
+        )
+        asked = above.asked | {chosen.test.goal}
+        keys = above.keys | {key for key, _ in chosen.test.keys}
+        contexts = {
+            YES: Context(above.scope + chosen.new, (*above.yes_tests, chosen.test), asked, keys),
+            NO: Context(above.scope, above.yes_tests, asked, keys),
+        }
+        yes = len(self.tree.nodes)
+        for side, context in contexts.items():
+            leaf = Leaf(float(sides.means[side, position]), int(sides.counts[side, position]))
+            self.growing[len(self.tree.nodes)] = GrowingLeaf(self.bias, context, leaf)
+            self.tree.nodes.append(leaf)
+        gain, units = float(sides.gain()[position]), float(growing.units[position])
+        self.tree.nodes[index] = Split(chosen.test, yes, yes + 1, gain, units)
+        return [yes, yes + 1]
+
+    def finish(self) -> Tree:
+        """The tree, with each leaf's best refused candidates."""
+        for growing in self.growing.values():
+            sides = growing.statistics.sides()
+            gains, p_values = sides.gain(), sides.p_value()
+            best = [p for p in np.argsort(-gains, kind="stable")[:REFUSALS_KEPT] if gains[p] > 0]
+            growing.leaf.refused = [
+                Refusal(
+                    growing.candidates[position].test.label.text,
+                    float(gains[position]),
+                    float(growing.units[position]),
+                    self._reason(
+                        growing, gains[position], growing.units[position], p_values[position]
+                    ),
+                )
+                for position in best
+            ]
+        return self.tree
+
+    def _reason(self, growing: GrowingLeaf, gain: float, units: float, p_value: float) -> str:
+        if growing.examples >= self.options.min_examples:
+            if p_value >= self.options.significance:
+                return "not significant"
+            if gain <= self.cost * units:
+                return "too dear"
+        return "too few examples"

@@ -1,0 +1,236 @@
+"""The language bias: which tests can be asked, given the variables in scope."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, count, islice, product
+
+from msgspec import Struct
+
+from csrl.common.errors import CsrlError, did_you_mean
+from csrl.logic.literals import Body, Literal, conjunction, equality, once, variables
+from csrl.logic.terms import ACTION, Term, Variable, unify
+
+MAX_CANDIDATES = 10_000
+
+Scope = tuple[Variable, ...]
+
+
+class Slot(Struct, array_like=True, frozen=True):
+    """A +type or -type place of a mode."""
+
+    direction: str
+    type: str
+    conjunct: int
+
+
+class Mode(Struct, frozen=True):
+    """A declared test or root goal. In its terms, the slots are the variables _1, _2, ..."""
+
+    kind: str
+    goal: Term
+    label: Term
+    places: tuple[Slot, ...]
+    cost: float
+    uses: tuple[str, ...]
+    level: int
+    name: str
+    place: str
+
+
+class Shape(Struct, frozen=True):
+    goal: Term
+    types: tuple[str, ...]
+    place: str
+
+
+class Declarations(Struct):
+    modes: list[Mode]
+    shapes: list[Shape]
+    prices: list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A test on offer, or several that are linked by their variables."""
+
+    literals: Body
+    new: Scope = ()
+    """The variables that it introduces."""
+    mode: Mode | None = None
+    """Of its last declared test. None for an action's shape, or an equality."""
+
+    @property
+    def test(self) -> Literal:
+        return conjunction(self.literals)
+
+    @property
+    def paid(self) -> bool:
+        return any(literal.units > 0 for literal in self.literals)
+
+    @property
+    def family(self) -> tuple[str, Scope]:
+        """The same for all the thresholds on one reading."""
+        return self.mode.name if self.mode else self.test.goal.text, variables(self.literals)
+
+    @property
+    def is_shape(self) -> bool:
+        return self.literals[0].shape is not None
+
+
+class Bias:
+    def __init__(self, declared: Declarations) -> None:
+        self.declared = declared
+        self.prices = dict(declared.prices)
+        self.modes = [mode for mode in declared.modes if mode.kind == "test"]
+        self._paid_goals = {mode.goal for mode in self.modes if mode.cost or mode.uses}
+        self.shapes: list[Candidate] = []
+        self.roots: list[Literal] = []
+        self.scope: Scope = (ACTION,)
+        for shape in declared.shapes:
+            self._add_shape(shape)
+        for mode in declared.modes:
+            if mode.kind == "root":
+                self._add_root(mode)
+        self._check_types()
+        self._check_size()
+
+    @property
+    def levels(self) -> list[int]:
+        return sorted({0, *(mode.level for mode in self.modes)})
+
+    def candidates(self, scope: Scope) -> list[Candidate]:
+        """Every test on offer. Past the limit, the newest variables are left out of reach."""
+        usable = scope
+        while True:
+            found = list(islice(self._offers(usable, scope), MAX_CANDIDATES + 1))
+            if len(found) <= MAX_CANDIDATES:
+                return found
+            usable = usable[:-1]
+
+    def instances(self, mode: Mode, usable: Scope, taken: Scope) -> Iterator[Candidate]:
+        """Each way to give a mode its inputs from `usable`, with new variables for its outputs."""
+
+        def extend(chosen: Scope, new: Scope) -> Iterator[Candidate]:
+            if len(chosen) == len(mode.places):
+                yield Candidate((self._literal(mode, chosen),), new, mode)
+                return
+            slot = mode.places[len(chosen)]
+            if slot.direction == "out":
+                fresh = fresh_variable([*taken, *new], slot.type)
+                yield from extend((*chosen, fresh), (*new, fresh))
+                return
+            before = zip(chosen, mode.places, strict=False)
+            earlier = [v for v, place in before if v in new and place.conjunct < slot.conjunct]
+            for variable in [*usable, *dict.fromkeys(earlier)]:
+                if variable.type == slot.type:
+                    yield from extend((*chosen, variable), new)
+
+        return extend((), ())
+
+    def linked(self, candidate: Candidate, scope: Scope) -> Iterator[Candidate]:
+        """The candidate, and each way to ask whether its outputs are variables in scope."""
+        unused = [v for v in scope if v.type and v not in candidate.test.goal.variables]
+        options = ([new, *(v for v in unused if v.type == new.type)] for new in candidate.new)
+        for chosen in (chosen for chosen in product(*options) if len(set(chosen)) == len(chosen)):
+            links = {new: v for new, v in zip(candidate.new, chosen, strict=True) if new != v}
+            if candidate.mode and candidate.mode.goal in self._paid_goals:
+                # With its outputs left open, one call of its own mode serves every action.
+                checks = (equality(new, variable) for new, variable in links.items())
+                yield replace(candidate, literals=(*candidate.literals, *checks))
+            else:
+                literals = tuple(literal.substitute(links) for literal in candidate.literals)
+                new = tuple(new for new in candidate.new if new not in links)
+                yield Candidate(literals, new, candidate.mode)
+
+    def finds_for_free(self, test: Literal, unbound: Iterable[Variable]) -> bool:
+        """Some mode of a free test has these variables in its - places."""
+        for mode in self.modes:
+            slots = unify(mode.goal, test.goal, {}) or {}
+            if mode.goal.substitute(slots) == test.goal and mode.goal not in self._paid_goals:
+                places = zip(_slot_variables(len(mode.places)), mode.places, strict=True)
+                inputs = [slots[slot] for slot, place in places if place.direction == "in"]
+                if not {*inputs, *mode.goal.variables}.intersection(unbound):
+                    return True
+        return False
+
+    def _offers(self, usable: Scope, taken: Scope) -> Iterator[Candidate]:
+        for mode in self.modes:
+            yield from self.instances(mode, usable, taken)
+        if len(self.shapes) > 1 or (self.shapes and not self.shapes[0].new):
+            yield from (Candidate(shape.literals) for shape in self.shapes)
+        for one, other in combinations(usable, 2):
+            if one.type and one.type == other.type:
+                yield Candidate((equality(one, other),))
+
+    def _literal(self, mode: Mode, arguments: Sequence[Variable]) -> Literal:
+        keys = tuple((key, self.prices[key]) for key in mode.uses)
+        level = mode.level if mode.kind == "test" else None
+        slots = dict(zip(_slot_variables(len(arguments)), arguments, strict=True))
+        return Literal(mode.goal, mode.label, mode.cost, keys, level).substitute(slots)
+
+    def _add_shape(self, shape: Shape) -> None:
+        new: Scope = ()
+        for type_ in shape.types:
+            new += (fresh_variable([*self.scope, *new], type_, "XYZUVW"),)
+        goal = shape.goal.substitute(dict(zip(_slot_variables(len(new)), new, strict=True)))
+        self.shapes.append(Candidate((Literal(goal, goal),), new))
+        if new:
+            self.roots.append(Literal(goal, goal))
+            self.scope += new
+
+    def _add_root(self, mode: Mode) -> None:
+        self._check_supplied(mode, {variable.type for variable in self.scope})
+        usable = self.scope
+        for position, _ in enumerate(list(self.instances(mode, usable, usable))):
+            root = next(islice(self.instances(mode, usable, self.scope), position, None))
+            self.roots.append(once(root.literals))
+            self.scope += root.new
+
+    def _check_types(self) -> None:
+        supplied = {variable.type for variable in self.scope}
+        while more := {
+            slot.type for mode in self.modes if not _missing(mode, supplied) for slot in mode.places
+        }.difference(supplied):
+            supplied |= more
+        for mode in self.modes:
+            self._check_supplied(mode, supplied)
+
+    @staticmethod
+    def _check_supplied(mode: Mode, supplied: set[str]) -> None:
+        for type_ in _missing(mode, supplied):
+            raise CsrlError(
+                f"{mode.place}: {mode.kind} {mode.name} takes +{type_}, but no action, root goal "
+                f"or -{type_} place supplies one." + did_you_mean(type_, [*supplied, "state"])
+            )
+
+    def _check_size(self) -> None:
+        for excess in islice(self._offers(self.scope, self.scope), MAX_CANDIDATES, None):
+            place = (excess.mode or self.declared.modes[-1]).place
+            raise CsrlError(
+                f"{place}: the bias offers more candidate tests than the limit of "
+                f"{MAX_CANDIDATES:,}. Declare fewer tests, constants or + places."
+            )
+
+
+def fresh_variable(
+    taken: Iterable[Variable], type: str, letters: str = "ABCDEFGHIJKLMNOPQRST"
+) -> Variable:
+    used = {variable.text for variable in taken}
+    names = (f"{letter}{round_ or ''}" for round_ in count() for letter in letters)
+    return Variable(next(name for name in names if name not in used), type)
+
+
+def _slot_variables(slots: int) -> list[Variable]:
+    return [Variable(f"_{number}") for number in range(1, slots + 1)]
+
+
+def _missing(mode: Mode, supplied: set[str]) -> list[str]:
+    """The types of a mode's inputs that neither the scope nor its own earlier conjuncts give."""
+    outputs = [slot for slot in mode.places if slot.direction == "out"]
+    return [
+        slot.type
+        for slot in mode.places
+        if slot.direction == "in"
+        and slot.type not in supplied
+        and not any(out.type == slot.type and out.conjunct < slot.conjunct for out in outputs)
+    ]

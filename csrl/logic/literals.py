@@ -1,0 +1,127 @@
+"""Literals, of which rules and the splits of a tree are made."""
+
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from csrl.logic.reader import COMPARISONS, NOT, read_term
+from csrl.logic.terms import ACTION, Bindings, Term, Variable, joined, variables_of
+
+APART = ",true,"
+"""Joins two goals so that they are not billed as one declared conjunction."""
+
+
+class Kind(Enum):
+    TEST = auto()
+    """A call of a declared test or root goal."""
+    LEGAL = auto()
+    """legal_action/2, which lists the actions that fit what is bound."""
+    COMPARISON = auto()
+    NEGATION = auto()
+    ONCE = auto()
+    """Only the first proof counts."""
+    CONJUNCTION = auto()
+
+
+class Literal(Struct, frozen=True, omit_defaults=True):
+    goal: Term
+    """Over the variables State and Action: forcedWin(State,Action,2)."""
+    label: Term
+    """As people read it: forcedWin(2)."""
+    cost: float = 0.0
+    keys: tuple[tuple[str, float], ...] = ()
+    """The keys that it uses, each with its price."""
+    level: int | None = None
+    """None where it is no test: a root goal, say."""
+    parts: tuple["Literal", ...] = ()
+    """The literals under a negation, a once/1 or a conjunction. Their prices add up to its own."""
+
+    @property
+    def kind(self) -> Kind:
+        match self.goal.frame:
+            case ("legal_action(", ",", ")"):
+                return Kind.LEGAL
+            case ("", operator, "") if operator in COMPARISONS:
+                return Kind.COMPARISON
+            case (prefix, "") if prefix == NOT:
+                return Kind.NEGATION
+            case ("once(", ")"):
+                return Kind.ONCE
+        return Kind.CONJUNCTION if self.parts or self == TRUE else Kind.TEST
+
+    @property
+    def units(self) -> float:
+        """What one call costs if none of its keys has been paid for."""
+        return self.cost + sum(price for _, price in self.keys)
+
+    @property
+    def shape(self) -> Term | None:
+        """move(X,Y), if the literal is Action=move(X,Y)."""
+        if self.goal.frame == ("", "=", "") and self.goal.arguments[0] == ACTION:
+            return self.goal.arguments[1]
+        return None
+
+    def substitute(self, bindings: Bindings) -> "Literal":
+        goal, label = self.goal.substitute(bindings), self.label.substitute(bindings)
+        parts = tuple(part.substitute(bindings) for part in self.parts)
+        return replace(self, goal=goal, label=label, parts=parts)
+
+
+Body = tuple[Literal, ...]
+"""A rule's literals in the order of proof, which is also the order of paying."""
+
+LEGAL = Literal(read_term("legal_action(State,Action)"), read_term("legal_action"))
+TRUE = Literal(read_term("true"), read_term("true"))
+
+
+def variables(literals: Iterable[Literal]) -> tuple[Variable, ...]:
+    return variables_of(literal.goal for literal in literals)
+
+
+def equality(left: Term, right: Term) -> Literal:
+    goal = joined([left, right], "=")
+    return Literal(goal, goal)
+
+
+def conjunction(parts: Sequence[Literal]) -> Literal:
+    if len(parts) == 1:
+        return parts[0]
+    goal = joined((part.goal for part in parts), APART, "(", ")")
+    return _compound(goal, joined((part.label for part in parts), ", "), parts)
+
+
+def negation(parts: Sequence[Literal]) -> Literal:
+    inner = conjunction(parts)
+    if inner.goal.frame == ("", "=", ""):
+        goal = Term(["", "\\=", ""], inner.goal.arguments)
+        return Literal(goal, goal)
+    label = ["not (", ")"] if len(parts) > 1 else ["not ", ""]
+    goal = Term([NOT, ""], [Term([" ", ""], [inner.goal])])
+    return _compound(goal, Term(label, [inner.label]), parts)
+
+
+def once(parts: Sequence[Literal]) -> Literal:
+    inner = conjunction(parts)
+    return _compound(Term(["once(", ")"], [inner.goal]), inner.label, parts)
+
+
+def _compound(goal: Term, label: Term, parts: Sequence[Literal]) -> Literal:
+    keys = tuple(sorted({key for part in parts for key in part.keys}))
+    level = max((part.level for part in parts if part.level is not None), default=None)
+    return Literal(goal, label, sum(part.cost for part in parts), keys, level, tuple(parts))
+
+
+def term_to_text(term: Any) -> str:
+    """This and `term_from_text` are msgspec's hooks for a Term."""
+    if not isinstance(term, Term):
+        raise NotImplementedError(f"cannot save {term!r}")
+    return term.text
+
+
+def term_from_text(kind: type, text: Any) -> Term:
+    if not isinstance(text, str):
+        raise TypeError(f"Expected `str`, got `{type(text).__name__}`")
+    return read_term(text)

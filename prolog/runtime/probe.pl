@@ -1,0 +1,68 @@
+:- module(csrl_probe,
+          [ probe/3                     % +States, +Queries, -Reply
+          ]).
+:- use_module(library(apply)).
+:- use_module(compile).
+:- use_module(contract).
+:- use_module(guard).
+:- use_module(meter).
+:- use_module(text).
+:- set_prolog_flag(optimise, true).
+
+/** <module> Ask many tests of every action in a state, and say what the meter charged
+*/
+
+%!  probe(+States, +Queries, -Reply) is det.
+%   Each query is [Id, Billed]. Reply has [Actions, Units, Sets, Calls] for
+%   each state. A query's set has bit I if it holds for action I. Calls lists,
+%   for each billed query and each action, the paid calls that it needed, as
+%   meter_log/2 gives them, and then 0.
+probe(States, Queries, numbers(Rows)) :-
+    maplist(question, Queries, Questions),
+    findall([Count, Units, Sets, Calls],
+            ( member(Text, States),
+              packed(State, Text),
+              attempt(Care, ( actions(Care, State, Actions),
+                              length(Actions, Count),
+                              new_meter(1.0Inf, Meter),
+                              All is (1 << Count) - 1,
+                              random_property(state(Random)),
+                              sets(Questions, at(Care, State, Meter), Actions, All, Sets, Calls),
+                              drew_nothing(Care, Random)
+                            )),
+              close_meter(Meter),
+              meter_units(Meter, Units)
+            ),
+            Rows).
+
+question([Id, Billed], Question) :-
+    (   Billed == true -> Question = billed(Id)
+    ;   about_state(Id) -> Question = of_state(Id)
+    ;   Question = of_action(Id)
+    ).
+
+sets([], _, _, _, [], []).
+sets([Question|Questions], At, Actions, All, [Set|Sets], Calls) :-
+    set(Question, At, Actions, All, Set, Calls, Later),
+    sets(Questions, At, Actions, All, Sets, Later).
+
+set(of_state(Id), at(Care, State, Meter), [Any|_], All, Set, Calls, Calls) :-
+    ( query(Id, Care, State, Any, Meter, _) -> Set = All ; Set = 0 ).
+set(of_action(Id), at(Care, State, Meter), Actions, _, Set, Calls, Calls) :-
+    action_set(Actions, Id, Care, State, Meter, Set).
+set(billed(Id), At, Actions, _, Set, Calls, Later) :-
+    billed_set(Actions, Id, At, Set, Calls, Later).
+
+action_set([], _, _, _, _, 0).
+action_set([Action|Actions], Id, Care, State, Meter, Set) :-
+    action_set(Actions, Id, Care, State, Meter, Others),
+    ( query(Id, Care, State, Action, Meter, _) -> Set is 2 * Others + 1 ; Set is 2 * Others ).
+
+billed_set([], _, _, 0, Calls, Calls).
+billed_set([Action|Actions], Id, At, Set, Calls, Later) :-
+    At = at(Care, State, Meter),
+    start_log(Meter),
+    ( query(Id, Care, State, Action, Meter, _) -> Bit = 1 ; Bit = 0 ),
+    meter_log(Meter, Calls-[0|Next]),
+    billed_set(Actions, Id, At, Others, Next, Later),
+    Set is 2 * Others + Bit.

@@ -1,0 +1,112 @@
+:- module(csrl_sampling,
+          [ sample_states/4,            % +Seed, +Count, +Rate, -Reply
+            roll_out/4                  % +Seed, +Rollouts, +Cost, -Reply
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(pairs)).
+:- use_module(library(random)).
+:- use_module(contract).
+:- use_module(episodes).
+:- use_module(guard).
+:- use_module(policy).
+:- use_module(streams).
+:- use_module(text).
+:- set_prolog_flag(optimise, true).
+
+/** <module> States that the policy in force meets, and what each action is worth in them
+
+See `sample` and `roll_out` in csrl/domains/protocol.py.
+*/
+
+%!  sample_states(+Seed, +Count, +Rate, -Reply) is det.
+%   Reply is [Outcomes, Visits], and a visit is [State, Episode, Time].
+sample_states(Seed, Count, Rate, [Outcomes, Visits]) :-
+    set_random(seed(Seed)),
+    discount(Gamma),
+    findall(Outcome-Drawn,
+            ( independent_streams(Count, Number),
+              outcome(Steps, Outcome),
+              close_meters(Steps),
+              Episode is Number - 1,
+              findall([Text, Episode, Time],
+                      ( nth0(Time, Steps, step(State, _, _, _, _)),
+                        random_float < Rate * Gamma ** Time,
+                        packed(State, Text)
+                      ),
+                      Drawn)
+            ),
+            Pairs),
+    pairs_keys_values(Pairs, Outcomes, Nested),
+    append(Nested, Visits).
+
+%!  roll_out(+Seed, +Rollouts, +Cost, -Reply) is det.
+%   Each rollout is [State, Groups, Length, Repeats]. Reply is [Values, Steps, Units].
+roll_out(Seed, Rollouts, Cost, numbers([Values, Steps, Units])) :-
+    set_random(seed(Seed)),
+    Work = work(0, 0.0),
+    findall(Repeats, ( member(Rollout, Rollouts), repeated(Rollout, Cost, Work, Repeats) ), Values),
+    Work = work(Steps, Units).
+
+repeated([Text, Groups, Length, Count], Cost, Work, Repeats) :-
+    packed(State, Text),
+    attempt(Care, actions(Care, State, Legal)),
+    Numbered =.. [actions|Legal],
+    findall(Values,
+            ( independent_streams(Count, _),
+              maplist(representative(Numbered), Groups, Actions),
+              action_values(State, Actions, Length, Cost, Work, Values, Exact),
+              ( Exact == true, same_length(Groups, Legal) -> ! ; true )
+            ),
+            Repeats).
+
+representative(Numbered, Group, Action) :-
+    random_member(Place, Group),
+    Number is Place + 1,
+    arg(Number, Numbered, Action).
+
+% Actions that reach one state share its rollout. Values that took no random number are Exact.
+action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
+    random_property(state(Random)),
+    attempt(Care, maplist(first_step(Care, State, Random), Actions, Moves)),
+    sort(1, @<, Moves, Distinct),
+    (   Distinct = [move(Next, _, _)]
+    ->  Futures = [future(Next, 0.0, Random)]       % a future that all share changes no choice
+    ;   maplist(future(Length, Cost, Work), Distinct, Futures)
+    ),
+    length(Moves, Count),
+    add_work(Work, Count, 0),
+    discount(Gamma),
+    maplist(move_value(Gamma, Futures), Moves, Values),
+    (   maplist(left_with(Random), Moves), maplist(left_with(Random), Futures)
+    ->  Exact = true
+    ;   Exact = false
+    ).
+
+first_step(Care, State, Random, Action, move(Next, Reward, After)) :-
+    set_random(state(Random)),
+    advance(Care, State, Action, Next, Reward),
+    random_property(state(After)).
+
+future(Length, Cost, Work, move(Next, _, Random), future(Next, Net, After)) :-
+    set_random(state(Random)),
+    attempt(Care, trajectory(Care, decide, Next, Length, Steps, _)),
+    random_property(state(After)),
+    totals(Steps, [Return, Discounted, Units, Decisions]),
+    close_meters(Steps),
+    Net is Return - Cost * Discounted,
+    add_work(Work, Decisions, Units).
+
+add_work(Work, Steps, Units) :-
+    Work = work(Steps0, Units0),
+    Steps1 is Steps0 + Steps,
+    Units1 is Units0 + Units,
+    nb_setarg(1, Work, Steps1),
+    nb_setarg(2, Work, Units1).
+
+move_value(Gamma, Futures, move(Next, Reward, _), Value) :-
+    memberchk(future(Next, Net, _), Futures),
+    Value is Reward + Gamma * Net.
+
+left_with(Random, Outcome) :-
+    arg(3, Outcome, Random).
