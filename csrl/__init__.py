@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from csrl.common.errors import CsrlError
+    from csrl.domains.domain import Domain
     from csrl.domains.opening import open_model
-    from csrl.domains.prolog.domain import Domain
     from csrl.evaluation.episodes import evaluate
     from csrl.learners.training import revise, train
     from csrl.policies.model import Model
@@ -28,7 +28,7 @@ __all__ = [
 # Imported on first use, so that --help and each Prolog process start quickly.
 _HOMES = {
     "CsrlError": "common.errors",
-    "Domain": "domains.prolog.domain",
+    "Domain": "domains.domain",
     "Model": "policies.model",
     "evaluate": "evaluation.episodes",
     "open_model": "domains.opening",

@@ -20,8 +20,8 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 from river.tree import HoeffdingTreeRegressor
 
 import csrl
+from csrl.domains.domain import BACKENDS
 from csrl.domains.pool import WorkerPool
-from csrl.domains.prolog.domain import BACKENDS
 from csrl.learners.direct.sampling import Sampler
 from csrl.learners.options import TGOptions
 from csrl.learners.tg.growth import TG, Bud

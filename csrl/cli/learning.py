@@ -12,7 +12,7 @@ from csrl.common.errors import CsrlError
 from csrl.learners.options import LEARNERS, learner_options
 
 if TYPE_CHECKING:
-    from csrl.domains.prolog.domain import Domain
+    from csrl.domains.domain import Domain
     from csrl.policies.model import Model
 
 COMPARED_EPISODES = 2000

@@ -67,7 +67,6 @@ def check(
     """
     import msgspec
 
-    from csrl.domains.prolog import checking
     from csrl.views.measurements import check_report
 
     with csrl.Domain(name, **shared.given(options)) as domain:
@@ -78,7 +77,7 @@ def check(
                 else:
                     click.echo(test.label.text)
             return
-        report = checking.check(domain, episodes, seed)
+        report = domain.check(episodes, seed)
     if as_json:
         shared.print_json(msgspec.to_builtins(report))
     else:

@@ -4,14 +4,14 @@ import sys
 
 import click
 
-from csrl.domains.prolog.domain import Domain
-from csrl.domains.prolog.duel import Duel
+from csrl.domains.domain import Domain
+from csrl.domains.duel import Duel
 from csrl.policies.model import Model
 from csrl.views import text, words
 
 
 def play_with(model: Model, domain: Domain, seed: int) -> None:
-    if {"duel_start/2", "duel_turn/4"} <= set(domain.contract.provides):
+    if domain.has_duel:
         with domain.borrow() as own:
             _duel(model, Duel(own, model.policy, seed))
     else:

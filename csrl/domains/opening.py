@@ -9,7 +9,7 @@ from csrl.common.arguments import check_cost, check_path, check_type
 from csrl.common.errors import CsrlError, log
 from csrl.common.files import digest
 from csrl.domains import library
-from csrl.domains.prolog.domain import Domain, locate_tests
+from csrl.domains.domain import Domain, locate_tests
 from csrl.domains.prolog.policy_file import open_policy_file
 from csrl.policies.model import Model, Origin, Source
 from csrl.policies.tree import Tree

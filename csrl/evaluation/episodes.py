@@ -12,9 +12,9 @@ from csrl.common.errors import CsrlError
 from csrl.common.progress import Progress, silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats, margin, standard_error
+from csrl.domains.domain import Domain
 from csrl.domains.opening import set_for
 from csrl.domains.pool import WorkerPool
-from csrl.domains.prolog.domain import Domain
 from csrl.domains.protocol import Played, Simulator
 from csrl.policies.model import Model, Policy
 
@@ -143,11 +143,7 @@ def evaluate(
 def check_decided(domain: Domain, seen: Evaluation) -> None:
     """Episodes without a decision would score 0, which may look like the best possible."""
     if not seen.decisions:
-        raise CsrlError(
-            f"{domain.path}: there was no decision in any episode, since "
-            "legal_action/2 fails in every initial state. Make its first argument match what "
-            "initial_state/1 gives: has a table gained or lost a column?"
-        )
+        raise CsrlError(domain.no_decision_fault)
 
 
 def play(

@@ -11,9 +11,9 @@ from csrl.common.arguments import check_cost, check_jobs, check_type, check_whol
 from csrl.common.progress import Progress, silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import margin
+from csrl.domains.domain import Domain
 from csrl.domains.opening import set_for
 from csrl.domains.pool import WorkerPool
-from csrl.domains.prolog.domain import Domain
 from csrl.domains.protocol import Simulator
 from csrl.evaluation.episodes import Evaluation, check_decided, play
 from csrl.learners.direct.config import Config

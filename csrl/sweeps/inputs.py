@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from csrl.common.errors import CsrlError, UnknownNameError
 from csrl.domains import library
-from csrl.domains.prolog.domain import Domain
+from csrl.domains.domain import Domain
 from csrl.sweeps.job import Digests, Job, digests_of
 from csrl.sweeps.recipes import Recipe, Run
 from csrl.sweeps.versions import versions_for

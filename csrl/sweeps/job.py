@@ -18,7 +18,7 @@ from csrl.common.files import digest
 from csrl.common.orphans import exit_with_parent
 from csrl.common.seeds import derive
 from csrl.domains import library
-from csrl.domains.prolog.domain import Domain
+from csrl.domains.domain import Domain
 from csrl.evaluation.episodes import evaluate
 from csrl.learners.training import describe, train
 from csrl.policies.model import Model, Training
@@ -133,7 +133,7 @@ def _work(job: Job, outcome: Outcome) -> None:
         return digests_of(paths, job.root)
 
     with load({}) as home:
-        outcome.versions["swipl"] = home.prolog_version
+        outcome.versions |= home.versions
         cost = home.facts.default_cost if recipe.cost is None else recipe.cost
         model = _model(job, home, cost)
         if model and not job.model_json:

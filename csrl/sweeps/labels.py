@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from csrl.domains.prolog.domain import prolog_text
+from csrl.domains.domain import setting_text
 
 FIGURES = {"seed", "model", "return", "net_return", "success_rate", "cut_off", "training_units"}
 
@@ -44,7 +44,7 @@ def _column(key: str, reserved: Collection[str]) -> str:
 
 def _label(value: Any) -> Any:
     if isinstance(value, dict):
-        return " ".join(f"{key}={prolog_text(inner)}" for key, inner in value.items())
+        return " ".join(f"{key}={setting_text(inner)}" for key, inner in value.items())
     if isinstance(value, list | tuple):
         return "+".join(map(str, value))
-    return value if value is None or type(value) in (int, float) else prolog_text(value)
+    return value if value is None or type(value) in (int, float) else setting_text(value)

@@ -14,7 +14,7 @@ from csrl.common.arguments import check_cost
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.files import read_text
 from csrl.domains import library
-from csrl.domains.prolog.domain import BACKENDS, INFERENCE_LIMIT, prolog_text
+from csrl.domains.domain import BACKENDS, INFERENCE_LIMIT, check_backend, setting_text
 from csrl.evaluation.episodes import EPISODES
 from csrl.learners.options import LEARNERS, learner_options
 from csrl.sweeps.labels import labels, swept_keys
@@ -63,7 +63,7 @@ def read_experiment(name: str | Path, first_seed: int = 0, **overrides: Any) -> 
 def _as_options(overrides: Mapping[str, Any]) -> list[str]:
     settings = overrides.get("set", {})
     return [
-        *(f"--set {name}={prolog_text(value)}" for name, value in settings.items()),
+        *(f"--set {name}={setting_text(value)}" for name, value in settings.items()),
         *(f"--tests {name}" for name in overrides.get("tests", ())),
         *(f"--{key.replace('_', '-')} {overrides[key]}" for key in overrides if key in PLAIN_KEYS),
     ]
@@ -193,8 +193,7 @@ def _tests(chosen: Mapping[str, Any]) -> Sequence[Any]:
 
 def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) -> dict[str, Any]:
     tests = [_find("tests", name, folder) for name in _tests(chosen)]
-    if (backend := chosen.get("backend", BACKENDS[0])) not in BACKENDS:
-        raise CsrlError(f"the backend is native or prolog, not {backend}.")
+    backend = check_backend(chosen.get("backend", BACKENDS[0]))
     if "name" in chosen:
         options = {
             key.partition(".")[2]: chosen[key] for key in chosen if key.startswith("options.")
@@ -229,4 +228,4 @@ def _find(kind: str, name: Any, folder: Path) -> str:
 def _settings(chosen: Mapping[str, Any], table: str) -> dict[str, str]:
     keys = [key for key in chosen if key.startswith(f"{table}.")]
     values = chosen.get(table, {}) | {key.partition(".")[2]: chosen[key] for key in keys}
-    return {name: prolog_text(value) for name, value in values.items()}
+    return {name: setting_text(value) for name, value in values.items()}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from csrl.domains.prolog.domain import BACKENDS, INFERENCE_LIMIT
+from csrl.domains.domain import BACKENDS, INFERENCE_LIMIT
 
 Positive = Annotated[int, Meta(ge=1)]
 

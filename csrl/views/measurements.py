@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from csrl.common.statistics import margin
-from csrl.domains.prolog.checking import Report
+from csrl.domains.report import Report
 from csrl.evaluation.episodes import Evaluation
 from csrl.views.tables import table
 from csrl.views.words import count, number, percent

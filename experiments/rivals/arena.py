@@ -8,7 +8,7 @@ import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import standard_error
-from csrl.domains.prolog.domain import Domain
+from csrl.domains.domain import Domain
 
 Board = tuple[int, int]
 """The cells of the side to move and of the other, as in prolog/domains/connect4/bits.pl."""

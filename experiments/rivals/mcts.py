@@ -4,7 +4,7 @@ from typing import Any
 
 import pyspiel
 
-from csrl.domains.prolog.domain import Domain
+from csrl.domains.domain import Domain
 
 from .arena import Board, contest
 

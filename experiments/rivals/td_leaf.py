@@ -12,7 +12,7 @@ from numba import njit
 from csrl.common.compiling import popcount
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
-from csrl.domains.prolog.domain import Domain
+from csrl.domains.domain import Domain
 from csrl.domains.prolog.twins.bitboards import ALL, BOTTOM, landing_cell, landing_cells, winning
 
 from .arena import Board, contest, play

@@ -3,45 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-
-from msgspec import Struct
+from typing import TYPE_CHECKING
 
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.seeds import derive
-from csrl.domains.prolog.domain import Domain
+from csrl.domains.report import Measurement, Report
 from csrl.logic.bias import Bias, Candidate, Mode, Scope
 from csrl.logic.literals import Literal
 from csrl.logic.plan import query
 from csrl.logic.terms import ACTION
+
+if TYPE_CHECKING:
+    from csrl.domains.prolog.domain import PrologDomain
 
 MOST_STATES = 400
 MOST_QUESTIONS = 100_000
 """States times tests, so that a large bias is checked on fewer states."""
 
 
-class Measurement(Struct):
-    test: str
-    place: str
-    units: float
-    holds: float | None
-    """The share of the sampled pairs of a state and an action. None after a fault."""
-    microseconds: float | None
-    inferences: float | None
-    note: str
-
-
-class Report(Struct):
-    episodes: int
-    decisions: int
-    cut_off: int
-    success_rate: float | None
-    candidates: int
-    tests: list[Measurement]
-    notes: list[str]
-    faults: list[str]
-
-
-def check(domain: Domain, episodes: int = 200, seed: int = 0) -> Report:
+def check(domain: "PrologDomain", episodes: int = 200, seed: int = 0) -> Report:
     refusals = []
     try:
         domain.vet()
@@ -73,6 +53,8 @@ def check(domain: Domain, episodes: int = 200, seed: int = 0) -> Report:
         tests.append(Measurement(label, mode.place, candidate.test.units, holds, *measured, note))
     wins, decisions, cut_off = (sum(row[i] for row in reply["episodes"]) for i in range(3))
     played = len(reply["episodes"])
+    if played and not decisions:
+        refusals.append(domain.no_decision_fault)
     return Report(
         played,
         decisions,
@@ -80,7 +62,7 @@ def check(domain: Domain, episodes: int = 200, seed: int = 0) -> Report:
         wins / played if domain.facts.has_success and played else None,
         len(bias.candidates(bias.scope)),
         tests,
-        list(_notes(domain, played > 0 and decisions == 0)),
+        list(_notes(domain)),
         reply["faults"] or refusals,
     )
 
@@ -101,11 +83,9 @@ def _trials(bias: Bias) -> Iterator[tuple[Candidate, Mode, tuple[Literal, ...]]]
                 contexts.append((scope + candidate.new, (*above, candidate.test)))
 
 
-def _notes(domain: Domain, no_decisions: bool) -> Iterator[str]:
+def _notes(domain: "PrologDomain") -> Iterator[str]:
     """What is allowed, but more often a slip."""
     facts, declared = domain.contract, domain.bias.declared
-    if no_decisions:
-        yield "no episode had a decision: legal_action/2 fails in every initial state."
     if not domain.bias.candidates(domain.bias.scope):
         yield "no test is declared, so a policy can only act at random."
     elif not declared.shapes and not any(ACTION in mode.goal.variables for mode in declared.modes):

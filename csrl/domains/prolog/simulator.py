@@ -39,7 +39,9 @@ MODES = 1 << 14
 class PrologSimulator:
     def __init__(self, connection: Connection, bias: Bias, facts: Facts) -> None:
         self.connection, self.bias, self.facts = connection, bias, facts
-        self.call = connection.call
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        return self.connection.call(name, *arguments)
 
     def twin(self) -> Self:
         return type(self)(self.connection.twin(), self.bias, self.facts)

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, convert
 
-from csrl.domains.prolog.simulator import PrologSimulator
+from csrl.domains.domain import FullSimulator
 from csrl.policies.explanation import Explanation
 from csrl.policies.model import Policy
 
@@ -17,7 +17,7 @@ class Position(Struct):
 
 
 class Duel:
-    def __init__(self, simulator: PrologSimulator, policy: Policy, seed: int) -> None:
+    def __init__(self, simulator: FullSimulator, policy: Policy, seed: int) -> None:
         simulator.use(policy)
         self._call = simulator.call
         self.position = convert(self._call("duel_open", seed), Position)
