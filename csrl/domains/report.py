@@ -1,11 +1,12 @@
 """What `csrl check` finds out about a domain."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class Measurement(Struct):
     test: str
-    place: str
+    location: str = field(name="place")
+    """Where the test is declared."""
     units: float
     holds: float | None
     """The share of the sampled pairs of a state and an action. None after a fault."""

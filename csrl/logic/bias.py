@@ -34,13 +34,13 @@ class Mode(Struct, frozen=True):
     uses: tuple[str, ...]
     level: int
     name: str
-    place: str
+    location: str
 
 
 class Shape(Struct, frozen=True):
     goal: Term
     types: tuple[str, ...]
-    place: str
+    location: str
 
 
 class Declarations(Struct):
@@ -199,15 +199,15 @@ class Bias:
     def _check_supplied(mode: Mode, supplied: set[str]) -> None:
         for type_ in _missing(mode, supplied):
             raise CsrlError(
-                f"{mode.place}: {mode.kind} {mode.name} takes +{type_}, but no action, root goal "
+                f"{mode.location}: {mode.kind} {mode.name} takes +{type_}, but no action, root goal "
                 f"or -{type_} place supplies one." + did_you_mean(type_, [*supplied, "state"])
             )
 
     def _check_size(self) -> None:
         for excess in islice(self._offers(self.scope, self.scope), MAX_CANDIDATES, None):
-            place = (excess.mode or self.declared.modes[-1]).place
+            location = (excess.mode or self.declared.modes[-1]).location
             raise CsrlError(
-                f"{place}: the bias offers more candidate tests than the limit of "
+                f"{location}: the bias offers more candidate tests than the limit of "
                 f"{MAX_CANDIDATES:,}. Declare fewer tests, constants or + places."
             )
 

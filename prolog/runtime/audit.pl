@@ -42,7 +42,7 @@ audit(Seed, Count, Most, Queries,
             Costs),
     findall(Message, fault(_, Message), Faults).
 
-% Run Goal. If it breaks the contract, note the first such fault at each place, and fail.
+% Run Goal. If it breaks the contract, note the first such fault at each location, and fail.
 noting(Goal) :-
     catch(Goal, csrl_error(Message, _, _), ( note(Message), fail )).
 
@@ -53,10 +53,10 @@ note(Message) :-
 
 random_episode([Won, Length, CutOff], States) :-
     \+ fault(_, _),                 % a goal that loops would do so in every episode
-    episode(careful, decide, Steps, Last),
-    won(careful, Last, Won),
+    episode(guarded, decide, Steps, Last),
+    won(guarded, Last, Won),
     length(Steps, Length),
-    ( has_action(careful, Last) -> CutOff = 1 ; CutOff = 0 ),
+    ( has_action(guarded, Last) -> CutOff = 1 ; CutOff = 0 ),
     maplist(arg(1), Steps, States),
     forall(States = [First|_], drawing(First, _)).
 
@@ -67,24 +67,24 @@ situation(State, State-Actions) :-
     ( length(Actions, 8), append(Actions, _, Shuffled) -> true ; Actions = Shuffled ).
 
 checked_actions(State, Actions) :-
-    actions(careful, State, Actions),
-    predicate_place(csrl_domain:legal_action(_, _), Place),
+    actions(guarded, State, Actions),
+    predicate_location(csrl_domain:legal_action(_, _), Location),
     brief(State, Text),
-    (   actions(careful, State, Actions)
+    (   actions(guarded, State, Actions)
     ->  true
-    ;   complain(Place, 'legal_action/2 changes its answer. The call was legal_action(~w,_)',
+    ;   complain(Location, 'legal_action/2 changes its answer. The call was legal_action(~w,_)',
                  [Text])
     ),
-    forall(( member(Action, Actions), \+ is_legal(careful, State, Action) ),
-           complain(Place, 'legal_action/2 lists an action, but fails when given it. \c
-                            The call was legal_action(~w,~q)', [Text, Action])),
+    forall(( member(Action, Actions), \+ is_legal(guarded, State, Action) ),
+           complain(Location, 'legal_action/2 lists an action, but fails when given it. \c
+                               The call was legal_action(~w,~q)', [Text, Action])),
     forall(( member(Action, Actions), \+ action_shape(Action) ), undeclared(Text, Action)).
 
 undeclared(StateText, Action) :-
-    (   action_types(_, Place)
+    (   action_types(_, Location)
     ->  reserved(action/1, Hint),
-        complain(Place, 'legal_action/2 gives an action that no action/1 declares. ~w \c
-                         The call was legal_action(~w,~q)', [Hint, StateText, Action])
+        complain(Location, 'legal_action/2 gives an action that no action/1 declares. ~w \c
+                            The call was legal_action(~w,~q)', [Hint, StateText, Action])
     ;   true
     ).
 
@@ -102,22 +102,22 @@ audit_state(Query, State-Actions, Digits) :-
     maplist(repeat_call(State), Calls).
 
 answer(Query, State, Meter, Action, Digit) :-
-    ( query(Query, careful, State, Action, Meter, _) -> Digit = 0'1 ; Digit = 0'0 ).
+    ( query(Query, guarded, State, Action, Meter, _) -> Digit = 0'1 ; Digit = 0'0 ).
 
 % A test is pure: asked again, it must answer alike.
 repeat_call(State, Key-call(Id, _, _, Before, Seconds-Inferences)) :-
     mapsubterms(with_state(State), Key, Goal),
     mode(_, Kind, _, Module, Id),
     term_variables(Goal, Outputs),
-    solutions(careful, Id, Module:Goal, Outputs, Now, _),
-    mode_source(Id, Place, Name),
+    solutions(guarded, Id, Module:Goal, Outputs, Now, _),
+    mode_source(Id, Location, Name),
     brief(Goal, Call),
     (   maplist(msort, Now, Same),          % the outputs may be listed in another order
         maplist(msort, Before, Same)
     ->  % The first call may have had to load a library.
         ( warm(Id) -> assertz(measured(Id, Seconds, Inferences)) ; assertz(warm(Id)) )
-    ;   complain(Place, '~w ~w changes its answer when asked again. Keep all that changes in \c
-                         the state. The call was ~w',
+    ;   complain(Location, '~w ~w changes its answer when asked again. Keep all that changes in \c
+                            the state. The call was ~w',
                  [Kind, Name, Call])
     ).
 

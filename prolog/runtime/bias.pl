@@ -3,9 +3,9 @@
             describe_bias/1,            % -Description
             mode/5,                     % ?Goal, ?Kind, ?Places, ?Module, ?Id
             mode_price/4,               % ?Id, ?Cost, ?Keys, ?Level
-            mode_source/3,              % ?Id, ?Place, ?Name
+            mode_source/3,              % ?Id, ?Location, ?Name
             no_cost/1,                  % ?Id
-            action_types/2,             % ?Shape, ?Place
+            action_types/2,             % ?Shape, ?Location
             action_shape/1              % ?Shape
           ]).
 :- use_module(library(apply)).
@@ -30,14 +30,14 @@
 
 %!  mode_price(?Id, ?Cost, ?Keys, ?Level) is nondet.
 
-%!  mode_source(?Id, ?Place, ?Name) is nondet.
+%!  mode_source(?Id, ?Location, ?Name) is nondet.
 %   Where a mode is declared, and what reports call it.
 
 %!  no_cost(?Id) is nondet.
 %   Test Id is declared without cost/1.
 
-%!  action_types(?Shape, ?Place) is nondet.
-%   action(Shape) is declared at Place. action_shape/1 has variables for its types.
+%!  action_types(?Shape, ?Location) is nondet.
+%   action(Shape) is declared at Location. action_shape/1 has variables for its types.
 
 %!  read_bias is det.
 read_bias :-
@@ -74,19 +74,19 @@ adds_something(File, _) :-
 
                 /*  Actions  */
 
-add_shape(declared(action(Shape), _, Place)) :-
+add_shape(declared(action(Shape), _, Location)) :-
     (   nonvar(Shape),
         Shape =.. [_|Types],
         maplist(atom, Types)
     ->  true
     ;   brief(Shape, Brief),
-        misdeclared(Place, action/1,
+        misdeclared(Location, action/1,
                     'action(~w) must name an atom, or a shape whose arguments are types.', [Brief])
     ),
     (   action_types(Shape, _)
     ->  true
     ;   shape_pattern(Shape, _, Pattern),
-        assertz(action_types(Shape, Place)),
+        assertz(action_types(Shape, Location)),
         assertz(action_shape(Pattern))
     ).
 
@@ -95,26 +95,26 @@ shape_pattern(Shape, Types, Pattern) :-
     same_length(Types, Variables),
     Pattern =.. [Name|Variables].
 
-describe_shape(_{goal: Text, types: TypeTexts, place: Where}) :-
-    action_types(Shape, Place),
+describe_shape(_{goal: Text, types: TypeTexts, location: Where}) :-
+    action_types(Shape, Location),
     shape_pattern(Shape, Types, Pattern),
     name_variables(Pattern, []),
     named_text('$VAR'('Action') = Pattern, Text),
     maplist(atom_string, Types, TypeTexts),
-    place_text(Place, Where).
+    location_text(Location, Where).
 
                 /*  Tests and root goals  */
 
-add_modes(declared(Declaration, Declaring, Place)) :-
+add_modes(declared(Declaration, Declaring, Location)) :-
     declaration_parts(Declaration, Kind, Mode, Options),
     functor(Declaration, Kind, Arity),
-    defining_module(Mode, Kind/Arity, Declaring, Place, Module),
-    read_options(Options, Place, Cost, Keys, Level),
-    mode_places(Mode, Place, Goal-Places-Constants),
+    defining_module(Mode, Kind/Arity, Declaring, Location, Module),
+    read_options(Options, Location, Cost, Keys, Level),
+    mode_places(Mode, Location, Goal-Places-Constants),
     mode_name(Mode, Name),
-    maplist(constant_values(Place), Constants, Choices),
+    maplist(constant_values(Location), Constants, Choices),
     forall(maplist(choose, Choices),
-           ( add_mode(Goal, Kind, Places, Module, price(Cost, Keys, Level), Place, Name, Id),
+           ( add_mode(Goal, Kind, Places, Module, price(Cost, Keys, Level), Location, Name, Id),
              ( memberchk(cost(_), Options) -> retractall(no_cost(Id)) ; true )
            )).
 
@@ -125,99 +125,103 @@ declaration_parts(test(Mode, Options), test, Mode, Options).
 choose(Variable-Values) :-
     member(Variable, Values).
 
-constant_values(Place, Variable-Type, Variable-Values) :-
+constant_values(Location, Variable-Type, Variable-Values) :-
     findall(Value,
             ( answers_of_a_file(constant(Type, _), Answers), member(constant(_, Value), Answers) ),
             Values),
     (   Values == []
     ->  first_arguments(constant(_, _), Known),
-        complain_unknown(Place, '#(~q) has no constants. Add constant(~q, Value).',
+        complain_unknown(Location, '#(~q) has no constants. Add constant(~q, Value).',
                          [Type, Type], Type, Known)
     ;   ground(Values)
     ->  true
-    ;   predicate_place(csrl_tests:constant(_, _), Where),
+    ;   predicate_location(csrl_tests:constant(_, _), Where),
         misdeclared(Where, constant/2, 'a constant of type ~q is not ground.', [Type])
     ).
 
-add_mode(Goal, Kind, Places, Module, Price, Place, Name, Id) :-
+add_mode(Goal, Kind, Places, Module, Price, Location, Name, Id) :-
     variant_sha1(Kind-Goal-Places, Hash),
     (   seen(Hash, Id)
-    ->  same_as_before(Id, Price, Place, Name)
+    ->  same_as_before(Id, Price, Location, Name)
     ;   flag(csrl_modes, Id, Id + 1),
         Count is Id + 1,
-        within_limit(Count, Place),
+        within_limit(Count, Location),
         Price = price(Cost, Keys, Level),
         assertz(seen(Hash, Id)),
         assertz(mode(Goal, Kind, Places, Module, Id)),
         assertz(mode_price(Id, Cost, Keys, Level)),
-        assertz(mode_source(Id, Place, Name)),
+        assertz(mode_source(Id, Location, Name)),
         ( Kind == test -> assertz(no_cost(Id)) ; true )
     ).
 
 same_as_before(Id, price(Cost, Keys, _), _, _) :-
     mode_price(Id, Cost, Keys, _),
     !.
-same_as_before(Id, _, Place, Name) :-
+same_as_before(Id, _, Location, Name) :-
     mode_source(Id, Earlier, _),
-    place_text(Earlier, Where),
-    complain(Place, 'test ~w is already declared at ~w, with another cost.', [Name, Where]).
+    location_text(Earlier, Where),
+    complain(Location, 'test ~w is already declared at ~w, with another cost.', [Name, Where]).
 
-defining_module(Mode, Kind/Count, Declaring, Place, Module) :-
+defining_module(Mode, Kind/Count, Declaring, Location, Module) :-
     findall(Goal, called(Mode, Goal), Goals),
     (   maplist(callable, Goals)
     ->  true
     ;   brief(Mode, Brief),
-        misdeclared(Place, Kind/Count, '~w is not a goal, so it cannot be a ~w.', [Brief, Kind])
+        misdeclared(Location, Kind/Count, '~w is not a goal, so it cannot be a ~w.', [Brief, Kind])
     ),
     (   member(Module, [Declaring, csrl_tests]),
         forall(member(Goal, Goals), predicate_property(Module:Goal, visible))
-    ->  forall(member(Goal, Goals), one_definition(Module:Goal, Place))
+    ->  forall(member(Goal, Goals), one_definition(Module:Goal, Location))
     ;   member(Goal, Goals),
         \+ predicate_property(csrl_tests:Goal, visible),
         functor(Goal, Name, Arity),
         defined_names(csrl_tests, Known),
         % A goal with no marks is more likely a fact of the user's than a mode.
-        (   mode_places(Mode, Place, _-[]-[])
-        ->  misdeclared(Place, Kind/Count, '~w ~q is declared but not defined.', [Kind, Name/Arity])
-        ;   complain_unknown(Place, '~w ~q is declared but not defined.',
+        (   mode_places(Mode, Location, _-[]-[])
+        ->  misdeclared(Location, Kind/Count, '~w ~q is declared but not defined.',
+                        [Kind, Name/Arity])
+        ;   complain_unknown(Location, '~w ~q is declared but not defined.',
                              [Kind, Name/Arity], Name/Arity, Known)
         )
     ).
 
 % A model names a test without its module, so the name must mean one thing.
-one_definition(Module:Goal, Place) :-
+one_definition(Module:Goal, Location) :-
     functor(Goal, Name, Arity),
     predicate_property(Module:Goal, implementation_module(Home)),
     (   seen(Name/Arity, Other),
         Other \== Home
-    ->  complain(Place, 'another file already defines a test ~q. Rename one of them.', [Name/Arity])
+    ->  complain(Location, 'another file already defines a test ~q. Rename one of them.',
+                 [Name/Arity])
     ;   seen(Name/Arity, _)
     ->  true
     ;   assertz(seen(Name/Arity, Home))
     ).
 
-read_options(Options, Place, Cost, Keys, Level) :-
+read_options(Options, Location, Cost, Keys, Level) :-
     (   is_list(Options)
-    ->  maplist(check_option(Place), Options)
-    ;   misdeclared(Place, test/2, 'the options of a test must be a list, such as [cost(1)].', [])
+    ->  maplist(check_option(Location), Options)
+    ;   misdeclared(Location, test/2, 'the options of a test must be a list, such as [cost(1)].',
+                    [])
     ),
     (   findall(N, member(cost(N), Options), [First, Second|_])
-    ->  complain(Place, 'this test has two costs, ~q and ~q. Keep one of them.', [First, Second])
+    ->  complain(Location, 'this test has two costs, ~q and ~q. Keep one of them.', [First, Second])
     ;   true
     ),
     ( memberchk(cost(Amount), Options) -> Cost is float(Amount) ; Cost = 0.0 ),
     ( memberchk(level(Level), Options) -> true ; Level = 0 ),
     findall(Key, ( member(uses(Used), Options), member(Key, Used) ), Listed),
     sort(Listed, Keys),
-    maplist(add_price(Place), Keys).
+    maplist(add_price(Location), Keys).
 
-check_option(Place, Option) :-
+check_option(Location, Option) :-
     brief(Option, Brief),
     (   nonvar(Option),
         option_rule(Option, Valid, Expected)
-    ->  ( Valid -> true ; complain(Place, 'in ~w, ~w.', [Brief, Expected]) )
+    ->  ( Valid -> true ; complain(Location, 'in ~w, ~w.', [Brief, Expected]) )
     ;   ( callable(Option) -> functor(Option, Name, _) ; Name = Brief ),
-        complain_unknown(Place, 'unknown option ~w; a test takes cost(N), uses(Keys) and level(N).',
+        complain_unknown(Location,
+                         'unknown option ~w; a test takes cost(N), uses(Keys) and level(N).',
                          [Brief], Name, [cost, uses, level])
     ).
 
@@ -228,8 +232,8 @@ option_rule(uses(Keys), ( is_list(Keys), ground(Keys) ),
 
 % In the texts, the places other than the state and action are _1, _2, ...
 describe_mode(_{kind: KindText, goal: GoalText, label: LabelText, places: Slots, cost: Cost,
-                uses: KeyTexts, level: Level, name: Name, place: Where}) :-
-    mode_source(Id, Place, Name),
+                uses: KeyTexts, level: Level, name: Name, location: Where}) :-
+    mode_source(Id, Location, Name),
     mode(Goal, Kind, Places, _, Id),
     mode_price(Id, Cost, Keys, Level),
     convlist(describe_place, Places, Slots),
@@ -237,7 +241,7 @@ describe_mode(_{kind: KindText, goal: GoalText, label: LabelText, places: Slots,
     shown(Goal, Label),
     maplist(named_text, [Goal, Label], [GoalText, LabelText]),
     maplist(term_text, [Kind|Keys], [KindText|KeyTexts]),
-    place_text(Place, Where).
+    location_text(Location, Where).
 
 describe_place(Place, [Direction, TypeText, Part]) :-
     Place =.. [Name, _, Type, Part],

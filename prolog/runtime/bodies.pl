@@ -20,44 +20,44 @@ Nothing from a model or a policy file runs until it has passed through here.
 Goals are named terms (see text.pl) over the variables State and Action. They
 become _steps_:
 
-  - test(Goal, Id, Unbound, Hand): Unbound names the variables that it binds,
-    and Hand is `held` once Action is known to be legal
-  - root(Goal, Id, Unbound, Hand)
+  - test(Goal, Id, Unbound, ActionIs): Unbound names the variables that it binds,
+    and ActionIs is `known` once Action is known to be legal
+  - root(Goal, Id, Unbound, ActionIs)
   - not(Steps) and once(Steps)
   - A = B and A \= B
   - other_action(Pattern): some legal action fits Pattern
   - legal(list) and legal(check), which stand as late as the modes allow
 
-The walk carries scope(Bound, Open, Hand): the variables that are bound, and
+The walk carries scope(Bound, Open, ActionIs): the variables that are bound, and
 those that make up the action: Action itself, or the variables of its shape.
 */
 
 %!  rule_steps(+Goals, -Steps) is det.
 %   The body of a rule, which has to find its action.
 rule_steps(Goals, Steps) :-
-    phrase(( steps(Goals, scope(['State'], ['Action'], empty), Scope),
+    phrase(( steps(Goals, scope(['State'], ['Action'], unknown), Scope),
              take_action(Scope, _)
            ), Steps).
 
 %!  query_steps(+Goals, -Steps) is det.
 %   A question about a given state and action.
 query_steps(Goals, Steps) :-
-    phrase(steps(Goals, scope(['Action', 'State'], [], held), _), Steps).
+    phrase(steps(Goals, scope(['Action', 'State'], [], known), _), Steps).
 
 steps([], Scope, Scope) --> [].
 steps([Goal|Goals], Scope0, Scope) -->
     (   step([Goal|Goals], Rest, Scope0, Scope1)
     ->  steps(Rest, Scope1, Scope)
-    ;   { Scope0 = scope(_, _, empty) }
+    ;   { Scope0 = scope(_, _, unknown) }
     ->  take_action(Scope0, Scope1),
         steps([Goal|Goals], Scope1, Scope)
     ;   { refuse(Goal) }
     ).
 
 take_action(Scope, Scope) -->
-    { Scope = scope(_, _, held) },
+    { Scope = scope(_, _, known) },
     !.
-take_action(scope(Bound0, Open, empty), scope(Bound, [], held)) -->
+take_action(scope(Bound0, Open, unknown), scope(Bound, [], known)) -->
     { ord_union([['Action'], Open, Bound0], Bound) },
     ( { ord_subset(Open, Bound0) } -> [legal(check)] ; [legal(list)] ).
 
@@ -74,7 +74,7 @@ step([legal_action('$VAR'('State'), Action)|Rest], Rest, Scope0, Scope) -->
 step(Goals, Rest, Scope0, Scope) -->
     { declared_prefix(Goals, Goal, Rest),
       mode(Goal, test, _, _, _),
-      ( call_step(test, Goal, Scope0, Step, Scope) -> true ; Scope0 = scope(_, _, empty) )
+      ( call_step(test, Goal, Scope0, Step, Scope) -> true ; Scope0 = scope(_, _, unknown) )
     },
     !,
     { nonvar(Step) },           % a conjunction waits for the action rather than fall apart
@@ -115,8 +115,8 @@ inner_steps(Goal, Scope0, Steps, Scope) :-
     \+ waits(Goal, Scope0),
     conjuncts(Goal, Goals),
     phrase(steps(Goals, Scope0, Scope), Steps),
-    Scope0 = scope(_, _, Hand),
-    Scope = scope(_, _, Hand).
+    Scope0 = scope(_, _, ActionIs),
+    Scope = scope(_, _, ActionIs).
 
 % The longest first, since a declared conjunction is one test.
 declared_prefix(Goals, Goal, Rest) :-
@@ -143,7 +143,7 @@ kept_apart([Goal|Goals], [Goal|Spaced]) :-
 
 % Of the modes that fit, the one whose outputs are least bound already.
 call_step(Kind, Goal, Scope0, Step, Scope) :-
-    Scope0 = scope(Bound0, _, Hand),
+    Scope0 = scope(Bound0, _, ActionIs),
     findall(Misfit-Id,
             ( mode(Goal, Kind, Places, _, Id),
               foldl(fits(Places, Scope0), Places, 0, Misfit)
@@ -152,11 +152,11 @@ call_step(Kind, Goal, Scope0, Step, Scope) :-
     min_member(_-Id, Fitting),
     variable_names(Goal, Names),
     ord_subtract(Names, Bound0, Unbound),
-    Step =.. [Kind, Goal, Id, Unbound, Hand],
+    Step =.. [Kind, Goal, Id, Unbound, ActionIs],
     bind(Goal, Scope0, Scope).
 
 fits(_, _, state('$VAR'('State')), Misfit, Misfit).
-fits(_, scope(_, _, held), action('$VAR'('Action')), Misfit, Misfit).
+fits(_, scope(_, _, known), action('$VAR'('Action')), Misfit, Misfit).
 fits(Places, Scope, in(Term, _, Part), Misfit, Misfit) :-
     simple(Term),
     (   is_bound(Term, Scope)
@@ -184,7 +184,7 @@ pattern(Term) :-
     \+ memberchk('State', Names),
     \+ memberchk('Action', Names).
 
-unified(A, B, scope(Bound, ['Action'], empty), scope(Bound, Open, empty)) :-
+unified(A, B, scope(Bound, ['Action'], unknown), scope(Bound, Open, unknown)) :-
     select('$VAR'('Action'), [A, B], [Pattern]),
     \+ memberchk('Action', Bound),
     !,
@@ -194,7 +194,7 @@ unified(A, B, Scope0, Scope) :-
     !,
     bind(A-B, Scope0, Scope).
 
-bind(Term, scope(Bound0, Open, Hand), scope(Bound, Open, Hand)) :-
+bind(Term, scope(Bound0, Open, ActionIs), scope(Bound, Open, ActionIs)) :-
     variable_names(Term, Names),
     ord_union(Bound0, Names, Bound).
 
@@ -203,7 +203,7 @@ is_bound(Term, scope(Bound, _, _)) :-
     ord_subset(Names, Bound).
 
 % Term mentions a part of the action that is still unknown.
-waits(Term, scope(Bound, Open, empty)) :-
+waits(Term, scope(Bound, Open, unknown)) :-
     variable_names(Term, Names),
     member(Name, Names),
     memberchk(Name, ['Action'|Open]),

@@ -1,6 +1,6 @@
 :- module(csrl_compile,
           [ add_queries/2,              % +Queries, -Done
-            query/6,                    % +Id, +Care, +State, +Action, +Meter, -Bindings
+            query/6,                    % +Id, +Guard, +State, +Action, +Meter, -Bindings
             about_state/1,              % ?Id
             rule_clause/3,              % +Goals, +Number, -Clause
             read_goals/2                % +Texts, -Goals
@@ -19,12 +19,12 @@
 /** <module> Turn checked goals into clauses
 
 Trees, rules and candidate tests all run through these clauses. A free test is
-called directly when Care is `quick`; every other call goes through the meter.
+called directly when Guard is `unguarded`; every other call goes through the meter.
 */
 
 :- dynamic query/6, about_state/1.
 
-%!  query(+Id, +Care, +State, +Action, +Meter, -Bindings) is nondet.
+%!  query(+Id, +Guard, +State, +Action, +Meter, -Bindings) is nondet.
 %   Query Id holds. Bindings lists its variables as Name=Value.
 
 %!  about_state(?Id) is nondet.
@@ -41,7 +41,7 @@ add_query([Id, Texts]) :-
     variable_names(Goals, Names),
     findall(Name='$VAR'(Name), ( member(Name, Names), \+ memberchk(Name, ['State', 'Action']) ),
             Bindings),
-    Head = query(Id, '$VAR'(care), '$VAR'('State'), '$VAR'('Action'), '$VAR'(meter), Bindings),
+    Head = query(Id, '$VAR'(guard), '$VAR'('State'), '$VAR'('Action'), '$VAR'(meter), Bindings),
     steps_clause(Head, Steps, Clause),
     assertz(Clause),
     ( memberchk('Action', Names) -> true ; assertz(about_state(Id)) ).
@@ -55,10 +55,10 @@ read_goals(Texts, Goals) :-
     name_variables(Goals, Names).
 
 %!  rule_clause(+Goals, +Number, -Clause) is det.
-%   Clause defines rule(Number, Care, State, Meter, Action).
+%   Clause defines rule(Number, Guard, State, Meter, Action).
 rule_clause(Goals, Number, Clause) :-
     rule_steps(Goals, Steps),
-    steps_clause(rule(Number, '$VAR'(care), '$VAR'('State'), '$VAR'(meter), '$VAR'('Action')),
+    steps_clause(rule(Number, '$VAR'(guard), '$VAR'('State'), '$VAR'(meter), '$VAR'('Action')),
                  Steps, Clause).
 
 steps_clause(Head, Steps, Clause) :-
@@ -75,32 +75,32 @@ step_code(not(Steps), \+ Body) :-
     steps_code(Steps, Body).
 step_code(once(Steps), ( Body -> true )) :-
     steps_code(Steps, Body).
-step_code(legal(check), csrl_contract:is_legal('$VAR'(care), '$VAR'('State'), '$VAR'('Action'))).
+step_code(legal(check), csrl_contract:is_legal('$VAR'(guard), '$VAR'('State'), '$VAR'('Action'))).
 step_code(legal(list),
-          ( csrl_meter:shuffled_actions('$VAR'(care), '$VAR'('State'), '$VAR'(meter),
+          ( csrl_meter:shuffled_actions('$VAR'(guard), '$VAR'('State'), '$VAR'(meter),
                                         '$VAR'(actions)),
             lists:member('$VAR'('Action'), '$VAR'(actions))
           )).
 step_code(other_action(Pattern),
-          ( csrl_contract:actions('$VAR'(care), '$VAR'('State'), '$VAR'(others)),
+          ( csrl_contract:actions('$VAR'(guard), '$VAR'('State'), '$VAR'(others)),
             lists:member(Pattern, '$VAR'(others))
           )).
-step_code(root(Goal, Id, Unbound, Hand), ( Code -> true )) :-
-    step_code(test(Goal, Id, Unbound, Hand), Code).
-step_code(test(Goal, Id, Unbound, Hand), ( '$VAR'(care) == quick -> Direct ; Metered )) :-
+step_code(root(Goal, Id, Unbound, ActionIs), ( Code -> true )) :-
+    step_code(test(Goal, Id, Unbound, ActionIs), Code).
+step_code(test(Goal, Id, Unbound, ActionIs), ( '$VAR'(guard) == unguarded -> Direct ; Metered )) :-
     once(mode(Goal, _, _, Module, Id)),
     findall('$VAR'(Name), member(Name, Unbound), Outputs),
     mapsubterms(without_state, Goal, Key),
     shown(Goal, Label),
-    ( Hand == held -> Held = ['$VAR'('Action')] ; Held = [] ),
-    Metered = csrl_meter:ask('$VAR'(care), '$VAR'(meter), Id, Key, Label-Held,
+    ( ActionIs == known -> About = ['$VAR'('Action')] ; About = [] ),
+    Metered = csrl_meter:ask('$VAR'(guard), '$VAR'(meter), Id, Key, Label-About,
                              Module:Goal, Outputs),
     mode_price(Id, Cost, Keys, _),
     (   Keys == [],
         Cost =:= 0
     ->  ( Outputs == [] -> Direct = ( Module:Goal -> true ) ; Direct = Module:Goal )
     ;   Outputs == []
-    ->  Direct = csrl_meter:ask_quickly('$VAR'(meter), Id, Cost, Keys, Key, Module:Goal)
+    ->  Direct = csrl_meter:ask_unguarded('$VAR'(meter), Id, Cost, Keys, Key, Module:Goal)
     ;   Direct = Metered
     ).
 

@@ -3,15 +3,15 @@
             discount/1,                 % -Gamma
             horizon/1,                  % -Steps
             provides/1,                 % ?Indicator
-            start/2,                    % +Care, -State
-            has_action/2,               % +Care, +State
-            is_legal/3,                 % +Care, +State, ?Action
-            actions/3,                  % +Care, +State, -Actions
-            advance/5,                  % +Care, +State, +Action, -Next, -Reward
-            won/3,                      % +Care, +State, -Flag
+            start/2,                    % +Guard, -State
+            has_action/2,               % +Guard, +State
+            is_legal/3,                 % +Guard, +State, ?Action
+            actions/3,                  % +Guard, +State, -Actions
+            advance/5,                  % +Guard, +State, +Action, -Next, -Reward
+            won/3,                      % +Guard, +State, -Flag
             typed_state/2,              % +Text, -State
             drawing/2,                  % +State, -Text
-            domain_call/2,              % +Care, +Goal
+            domain_call/2,              % +Guard, +Goal
             amount/1                    % @Term
           ]).
 :- use_module(library(apply)).
@@ -73,16 +73,16 @@ leaves_domain_alone(Module) :-
     forall(( required(Name/Arity),
              functor(Head, Name, Arity),
              predicate_property(Module:Head, implementation_module(Module)),
-             predicate_place(Module:Head, Place)
+             predicate_location(Module:Head, Location)
            ),
-           complain(Place, 'a tests file cannot redefine ~q. Change the domain instead.',
+           complain(Location, 'a tests file cannot redefine ~q. Change the domain instead.',
                     [Name/Arity])).
 
 constant(Name, Default, Value, Valid, Expected) :-
     Goal =.. [Name, Value],
     (   \+ provides(Name/1)
     ->  Value = Default
-    ;   domain_call(careful, Goal),
+    ;   domain_call(guarded, Goal),
         Valid
     ->  true
     ;   reserved(Name/1, Hint),
@@ -99,44 +99,44 @@ finite(Term) :-
     number(Term),
     abs(Term) < 1.0e150.            % its square must be a float too
 
-%!  domain_call(+Care, +Goal) is semidet.
-domain_call(quick, Goal) :-
+%!  domain_call(+Guard, +Goal) is semidet.
+domain_call(unguarded, Goal) :-
     csrl_domain:Goal,
     !.
-domain_call(careful, Goal) :-
+domain_call(guarded, Goal) :-
     functor(Goal, Name, Arity),
     guarded(csrl_domain:Goal, blame(defined(csrl_domain:Goal), Name/Arity, Goal)).
 
 breach(Goal, Format, Args) :-
     functor(Goal, Name, Arity),
-    predicate_place(csrl_domain:Goal, Place),
+    predicate_location(csrl_domain:Goal, Location),
     format(string(Cause), Format, Args),
     brief(Goal, Call),
-    complain(Place, '~q ~w The call was ~w', [Name/Arity, Cause, Call]).
+    complain(Location, '~q ~w The call was ~w', [Name/Arity, Cause, Call]).
 
-%!  start(+Care, -State) is det.
-start(Care, State) :-
+%!  start(+Guard, -State) is det.
+start(Guard, State) :-
     Goal = initial_state(State),
-    ( domain_call(Care, Goal) -> true ; breach(Goal, 'failed.', []) ),
+    ( domain_call(Guard, Goal) -> true ; breach(Goal, 'failed.', []) ),
     ( ground(State) -> true ; breach(Goal, 'gave a state that is not ground.', []) ).
 
-%!  has_action(+Care, +State) is semidet.
-has_action(Care, State) :-
-    is_legal(Care, State, _).
+%!  has_action(+Guard, +State) is semidet.
+has_action(Guard, State) :-
+    is_legal(Guard, State, _).
 
-%!  is_legal(+Care, +State, ?Action) is semidet.
-is_legal(Care, State, Action) :-
-    (   Care == quick
+%!  is_legal(+Guard, +State, ?Action) is semidet.
+is_legal(Guard, State, Action) :-
+    (   Guard == unguarded
     ->  csrl_domain:legal_action(State, Action), !
-    ;   domain_call(Care, legal_action(State, Action))
+    ;   domain_call(Guard, legal_action(State, Action))
     ).
 
-%!  actions(+Care, +State, -Actions) is det.
+%!  actions(+Guard, +State, -Actions) is det.
 %   The legal actions in standard order, each once.
-actions(Care, State, Actions) :-
+actions(Guard, State, Actions) :-
     Goal = legal_action(State, Action),
     max_actions(Max),
-    (   Care == quick
+    (   Guard == unguarded
     ->  findall(Action, csrl_domain:legal_action(State, Action), Found)
     ;   Enough is Max + 1,
         guarded(findall(Action, limit(Enough, csrl_domain:Goal), Found),
@@ -147,18 +147,18 @@ actions(Care, State, Actions) :-
     ( ground(Found) -> true ; breach(Goal, 'gave an action that is not ground.', []) ),
     sort(Found, Actions).
 
-%!  advance(+Care, +State, +Action, -Next, -Reward) is det.
-advance(Care, State, Action, Next, Reward) :-
+%!  advance(+Guard, +State, +Action, -Next, -Reward) is det.
+advance(Guard, State, Action, Next, Reward) :-
     Goal = transition(State, Action, Next, Reward),
-    ( domain_call(Care, Goal) -> true ; breach(Goal, 'failed for a legal action.', []) ),
+    ( domain_call(Guard, Goal) -> true ; breach(Goal, 'failed for a legal action.', []) ),
     ( ground(Next) -> true ; breach(Goal, 'gave a state that is not ground.', []) ),
     ( finite(Reward) -> true ; breach(Goal, 'gave a reward that is not a finite number.', []) ).
 
-%!  won(+Care, +State, -Flag) is det.
+%!  won(+Guard, +State, -Flag) is det.
 %   Flag is 1 if State counts as a win, and otherwise 0.
-won(Care, State, Flag) :-
+won(Guard, State, Flag) :-
     (   provides(success/1),
-        domain_call(Care, success(State))
+        domain_call(Guard, success(State))
     ->  Flag = 1
     ;   Flag = 0
     ).
@@ -168,7 +168,7 @@ typed_state(Text, State) :-
     (   \+ provides(parse_state/2)
     ->  read_text(Text, State, _)
     ;   atom_string(Atom, Text),
-        domain_call(careful, parse_state(Atom, State))
+        domain_call(guarded, parse_state(Atom, State))
     ->  true
     ;   complain(nowhere, '~q is not a state of this domain.', [Text])
     ),
@@ -177,7 +177,7 @@ typed_state(Text, State) :-
 %!  drawing(+State, -Text) is det.
 drawing(State, Text) :-
     provides(draw_state/1),
-    with_output_to(string(Text), domain_call(careful, draw_state(State))),
+    with_output_to(string(Text), domain_call(guarded, draw_state(State))),
     !.
 drawing(State, Text) :-
     term_text(State, Text).

@@ -1,12 +1,12 @@
 :- module(csrl_declarations,
           [ declarations/2,             % +Heads, -Declared
-            declaring_clause/4,         % +Heads, -Module, -Clause, -Place
-            clause_answer/3,            % +Clause, +Place, -Head
+            declaring_clause/4,         % +Heads, -Module, -Clause, -Location
+            clause_answer/3,            % +Clause, +Location, -Head
             answers_of_a_file/2,        % +Head, -Answers
             reserved/2,                 % +Indicator, -Hint
-            misdeclared/4,              % +Place, +Indicator, +Format, +Args
+            misdeclared/4,              % +Location, +Indicator, +Format, +Args
             first_arguments/2,          % +Head, -Values
-            within_limit/2              % +Count, +Place
+            within_limit/2              % +Count, +Location
           ]).
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
@@ -21,22 +21,22 @@
 max_modes(10_000).
 
 %!  declarations(+Heads, -Declared) is det.
-%   Each answer as declared(Head, Module, Place), in the order in which they were written.
+%   Each answer as declared(Head, Module, Location), in the order in which they were written.
 declarations(Heads, Declared) :-
     findall(File, file_read(File), Files),
-    findall(Rank-Line-declared(Head, Module, Place),
-            ( declaring_clause(Heads, Module, Clause, Place),
-              ( Place = File:Line -> true ; File = Place, Line = 1 ),
+    findall(Rank-Line-declared(Head, Module, Location),
+            ( declaring_clause(Heads, Module, Clause, Location),
+              ( Location = File:Line -> true ; File = Location, Line = 1 ),
               once(( nth1(Rank, Files, File) ; Rank = 0 )),
-              clause_answer(Clause, Place, Head)
+              clause_answer(Clause, Location, Head)
             ),
             Keyed),
     keysort(Keyed, Sorted),
     pairs_values(Sorted, Declared).
 
-%!  declaring_clause(+Heads, ?Module, -Clause, -Place) is nondet.
+%!  declaring_clause(+Heads, ?Module, -Clause, -Location) is nondet.
 %   Each clause of the predicates of Heads. An asserted clause has no line.
-declaring_clause(Heads, Module, Clause, Place) :-
+declaring_clause(Heads, Module, Clause, Location) :-
     distinct(Clause, ( source_module(Source, Module),
                        member(Head, Heads),
                        current_predicate(_, Module:Head),
@@ -44,38 +44,38 @@ declaring_clause(Heads, Module, Clause, Place) :-
                      )),
     (   clause_property(Clause, file(File)),
         clause_property(Clause, line_count(Line))
-    ->  Place = File:Line
-    ;   Place = Source
+    ->  Location = File:Line
+    ;   Location = Source
     ).
 
-%!  clause_answer(+Clause, +Place, -Head) is nondet.
-clause_answer(Clause, Place, Head) :-
+%!  clause_answer(+Clause, +Location, -Head) is nondet.
+clause_answer(Clause, Location, Head) :-
     clause_property(Clause, module(Module)),
     clause(Module:Qualified, Body, Clause),
     strip_module(Qualified, _, Head),
-    answers(Head, Module:Body, Place, Heads),
+    answers(Head, Module:Body, Location, Heads),
     member(Head, Heads).
 
 % An answer that many rows of a table give counts once.
-answers(Head, Goal, Place, Answers) :-
+answers(Head, Goal, Location, Answers) :-
     max_modes(Max),
     Enough is Max + 1,
     functor(Head, Name, Arity),
     format(string(Subject), '~q, which csrl reads as a declaration,', [Name/Arity]),
     trie_new(Seen),
     guarded(findall(Head, limit(Enough, ( Goal, trie_insert(Seen, Head) )), Answers),
-            blame(Place, Subject, Head)),
+            blame(Location, Subject, Head)),
     trie_destroy(Seen),
     length(Answers, Count),
-    within_limit(Count, Place).
+    within_limit(Count, Location).
 
-%!  within_limit(+Count, +Place) is det.
-within_limit(Count, Place) :-
+%!  within_limit(+Count, +Location) is det.
+within_limit(Count, Location) :-
     max_modes(Max),
     (   Count =< Max
     ->  true
-    ;   complain(Place, 'the bias offers more candidate tests than the limit of ~D. \c
-                         Declare fewer tests or constants.', [Max])
+    ;   complain(Location, 'the bias offers more candidate tests than the limit of ~D. \c
+                            Declare fewer tests or constants.', [Max])
     ).
 
 %!  answers_of_a_file(+Head, -Answers) is nondet.
@@ -85,8 +85,8 @@ answers_of_a_file(Head, Answers) :-
                      current_predicate(_, Module:Head),
                      predicate_property(Module:Head, implementation_module(Home))
                    )),
-    predicate_place(Home:Head, Place),
-    answers(Head, Home:Head, Place, Answers).
+    predicate_location(Home:Head, Location),
+    answers(Head, Home:Head, Location, Answers).
 
 %!  reserved(+Indicator, -Hint) is det.
 %   Background knowledge may use one of csrl's names by chance.
@@ -94,12 +94,12 @@ reserved(Indicator, Hint) :-
     format(string(Hint), 'The name ~q is reserved: if it means something else here, rename it.',
            [Indicator]).
 
-%!  misdeclared(+Place, +Indicator, +Format, +Args)
+%!  misdeclared(+Location, +Indicator, +Format, +Args)
 %   As complain/3, for a clause that may not have been meant as a declaration.
-misdeclared(Place, Indicator, Format, Args) :-
+misdeclared(Location, Indicator, Format, Args) :-
     format(string(Cause), Format, Args),
     reserved(Indicator, Hint),
-    complain(Place, '~w ~w', [Cause, Hint]).
+    complain(Location, '~w ~w', [Cause, Hint]).
 
 %!  first_arguments(+Head, -Values) is det.
 %   Those that the clauses for Head spell out, for "did you mean".

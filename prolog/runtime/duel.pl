@@ -37,7 +37,7 @@ turn(State, Action, Extra, Position) :-
     position(Next, Fields, Position).
 
 must(Goal) :-
-    (   domain_call(careful, Goal)
+    (   domain_call(guarded, Goal)
     ->  true
     ;   brief(Goal, Text),
         complain(nowhere, '~w failed.', [Text])

@@ -3,8 +3,8 @@
             profile_episodes/3,         % +Seed, +Count, -Reply
             time_decisions/3,           % +Seed, +Count, -Seconds
             outcome/2,                  % -Steps, -Outcome
-            episode/4,                  % +Care, :Choose, -Steps, -Last
-            trajectory/6,               % +Care, :Choose, +State, +StepsLeft, -Steps, -Last
+            episode/4,                  % +Guard, :Choose, -Steps, -Last
+            trajectory/6,               % +Guard, :Choose, +State, +StepsLeft, -Steps, -Last
             totals/2,                   % +Steps, -Totals
             close_meters/1              % +Steps
           ]).
@@ -25,22 +25,22 @@
 
 :- meta_predicate episode(+, 5, -, -), trajectory(+, 5, +, +, -, -).
 
-%!  episode(+Care, :Choose, -Steps, -Last) is det.
+%!  episode(+Guard, :Choose, -Steps, -Last) is det.
 %   Choose has the arguments of decide/5. Each of Steps is
 %   step(State, Action, Reason, Meter, Reward).
-episode(Care, Choose, Steps, Last) :-
-    start(Care, State),
+episode(Guard, Choose, Steps, Last) :-
+    start(Guard, State),
     horizon(Horizon),
-    trajectory(Care, Choose, State, Horizon, Steps, Last).
+    trajectory(Guard, Choose, State, Horizon, Steps, Last).
 
-%!  trajectory(+Care, :Choose, +State, +StepsLeft, -Steps, -Last) is det.
-trajectory(Care, Choose, State, Left, Steps, Last) :-
+%!  trajectory(+Guard, :Choose, +State, +StepsLeft, -Steps, -Last) is det.
+trajectory(Guard, Choose, State, Left, Steps, Last) :-
     (   Left > 0,
-        call(Choose, Care, State, Meter, Action, Reason)
-    ->  advance(Care, State, Action, Next, Reward),
+        call(Choose, Guard, State, Meter, Action, Reason)
+    ->  advance(Guard, State, Action, Next, Reward),
         Steps = [step(State, Action, Reason, Meter, Reward)|Later],
         Fewer is Left - 1,
-        trajectory(Care, Choose, Next, Fewer, Later, Last)
+        trajectory(Guard, Choose, Next, Fewer, Later, Last)
     ;   Steps = [],
         Last = State
     ).
@@ -76,15 +76,15 @@ play_episodes(Seed, Count, numbers(Rows)) :-
 %!  outcome(-Steps, -Outcome) is det.
 %   Play an episode. Outcome is a row of play_episodes/3.
 outcome(Steps, [Won, Return, Discounted, Units, Decisions, CutOff]) :-
-    attempt(Care, ( episode(Care, decide, Steps, Last),
-                    won(Care, Last, Won),
-                    cut_off(Care, Steps, Last, CutOff)
-                  )),
+    attempt(Guard, ( episode(Guard, decide, Steps, Last),
+                     won(Guard, Last, Won),
+                     cut_off(Guard, Steps, Last, CutOff)
+                   )),
     totals(Steps, [Return, Discounted, Units, Decisions]).
 
-cut_off(Care, Steps, Last, Flag) :-
+cut_off(Guard, Steps, Last, Flag) :-
     horizon(Horizon),
-    ( length(Steps, Length), Length =:= Horizon, has_action(Care, Last) -> Flag = 1 ; Flag = 0 ).
+    ( length(Steps, Length), Length =:= Horizon, has_action(Guard, Last) -> Flag = 1 ; Flag = 0 ).
 
 %!  time_decisions(+Seed, +Count, -Seconds) is det.
 %   The mean processor time of a decision, over the states of Count episodes.
@@ -98,7 +98,7 @@ time_decisions(Seed, Count, Seconds) :-
             ),
             States),
     statistics(cputime, Start),
-    forall(member(State, States), ( decide(quick, State, Meter, _, _), close_meter(Meter) )),
+    forall(member(State, States), ( decide(unguarded, State, Meter, _, _), close_meter(Meter) )),
     statistics(cputime, End),
     length(States, Decisions),
     Seconds is (End - Start) / max(1, Decisions).

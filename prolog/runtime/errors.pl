@@ -1,31 +1,31 @@
 :- module(csrl_errors,
-          [ complain/3,                 % +Place, +Format, +Args
-            complain_unknown/5,         % +Place, +Format, +Args, +Name, +Known
-            place_text/2,               % +Place, -Text
-            predicate_place/2,          % +Head, -Place
+          [ complain/3,                 % +Location, +Format, +Args
+            complain_unknown/5,         % +Location, +Format, +Args, +Name, +Known
+            location_text/2,            % +Location, -Text
+            predicate_location/2,       % +Head, -Location
             describe_exception/2,       % +Exception, -Text
             brief/2                     % +Term, -Text
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 
-/** <module> Errors that name the place, the cause and the cure
+/** <module> Errors that name the location, the cause and the cure
 
-A place is `File:Line`, a file alone, or `nowhere`.
+A location is `File:Line`, a file alone, or `nowhere`.
 */
 
-%!  complain(+Place, +Format, +Args)
+%!  complain(+Location, +Format, +Args)
 %   Throw an error that is meant for the user.
-complain(Place, Format, Args) :-
-    complain_unknown(Place, Format, Args, '', []).
+complain(Location, Format, Args) :-
+    complain_unknown(Location, Format, Args, '', []).
 
-%!  complain_unknown(+Place, +Format, +Args, +Name, +Known)
+%!  complain_unknown(+Location, +Format, +Args, +Name, +Known)
 %   As complain/3. Python adds the member of Known that is nearest to Name.
-complain_unknown(Place, Format, Args, Name, Known) :-
+complain_unknown(Location, Format, Args, Name, Known) :-
     format(string(Cause), Format, Args),
-    (   Place == nowhere
+    (   Location == nowhere
     ->  Message = Cause
-    ;   place_text(Place, Where),
+    ;   location_text(Location, Where),
         format(string(Message), '~w: ~w', [Where, Cause])
     ),
     maplist(plain_text, [Name|Known], [NameText|KnownTexts]),
@@ -34,26 +34,26 @@ complain_unknown(Place, Format, Args, Name, Known) :-
 plain_text(Term, Text) :-
     format(string(Text), '~w', [Term]).
 
-%!  place_text(+Place, -Text) is det.
+%!  location_text(+Location, -Text) is det.
 %   Files below the working directory are named relative to it.
-place_text(File:Line, Text) :-
+location_text(File:Line, Text) :-
     !,
-    place_text(File, Short),
+    location_text(File, Short),
     format(string(Text), '~w:~w', [Short, Line]).
-place_text(File, Text) :-
+location_text(File, Text) :-
     working_directory(Here, Here),
     (   string_concat(Here, Relative, File)
     ->  Text = Relative
     ;   atom_string(File, Text)
     ).
 
-%!  predicate_place(+Head, -Place) is det.
+%!  predicate_location(+Head, -Location) is det.
 %   Where the first clause of the module-qualified Head stands.
-predicate_place(Head, File:Line) :-
+predicate_location(Head, File:Line) :-
     predicate_property(Head, file(File)),
     predicate_property(Head, line_count(Line)),
     !.
-predicate_place(_, nowhere).
+predicate_location(_, nowhere).
 
 %!  describe_exception(+Exception, -Text) is det.
 %   One line that says what went wrong.

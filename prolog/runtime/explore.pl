@@ -32,21 +32,21 @@ explore(Nodes, Candidates, Temperature, numbers([Examples, Won, Totals, Units]))
     update_tree(Nodes),
     forall(member([Leaf, Queries], Candidates),
            ( retractall(candidates(Leaf, _)), assertz(candidates(Leaf, Queries)) )),
-    attempt(Care, ( episode(Care, boltzmann(Temperature), Steps, Last),
-                    totals(Steps, Totals),
-                    new_meter(1.0Inf, Meter),
-                    random_property(state(Random)),
-                    action_leaves(Care, Last, Meter, Ending),
-                    close_meter(Meter),
-                    examples(Steps, Care, Ending, Examples),
-                    drew_nothing(Care, Random),
-                    won(Care, Last, Won)
-                  )),
+    attempt(Guard, ( episode(Guard, boltzmann(Temperature), Steps, Last),
+                     totals(Steps, Totals),
+                     new_meter(1.0Inf, Meter),
+                     random_property(state(Random)),
+                     action_leaves(Guard, Last, Meter, Ending),
+                     close_meter(Meter),
+                     examples(Steps, Guard, Ending, Examples),
+                     drew_nothing(Guard, Random),
+                     won(Guard, Last, Won)
+                   )),
     totals(Steps, [_, _, Units, _]).
 
-boltzmann(Temperature, Care, State, Meter, Action, chosen(Leaf, Leaves)) :-
+boltzmann(Temperature, Guard, State, Meter, Action, chosen(Leaf, Leaves)) :-
     new_meter(1.0Inf, Meter),
-    action_leaves(Care, State, Meter, Leaves),
+    action_leaves(Guard, State, Meter, Leaves),
     foldl(noisy_best(Temperature), Leaves, none, _-leaf(_, Leaf, Action)).
 
 % Adding Gumbel noise and taking the best samples from the softmax, with no exp to overflow.
@@ -57,17 +57,17 @@ noisy_best(Temperature, Leaf, Best0, Best) :-
     ( Best0 = Top-_, Top @> Score/Noise -> Best = Best0 ; Best = Score/Noise-Leaf ).
 
 examples([], _, _, []).
-examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Care, Ending,
+examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Guard, Ending,
          [[Leaf, Gain, Answers, Next]|Examples]) :-
     Gain is float(Reward),
     candidates(Leaf, Queries),
-    answers(Queries, Care, State, Action, Meter, Answers),
+    answers(Queries, Guard, State, Action, Meter, Answers),
     close_meter(Meter),
     ( Steps = [step(_, _, chosen(_, Leaves), _, _)|_] -> true ; Leaves = Ending ),
     maplist(arg(2), Leaves, Next),
-    examples(Steps, Care, Ending, Examples).
+    examples(Steps, Guard, Ending, Examples).
 
 answers([], _, _, _, _, []).
-answers([Query|Queries], Care, State, Action, Meter, [Answer|Answers]) :-
-    ( query(Query, Care, State, Action, Meter, _) -> Answer = 1 ; Answer = 0 ),
-    answers(Queries, Care, State, Action, Meter, Answers).
+answers([Query|Queries], Guard, State, Action, Meter, [Answer|Answers]) :-
+    ( query(Query, Guard, State, Action, Meter, _) -> Answer = 1 ; Answer = 0 ),
+    answers(Queries, Guard, State, Action, Meter, Answers).

@@ -1,9 +1,9 @@
 :- module(csrl_guard,
           [ start_guard/2,              % +InferenceLimit, :GiveUp
             guarded/2,                  % :Goal, +Blame
-            attempt/2,                  % -Care, :Goal
+            attempt/2,                  % -Guard, :Goal
             guarded_load/1,             % :Goal
-            drew_nothing/2,             % +Care, +Random
+            drew_nothing/2,             % +Guard, +Random
             inferences_from_now/2,      % +Count, -Deadline
             before/1                    % +Deadline
           ]).
@@ -15,13 +15,13 @@
 /** <module> Keep a user's goals within bounds
 
 Guarding every call would take longer than most tests do. So attempt/2 first
-runs a whole episode under one guard, with Care = `quick`. Only if that goes
-wrong is the episode played again, from the same random state, with Care =
-`careful`: then each call has a guard of its own, which names the culprit.
+runs a whole episode under one limit, with Guard = `unguarded`. Only if that
+goes wrong is the episode played again, from the same random state, with Guard =
+`guarded`: then each call has a limit of its own, and an error names the call.
 */
 
 :- meta_predicate start_guard(+, 1), guarded(0, +), guarded_load(0), attempt(-, 0).
-:- dynamic inference_limit/1, always_careful/0, legal_action_draws/0.
+:- dynamic inference_limit/1, always_guarded/0, legal_action_draws/0.
 
 %!  start_guard(+InferenceLimit, :GiveUp) is det.
 %   GiveUp is as in start_clock/2.
@@ -45,8 +45,8 @@ guarded_load(Goal) :-
     with_patience(Seconds, bounded(Goal, Allowance, Seconds)).
 
 %!  guarded(:Goal, +Blame) is semidet.
-%   Call a user's Goal once. Blame is blame(Place, Subject, Call), where
-%   Place may be defined(Head), and is only read if Goal goes wrong.
+%   Call a user's Goal once. Blame is blame(Location, Subject, Call), where
+%   Location may be defined(Head), and is only read if Goal goes wrong.
 guarded(Goal, Blame) :-
     inference_limit(Limit),
     time_limit(Limit, Seconds),
@@ -55,12 +55,12 @@ guarded(Goal, Blame) :-
 
 blame(blame(Source, Subject, Call), Exception) :-
     (   Source = defined(Head)
-    ->  predicate_place(Head, Place)
-    ;   Place = Source
+    ->  predicate_location(Head, Location)
+    ;   Location = Source
     ),
     explain_stop(Exception, Cause),
     brief(Call, Text),
-    complain(Place, '~w ~w The call was ~w', [Subject, Cause, Text]).
+    complain(Location, '~w ~w The call was ~w', [Subject, Cause, Text]).
 
 explain_stop(csrl_limit(Amount, Unit), Cause) :-
     !,
@@ -71,22 +71,22 @@ explain_stop(csrl_limit(Amount, Unit), Cause) :-
 explain_stop(Exception, Cause) :-
     describe_exception(Exception, Cause).
 
-%!  attempt(-Care, :Goal) is semidet.
-%   Run Goal, which passes Care down to each call of a user's predicate.
-attempt(careful, Goal) :-
-    always_careful,
+%!  attempt(-Guard, :Goal) is semidet.
+%   Run Goal, which passes Guard down to each call of a user's predicate.
+attempt(guarded, Goal) :-
+    always_guarded,
     !,
     once(Goal).
-attempt(Care, Goal) :-
+attempt(Guard, Goal) :-
     inference_limit(Limit),
     Allowance is min(Limit, 5_000_000),
     trim_tables,
     random_property(state(Random)),
-    catch(( Care = quick, bounded(Goal, Allowance, 2) ), Exception, true),
+    catch(( Guard = unguarded, bounded(Goal, Allowance, 2) ), Exception, true),
     (   var(Exception)
     ->  true
     ;   set_random(state(Random)),
-        Care = careful,
+        Guard = guarded,
         once(Goal),
         no_culprit(Exception)
     ).
@@ -94,7 +94,7 @@ attempt(Care, Goal) :-
 % The calls were honest but many, or else the fault comes and goes.
 no_culprit(csrl_limit(_, _)) :-
     !,
-    assertz(always_careful).
+    assertz(always_guarded).
 no_culprit(error(resource_error(private_table_space), _)) :-
     !.
 % No test drew a number, so legal_action/2 did. It may shuffle its answers.
@@ -110,11 +110,11 @@ no_culprit(Exception) :-
     complain(nowhere, 'a goal ~w It passed when tried again, so it is not pure: run csrl check.',
              [Cause]).
 
-%!  drew_nothing(+Care, +Random) is det.
+%!  drew_nothing(+Guard, +Random) is det.
 %   The tests that ran since the random state was Random have left it alone.
-%   Careful calls are checked one by one instead, by solutions/6.
-drew_nothing(Care, Random) :-
-    (   ( random_property(state(Random)) ; Care == careful ; legal_action_draws )
+%   Guarded calls are checked one by one instead, by solutions/6.
+drew_nothing(Guard, Random) :-
+    (   ( random_property(state(Random)) ; Guard == guarded ; legal_action_draws )
     ->  true
     ;   throw(csrl_drew)
     ).

@@ -40,15 +40,15 @@ cure(Default, Cure) :-
 
 % Fails if the episode has not ended after Most steps, or by the deadline.
 random_length(Most, Deadline, Length) :-
-    start(careful, State),
+    start(guarded, State),
     random_length(State, 0, Most, Deadline, Length).
 
 random_length(State, Steps, Most, Deadline, Length) :-
-    actions(careful, State, Actions),
+    actions(guarded, State, Actions),
     (   random_member(Action, Actions)
     ->  Steps < Most,
         before(Deadline),
-        advance(careful, State, Action, Next, _),
+        advance(guarded, State, Action, Next, _),
         More is Steps + 1,
         random_length(Next, More, Most, Deadline, Length)
     ;   Length = Steps

@@ -29,7 +29,7 @@ explain_state(Text, Seed, Explanation) :-
 %!  explanation(+State, -Pair) is semidet.
 %   Pair is the action that the policy takes, and an account of why.
 explanation(State, Action-Explanation) :-
-    decide(careful, State, Meter, Action, Reason),
+    decide(guarded, State, Meter, Action, Reason),
     account(State, Action, Reason, Meter, Explanation).
 
 %!  record_episode(+Seed, +Most, -Episode:dict) is det.
@@ -37,11 +37,11 @@ record_episode(Seed, Most, _{decisions: Decisions, ending: Ending, won: Won}) :-
     set_random(seed(Seed)),
     horizon(Horizon),
     Length is min(Most, Horizon),
-    start(careful, State),
-    trajectory(careful, decide, State, Length, Steps, Last),
+    start(guarded, State),
+    trajectory(guarded, decide, State, Length, Steps, Last),
     maplist(step_account, Steps, Decisions),
     drawing(Last, Ending),
-    won(careful, Last, Won).
+    won(guarded, Last, Won).
 
 step_account(step(State, Action, Reason, Meter, Reward), Decision) :-
     account(State, Action, Reason, Meter, Explanation),
@@ -59,10 +59,10 @@ account(State, Action, Reason, Meter, Explanation) :-
     put_dict(Grounds, _{action: ActionText, units: Units, steps: Steps, drawing: Drawing},
              Explanation).
 
-call_step(_-call(_, Label-Held, Units, Solutions, _),
+call_step(_-call(_, Label-About, Units, Solutions, _),
           _{test: Test, action: Action, holds: Holds, units: Units}) :-
     term_text(Label, Test),
-    ( Held = [Term] -> term_text(Term, Action) ; Action = null ),
+    ( About = [Term] -> term_text(Term, Action) ; Action = null ),
     ( Solutions == [] -> Holds = false ; Holds = true ).
 
 grounds(rule(0), _, _, _{rule: null}) :- !.
@@ -79,7 +79,7 @@ action_path(State, Meter, leaf(Value, Leaf, Action),
 path(Id, State, Action, Meter, [_{node: Id, holds: Holds, bindings: Bindings}|Nodes]) :-
     node(Id, split(Query, Yes, No)),
     !,
-    (   query(Query, careful, State, Action, Meter, Names)
+    (   query(Query, guarded, State, Action, Meter, Names)
     ->  Holds = true, Next = Yes
     ;   Holds = false, Next = No, Names = []
     ),
@@ -96,7 +96,7 @@ binding_text(Name=Value, Name-Text) :-
 %   [Action, Holding] for each legal action, with those of Queries that hold.
 query_state(Text, Queries, Answers) :-
     typed_state(Text, State),
-    actions(careful, State, Actions),
+    actions(guarded, State, Actions),
     new_meter(1.0Inf, Meter),
     maplist(holding(Queries, State, Meter), Actions, Answers),
     close_meter(Meter).
@@ -106,4 +106,4 @@ holding(Queries, State, Meter, Action, [Text, Holding]) :-
     include(holds(State, Action, Meter), Queries, Holding).
 
 holds(State, Action, Meter, Query) :-
-    query(Query, careful, State, Action, Meter, _).
+    query(Query, guarded, State, Action, Meter, _).

@@ -5,7 +5,7 @@
             user_module/1,              % ?Module
             own_clause/2,               % +Head, -Body
             raise_load_faults/0,
-            unfinished_load/2,          % -Place, -Cause
+            unfinished_load/2,          % -Location, -Cause
             files_read/1,               % -Paths
             load_warning/1,             % ?Text
             defined_names/2             % +Module, -Indicators
@@ -25,7 +25,7 @@ before it, so it can call everything and erase nothing. Afterwards the module
 `csrl_domain` sees the domain, and `csrl_tests` sees every file.
 */
 
-:- dynamic loading/0, last_place/1, source_module/2, file_read/1, load_fault/2, load_warning/1.
+:- dynamic loading/0, last_location/1, source_module/2, file_read/1, load_fault/2, load_warning/1.
 
 %!  source_module(?File, ?Module) is nondet.
 %   The domain's file, and then each tests file.
@@ -70,18 +70,18 @@ load_source(File, Home, Module) :-
 %!  raise_load_faults is det.
 %   Complain of the first fault in a file, also in one that was loaded on first use.
 raise_load_faults :-
-    forall(load_fault(Place, Cause), complain(Place, '~w', [Cause])).
+    forall(load_fault(Location, Cause), complain(Location, '~w', [Cause])).
 
-%!  unfinished_load(-Place, -Cause) is semidet.
-%   A file is still loading, and has got as far as Place. Any thread may ask.
-unfinished_load(Place, Cause) :-
+%!  unfinished_load(-Location, -Cause) is semidet.
+%   A file is still loading, and has got as far as Location. Any thread may ask.
+unfinished_load(Location, Cause) :-
     loading,
-    last_place(Place),
+    last_location(Location),
     message_text(inference_limit_exceeded, [], Cause).
 
-reach(Place) :-
-    retractall(last_place(_)),
-    assertz(last_place(Place)).
+reach(Location) :-
+    retractall(last_location(_)),
+    assertz(last_location(Location)).
 
 %!  user_module(?Module) is nondet.
 %   Module may hold the user's code.
@@ -139,7 +139,7 @@ defined_names(Module, Indicators) :-
 :- multifile user:term_expansion/2, user:message_hook/3.
 :- dynamic user:term_expansion/2, user:message_hook/3.
 
-% Some exceptions end the loading before they are reported, and the place goes with it.
+% Some exceptions end the loading before they are reported, and the location goes with it.
 user:term_expansion((:- _), _) :-
     loading,
     source_location(File, Line),
@@ -174,14 +174,14 @@ note(_, Message, _) :-
     harmless(Message),
     !.
 note(Kind, Message, Lines) :-
-    message_place(Message, Place),
+    message_location(Message, Location),
     message_text(Message, Lines, Text),
     (   Kind == warning,
         \+ serious(Message)
-    ->  place_text(Place, Where),
+    ->  location_text(Location, Where),
         format(string(Warning), '~w: ~w', [Where, Text]),
         assertz(load_warning(Warning))
-    ;   assertz(load_fault(Place, Text))
+    ;   assertz(load_fault(Location, Text))
     ).
 
 harmless(discontiguous(_, _)).
@@ -195,18 +195,18 @@ serious(initialization_failure(_, _)).
 serious(redefined_procedure(_, _)).
 serious(io_warning(_, _)).
 
-message_place(error(syntax_error(_), file(File, Line, _, _)), File:Line) :- !.
-message_place(error(syntax_error(_), stream(Stream, Line, _, _)), File:Line) :-
+message_location(error(syntax_error(_), file(File, Line, _, _)), File:Line) :- !.
+message_location(error(syntax_error(_), stream(Stream, Line, _, _)), File:Line) :-
     stream_property(Stream, file_name(File)),
     !.
-message_place(initialization_error(_, _, File:Line), File:Line) :- !.
-message_place(initialization_failure(_, File:Line), File:Line) :- !.
-message_place(_, File:Line) :-
+message_location(initialization_error(_, _, File:Line), File:Line) :- !.
+message_location(initialization_failure(_, File:Line), File:Line) :- !.
+message_location(_, File:Line) :-
     source_location(File, Line),
     file_read(File),
     !.
-message_place(_, Place) :-
-    last_place(Place).
+message_location(_, Location) :-
+    last_location(Location).
 
 message_text(csrl_error(Text, _, _), _, Text) :- !.
 message_text(Limit, _, "loading did not finish. Does a directive loop, or wait? \c

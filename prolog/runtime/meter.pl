@@ -8,10 +8,10 @@
             meter_seed/2,               % +Meter, -Seed
             start_log/1,                % +Meter
             meter_log/2,                % +Meter, -Log
-            ask/7,                      % +Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
-            ask_quickly/6,              % +Meter, +Id, +Cost, +Keys, +Key, :Goal
-            solutions/6,                % +Care, +Id, :Goal, ?Outputs, -Solutions, -Spent
-            shuffled_actions/4          % +Care, +State, +Meter, -Actions
+            ask/7,                      % +Guard, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
+            ask_unguarded/6,            % +Meter, +Id, +Cost, +Keys, +Key, :Goal
+            solutions/6,                % +Guard, +Id, :Goal, ?Outputs, -Solutions, -Spent
+            shuffled_actions/4          % +Guard, +State, +Meter, -Actions
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
@@ -46,28 +46,28 @@ meter_units(meter(Units, _, _, _, _, _, _), Units).
 %!  meter_seed(+Meter, -Seed) is det.
 meter_seed(meter(_, _, _, _, Seed, _, _), Seed).
 
-%!  ask(+Care, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs) is nondet.
+%!  ask(+Guard, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs) is nondet.
 %   Prove Goal, an instance of mode Id. Key is Goal without the state, Shown
 %   is what explain prints, and Outputs lists the unbound variables.
 %
 %   @throws csrl_unaffordable if the call would go over the budget.
-ask(Care, Meter, Id, Key, Shown, Goal, Outputs) :-
+ask(Guard, Meter, Id, Key, Shown, Goal, Outputs) :-
     meter_trie(Meter, Trie),
     (   trie_lookup(Trie, Key, call(Number, _, _, _, Solutions, _))
     ->  true
     ;   mode_price(Id, Cost, Keys, _),
         charge(Meter, Trie, Cost, Keys, Units),
-        solutions(Care, Id, Goal, Outputs, Solutions, Spent),
+        solutions(Guard, Id, Goal, Outputs, Solutions, Spent),
         next_call(Meter, Number),
         trie_insert(Trie, Key, call(Number, Id, Shown, Units, Solutions, Spent))
     ),
     log(Meter, (Number << 14) + Id),
     member(Outputs, Solutions).
 
-%!  ask_quickly(+Meter, +Id, +Cost, +Keys, +Key, :Goal) is semidet.
-%   As ask/7 for a quick call with no outputs. It records a single integer,
+%!  ask_unguarded(+Meter, +Id, +Cost, +Keys, +Key, :Goal) is semidet.
+%   As ask/7 for an unguarded call with no outputs. It records a single integer,
 %   and is given the mode's price, to spare a look-up.
-ask_quickly(Meter, Id, Cost, Keys, Key, Goal) :-
+ask_unguarded(Meter, Id, Cost, Keys, Key, Goal) :-
     meter_trie(Meter, Trie),
     (   trie_lookup(Trie, Key, Entry)
     ->  true
@@ -137,21 +137,21 @@ mark_paid([Key|Keys], Trie) :-
     trie_insert(Trie, '$key'(Key), paid),
     mark_paid(Keys, Trie).
 
-%!  solutions(+Care, +Id, :Goal, ?Outputs, -Solutions, -Spent) is det.
-%   Every value of Outputs for which Goal holds. If Care is `careful`, Spent
+%!  solutions(+Guard, +Id, :Goal, ?Outputs, -Solutions, -Spent) is det.
+%   Every value of Outputs for which Goal holds. If Guard is `guarded`, Spent
 %   is Seconds-Inferences, and a goal that draws a random number is refused.
-solutions(quick, _, Goal, Outputs, Solutions, unmeasured) :-
+solutions(unguarded, _, Goal, Outputs, Solutions, unmeasured) :-
     (   Outputs == []
     ->  ( Goal -> Solutions = [[]] ; Solutions = [] )
     ;   findall(Outputs, Goal, Solutions)
     ).
-solutions(careful, Id, Goal, Outputs, Solutions, Spent) :-
+solutions(guarded, Id, Goal, Outputs, Solutions, Spent) :-
     mode_source(Id, Declared, Name),
     Goal = _:Call,
-    ( Call \= (_, _), predicate_place(Goal, File:Line) -> Place = File:Line ; Place = Declared ),
+    ( Call \= (_, _), predicate_location(Goal, File:Line) -> Where = File:Line ; Where = Declared ),
     string_concat("test ", Name, Subject),
     random_property(state(Random)),
-    guarded(measured(Goal, Outputs, Solutions, Spent), blame(Place, Subject, Call)),
+    guarded(measured(Goal, Outputs, Solutions, Spent), blame(Where, Subject, Call)),
     (   random_property(state(Random))
     ->  true
     ;   brief(Call, Text),
@@ -163,14 +163,14 @@ solutions(careful, Id, Goal, Outputs, Solutions, Spent) :-
 measured(Goal, Outputs, Solutions, Seconds-Inferences) :-
     get_time(Start),
     statistics(inferences, Before),
-    solutions(quick, _, Goal, Outputs, Solutions, _),
+    solutions(unguarded, _, Goal, Outputs, Solutions, _),
     statistics(inferences, After),
     get_time(End),
     Seconds is End - Start,
     Inferences is After - Before - 2.           % less the measuring's own
 
 %!  meter_calls(+Meter, -Calls) is det.
-%   Key-call(Id, Shown, Units, Solutions, Spent) for each call of a careful
+%   Key-call(Id, Shown, Units, Solutions, Spent) for each call of a guarded
 %   decision, in the order run.
 meter_calls(meter(_, none, _, _, _, _, _), []) :- !.
 meter_calls(meter(_, Trie, _, _, _, _, _), Calls) :-
@@ -181,7 +181,7 @@ meter_calls(meter(_, Trie, _, _, _, _, _), Calls) :-
     pairs_values(Sorted, Calls).
 
 %!  meter_modes(+Meter, -Ids) is det.
-%   The mode of each call. A quick decision does not record its free tests.
+%   The mode of each call. An unguarded decision does not record its free tests.
 meter_modes(meter(_, Trie, _, _, _, _, _), Ids) :-
     findall(Id, ( Trie \== none, trie_gen(Trie, _, Entry), entry_mode(Entry, Id) ), Ids).
 
@@ -195,12 +195,12 @@ entry_mode(Entry, Id) :-
 meter_keys(meter(_, Trie, _, _, _, _, _), Keys) :-
     findall(Key, ( Trie \== none, trie_gen(Trie, '$key'(Key), _) ), Keys).
 
-%!  shuffled_actions(+Care, +State, +Meter, -Actions) is det.
+%!  shuffled_actions(+Guard, +State, +Meter, -Actions) is det.
 %   The legal actions, in one random order for the whole decision.
-shuffled_actions(Care, State, Meter, Actions) :-
+shuffled_actions(Guard, State, Meter, Actions) :-
     Meter = meter(_, _, _, _, Seed, Known, _),
     (   Known == none
-    ->  actions(Care, State, Legal),
+    ->  actions(Guard, State, Legal),
         ranked(Legal, Seed, Ranked),
         keysort(Ranked, Sorted),
         pairs_values(Sorted, Actions),

@@ -1,5 +1,5 @@
 :- module(csrl_modes,
-          [ mode_places/3,              % +Mode, +Place, -Parsed
+          [ mode_places/3,              % +Mode, +Location, -Parsed
             name_places/1,              % ?Places
             mode_name/2,                % +Mode, -Name
             called/2,                   % +Goal, -Called
@@ -15,15 +15,15 @@
 /** <module> The mode language: +type, -type and #(type)
 */
 
-%!  mode_places(+Mode, +Place, -Parsed) is det.
+%!  mode_places(+Mode, +Location, -Parsed) is det.
 %   Parsed is Goal-Places-Constants. Goal is Mode with a variable for each
 %   mark. Places lists those as state(V), action(V), in(V, Type, Part) and
 %   out(V, Type, Part), where Part numbers the conjunct. A variable written
 %   in Mode is an output of no type. Constants pairs variables with the types
 %   whose constants fill them.
-mode_places(Mode, Place, Goal-Places-Constants) :-
+mode_places(Mode, Location, Goal-Places-Constants) :-
     conjuncts(Mode, Parts),
-    phrase(parts(Parts, 0, Place, Goals), Marks),
+    phrase(parts(Parts, 0, Location, Goals), Marks),
     comma_list(Goal, Goals),
     partition(is_constant, Marks, Constants, Marked),
     term_variables(Mode, Locals),
@@ -35,15 +35,15 @@ is_constant(_-_).
 local_place(Variable, out(Variable, '', 0)).
 
 parts([], _, _, []) --> [].
-parts([Part|Parts], Number, Place, [Goal|Goals]) -->
-    marks(Number, Place, Part, Goal),
+parts([Part|Parts], Number, Location, [Goal|Goals]) -->
+    marks(Number, Location, Part, Goal),
     { Next is Number + 1 },
-    parts(Parts, Next, Place, Goals).
+    parts(Parts, Next, Location, Goals).
 
 marks(_, _, Term, Term) -->
     { \+ compound(Term) },
     !.
-marks(Part, Place, Term, Variable) -->
+marks(Part, Location, Term, Variable) -->
     { compound_name_arguments(Term, Sign, [Type]),
       memberchk(Sign, [+, -, #])
     },
@@ -51,12 +51,12 @@ marks(Part, Place, Term, Variable) -->
     (   { mark(Sign, Type, Variable, Part, Mark) }
     ->  [Mark]
     ;   { brief(Term, Brief),
-          complain(Place, '~w cannot stand in a mode. Use +state, +action, +type, -type \c
-                           or #(type).', [Brief]) }
+          complain(Location, '~w cannot stand in a mode. Use +state, +action, +type, -type \c
+                              or #(type).', [Brief]) }
     ).
-marks(Part, Place, Term, Goal) -->
+marks(Part, Location, Term, Goal) -->
     { compound_name_arguments(Term, Name, Arguments) },
-    foldl(marks(Part, Place), Arguments, Filled),
+    foldl(marks(Part, Location), Arguments, Filled),
     { compound_name_arguments(Goal, Name, Filled) }.
 
 mark(#, Type, Variable, _, Variable-Type) :- ground(Type).

@@ -2,8 +2,8 @@
           [ set_rules/3,                % +Rules, +Budget, -Done
             set_tree/2,                 % +Nodes, -Done
             update_tree/1,              % +Nodes
-            decide/5,                   % +Care, +State, -Meter, -Action, -Reason
-            action_leaves/4,            % +Care, +State, +Meter, -Leaves
+            decide/5,                   % +Guard, +State, -Meter, -Action, -Reason
+            action_leaves/4,            % +Guard, +State, +Meter, -Leaves
             node/2                      % ?Id, ?Node
           ]).
 :- use_module(library(apply)).
@@ -53,32 +53,32 @@ set_policy(Policy) :-
     retractall(policy(_)),
     assertz(policy(Policy)).
 
-%!  decide(+Care, +State, -Meter, -Action, -Reason) is semidet.
+%!  decide(+Guard, +State, -Meter, -Action, -Reason) is semidet.
 %   Fails if State has no legal action. Reason is rule(Number), with 0 where
 %   no rule applied, or leaves(Leaves) as action_leaves/4 gives them.
-decide(Care, State, Meter, Action, Reason) :-
+decide(Guard, State, Meter, Action, Reason) :-
     policy(Policy),
-    decide(Policy, Care, State, Meter, Action, Reason).
+    decide(Policy, Guard, State, Meter, Action, Reason).
 
-decide(rules(Count, Budget), Care, State, Meter, Action, rule(Number)) :-
-    has_action(Care, State),
+decide(rules(Count, Budget), Guard, State, Meter, Action, rule(Number)) :-
+    has_action(Guard, State),
     ( Budget == null -> new_meter(1.0Inf, Meter) ; new_meter(Budget, Meter) ),
     random_property(state(Random)),
     (   (   Budget == null
-        ->  rule(Number, Care, State, Meter, Action)
-        ;   affordable_rule(Count, Number, Care, State, Meter, Action)
+        ->  rule(Number, Guard, State, Meter, Action)
+        ;   affordable_rule(Count, Number, Guard, State, Meter, Action)
         )
     ->  true
     ;   Number = 0,
-        shuffled_actions(Care, State, Meter, [Action|_])
+        shuffled_actions(Guard, State, Meter, [Action|_])
     ),
-    drew_nothing(Care, Random).
-decide(tree, Care, State, Meter, Action, leaves(Leaves)) :-
-    has_action(Care, State),
+    drew_nothing(Guard, Random).
+decide(tree, Guard, State, Meter, Action, leaves(Leaves)) :-
+    has_action(Guard, State),
     new_meter(1.0Inf, Meter),
     random_property(state(Random)),
-    action_leaves(Care, State, Meter, Leaves),
-    drew_nothing(Care, Random),
+    action_leaves(Guard, State, Meter, Leaves),
+    drew_nothing(Guard, Random),
     max_member(leaf(Top, _, _), Leaves),
     findall(Best, ( member(leaf(Value, _, Best), Leaves), Value =:= Top ), Ties),
     length(Ties, Count),
@@ -86,21 +86,21 @@ decide(tree, Care, State, Meter, Action, leaves(Leaves)) :-
     Pick is Seed mod Count,
     nth0(Pick, Ties, Action).
 
-affordable_rule(Count, Number, Care, State, Meter, Action) :-
+affordable_rule(Count, Number, Guard, State, Meter, Action) :-
     between(1, Count, Number),
-    catch(rule(Number, Care, State, Meter, Action), csrl_unaffordable, fail).
+    catch(rule(Number, Guard, State, Meter, Action), csrl_unaffordable, fail).
 
-%!  action_leaves(+Care, +State, +Meter, -Leaves) is det.
+%!  action_leaves(+Guard, +State, +Meter, -Leaves) is det.
 %   leaf(Value, Id, Action) for each legal action.
-action_leaves(Care, State, Meter, Leaves) :-
-    actions(Care, State, Actions),
-    maplist(sort_down(0, Care, State, Meter), Actions, Leaves).
+action_leaves(Guard, State, Meter, Leaves) :-
+    actions(Guard, State, Actions),
+    maplist(sort_down(0, Guard, State, Meter), Actions, Leaves).
 
-sort_down(Id, Care, State, Meter, Action, Leaf) :-
+sort_down(Id, Guard, State, Meter, Action, Leaf) :-
     node(Id, Node),
     (   Node = split(Query, Yes, No)
-    ->  ( query(Query, Care, State, Action, Meter, _) -> Next = Yes ; Next = No ),
-        sort_down(Next, Care, State, Meter, Action, Leaf)
+    ->  ( query(Query, Guard, State, Action, Meter, _) -> Next = Yes ; Next = No ),
+        sort_down(Next, Guard, State, Meter, Action, Leaf)
     ;   Node = leaf(Value),
         Leaf = leaf(Value, Id, Action)
     ).

@@ -1,6 +1,6 @@
 :- module(csrl_prices,
           [ read_prices/0,
-            add_price/2,                % +Place, +Key
+            add_price/2,                % +Location, +Key
             all_prices_used/0,
             key_price/2                 % ?Key, ?Price
           ]).
@@ -24,32 +24,32 @@
 %   Note what each clause of price/2 lists. One that works a price out from
 %   its key may list nothing, or raise an error when it is given no key.
 read_prices :-
-    forall(( declaring_clause([price(_, _)], _, Clause, Place),
-             catch(clause_answer(Clause, Place, price(Key, Price)), csrl_error(_, _, _), fail)
+    forall(( declaring_clause([price(_, _)], _, Clause, Location),
+             catch(clause_answer(Clause, Location, price(Key, Price)), csrl_error(_, _, _), fail)
            ),
-           assertz(listed(Key, Price, Place))).
+           assertz(listed(Key, Price, Location))).
 
-%!  add_price(+Place, +Key) is det.
-%   The test at Place uses Key.
+%!  add_price(+Location, +Key) is det.
+%   The test at Location uses Key.
 add_price(_, Key) :-
     key_price(Key, _),
     !.
-add_price(Place, Key) :-
-    findall(Each, price_in_a_file(Place, Key, Each), Prices),
+add_price(Location, Key) :-
+    findall(Each, price_in_a_file(Location, Key, Each), Prices),
     (   Prices = [Price|Others]
-    ->  forall(( member(Other, Others), Other =\= Price ), two_prices(Place, Key, Price, Other))
+    ->  forall(( member(Other, Others), Other =\= Price ), two_prices(Location, Key, Price, Other))
     ;   first_arguments(price(_, _), Known),
-        complain_unknown(Place, 'the key ~q has no price. Add price(~q, Units).',
+        complain_unknown(Location, 'the key ~q has no price. Add price(~q, Units).',
                          [Key, Key], Key, Known)
     ),
     Units is float(Price),
     assertz(key_price(Key, Units)).
 
-price_in_a_file(Place, Key, Price) :-
+price_in_a_file(Location, Key, Price) :-
     answers_of_a_file(price(Key, _), [price(_, Price)|Later]),
     (   amount(Price)
     ->  true
-    ;   price_place(Key, Price, Place, Where),
+    ;   price_location(Key, Price, Location, Where),
         misdeclared(Where, price/2, 'the price of ~q must be a number, 0 or more, not ~q.',
                     [Key, Price])
     ),
@@ -57,33 +57,34 @@ price_in_a_file(Place, Key, Price) :-
              \+ ( number(Other), Other =:= Price ),
              \+ is_default(Key, Price, Other)
            ),
-           two_prices(Place, Key, Price, Other)).
+           two_prices(Location, Key, Price, Other)).
 
 % A later price is a default if it is given for more keys than the first, as price(_, 9) is.
 is_default(Key, First, Later) :-
     ignore(listed_for(Key, First, Narrow, _)),
     forall(listed_for(Key, Later, Wide, _), \+ subsumes_term(Narrow, Wide)).
 
-listed_for(Key, Price, Pattern, Place) :-
-    listed(Pattern, Listed, Place),
+listed_for(Key, Price, Pattern, Location) :-
+    listed(Pattern, Listed, Location),
     Listed == Price,
     subsumes_term(Pattern, Key).
 
-price_place(Key, Price, Otherwise, Place) :-
-    ( listed_for(Key, Price, _, Place) -> true ; Place = Otherwise ).
+price_location(Key, Price, Otherwise, Location) :-
+    ( listed_for(Key, Price, _, Location) -> true ; Location = Otherwise ).
 
-two_prices(Place, Key, Price, Other) :-
-    price_place(Key, Other, Place, Where),
+two_prices(Location, Key, Price, Other) :-
+    price_location(Key, Other, Location, Where),
     complain(Where, 'the key ~q has two prices, ~q and ~q. Keep one of them.', [Key, Price, Other]).
 
 %!  all_prices_used is det.
 %   A price that nothing uses most likely belongs to a test that is now free.
 all_prices_used :-
-    findall(Key-Place, ( listed(Key, _, Place), ground(Key), \+ key_price(Key, _) ), Spare),
+    findall(Key-Location, ( listed(Key, _, Location), ground(Key), \+ key_price(Key, _) ), Spare),
     findall(Key, ( Spare \== [], mentioned(Key) ), Mentioned),
-    forall(( member(Key-Place, Spare), \+ memberchk(Key, Mentioned) ),
-           misdeclared(Place, price/2, 'no test uses the price of ~q. Add uses([~q]) to the \c
-                                        options of its tests, or remove the price.', [Key, Key])).
+    forall(( member(Key-Location, Spare), \+ memberchk(Key, Mentioned) ),
+           misdeclared(Location, price/2, 'no test uses the price of ~q. Add uses([~q]) to the \c
+                                           options of its tests, or remove the price.',
+                       [Key, Key])).
 
 % The program may read a price itself, or declare its test only under other settings.
 mentioned(Key) :-

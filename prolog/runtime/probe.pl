@@ -22,14 +22,14 @@ probe(States, Queries, numbers(Rows)) :-
     findall([Count, Units, Sets, Calls],
             ( member(Text, States),
               packed(State, Text),
-              attempt(Care, ( actions(Care, State, Actions),
-                              length(Actions, Count),
-                              new_meter(1.0Inf, Meter),
-                              All is (1 << Count) - 1,
-                              random_property(state(Random)),
-                              sets(Questions, at(Care, State, Meter), Actions, All, Sets, Calls),
-                              drew_nothing(Care, Random)
-                            )),
+              attempt(Guard, ( actions(Guard, State, Actions),
+                               length(Actions, Count),
+                               new_meter(1.0Inf, Meter),
+                               All is (1 << Count) - 1,
+                               random_property(state(Random)),
+                               sets(Questions, at(Guard, State, Meter), Actions, All, Sets, Calls),
+                               drew_nothing(Guard, Random)
+                             )),
               close_meter(Meter),
               meter_units(Meter, Units)
             ),
@@ -46,23 +46,23 @@ sets([Question|Questions], At, Actions, All, [Set|Sets], Calls) :-
     set(Question, At, Actions, All, Set, Calls, Later),
     sets(Questions, At, Actions, All, Sets, Later).
 
-set(of_state(Id), at(Care, State, Meter), [Any|_], All, Set, Calls, Calls) :-
-    ( query(Id, Care, State, Any, Meter, _) -> Set = All ; Set = 0 ).
-set(of_action(Id), at(Care, State, Meter), Actions, _, Set, Calls, Calls) :-
-    action_set(Actions, Id, Care, State, Meter, Set).
+set(of_state(Id), at(Guard, State, Meter), [Any|_], All, Set, Calls, Calls) :-
+    ( query(Id, Guard, State, Any, Meter, _) -> Set = All ; Set = 0 ).
+set(of_action(Id), at(Guard, State, Meter), Actions, _, Set, Calls, Calls) :-
+    action_set(Actions, Id, Guard, State, Meter, Set).
 set(billed(Id), At, Actions, _, Set, Calls, Later) :-
     billed_set(Actions, Id, At, Set, Calls, Later).
 
 action_set([], _, _, _, _, 0).
-action_set([Action|Actions], Id, Care, State, Meter, Set) :-
-    action_set(Actions, Id, Care, State, Meter, Others),
-    ( query(Id, Care, State, Action, Meter, _) -> Set is 2 * Others + 1 ; Set is 2 * Others ).
+action_set([Action|Actions], Id, Guard, State, Meter, Set) :-
+    action_set(Actions, Id, Guard, State, Meter, Others),
+    ( query(Id, Guard, State, Action, Meter, _) -> Set is 2 * Others + 1 ; Set is 2 * Others ).
 
 billed_set([], _, _, 0, Calls, Calls).
 billed_set([Action|Actions], Id, At, Set, Calls, Later) :-
-    At = at(Care, State, Meter),
+    At = at(Guard, State, Meter),
     start_log(Meter),
-    ( query(Id, Care, State, Action, Meter, _) -> Bit = 1 ; Bit = 0 ),
+    ( query(Id, Guard, State, Action, Meter, _) -> Bit = 1 ; Bit = 0 ),
     meter_log(Meter, Calls-[0|Next]),
     billed_set(Actions, Id, At, Others, Next, Later),
     Set is 2 * Others + Bit.

@@ -46,9 +46,9 @@ vet_purity(Journal) :-
 refuse_fixed_seed(Episodes) :-
     findall(After, member([entry(start, _, _, After)|_], Episodes), Draws),
     (   sort(Draws, [_])
-    ->  predicate_place(csrl_domain:initial_state(_), Place),
-        complain(Place, 'initial_state/1 sets a fixed random seed, so all episodes would be \c
-                         alike. Remove the call of set_random/1, and use --seed.', [])
+    ->  predicate_location(csrl_domain:initial_state(_), Location),
+        complain(Location, 'initial_state/1 sets a fixed random seed, so all episodes would be \c
+                            alike. Remove the call of set_random/1, and use --seed.', [])
     ;   true
     ).
 
@@ -193,17 +193,17 @@ answer(Call, Answer, After) :-
     After is random(1 << 32).
 
 answer(start, State) :-
-    start(careful, State).
+    start(guarded, State).
 answer(actions(State), Actions) :-
-    actions(careful, State, Actions).
+    actions(guarded, State, Actions).
 answer(advance(State, Action), Next-Reward) :-
-    advance(careful, State, Action, Next, Reward).
+    advance(guarded, State, Action, Next, Reward).
 answer(won(State), Flag) :-
-    won(careful, State, Flag).
+    won(guarded, State, Flag).
 answer(test(Id, Goal), Instances) :-
     mode(_, _, _, Module, Id),
     term_variables(Goal, Outputs),
-    solutions(careful, Id, Module:Goal, Outputs, Solutions, _),
+    solutions(guarded, Id, Module:Goal, Outputs, Solutions, _),
     findall(Plain, ( member(Outputs, Solutions), copy_term(Goal, Plain, _) ), Instances).
 
 replay(entry(Call, Random, Before, After)) :-
@@ -211,10 +211,10 @@ replay(entry(Call, Random, Before, After)) :-
     (   answer(Call, Now, After),
         same_answer(Call, Before, Now)
     ->  true
-    ;   culprit(Call, Place, Subject, Goal),
+    ;   culprit(Call, Location, Subject, Goal),
         brief(Goal, Text),
-        complain(Place, '~w changes its answer after other calls. Keep all that changes in the \c
-                         state, not in the database or a global variable. The call was ~w',
+        complain(Location, '~w changes its answer after other calls. Keep all that changes in the \c
+                            state, not in the database or a global variable. The call was ~w',
                  [Subject, Text])
     ).
 
@@ -228,16 +228,16 @@ solution_set(Solutions, Set) :-
     maplist(variant_sha1, Solutions, Hashes),
     sort(Hashes, Set).
 
-culprit(test(Id, Goal), Place, Subject, Goal) :-
+culprit(test(Id, Goal), Location, Subject, Goal) :-
     !,
     mode(_, Kind, _, _, Id),
-    mode_source(Id, Place, Name),
+    mode_source(Id, Location, Name),
     format(string(Subject), '~w ~w', [Kind, Name]).
-culprit(Call, Place, Name/Arity, Goal) :-
+culprit(Call, Location, Name/Arity, Goal) :-
     memberchk(Call-Goal, [ start-initial_state(_),
                            actions(State)-legal_action(State, _),
                            advance(State, Action)-transition(State, Action, _, _),
                            won(State)-success(State)
                          ]),
     functor(Goal, Name, Arity),
-    predicate_place(csrl_domain:Goal, Place).
+    predicate_location(csrl_domain:Goal, Location).

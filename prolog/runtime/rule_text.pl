@@ -55,7 +55,7 @@ step_test(Step, Id) :-
     inner_step(Step, Inner),
     step_test(Inner, Id).
 
-inner_step(root(Goal, Id, Unbound, Hand), test(Goal, Id, Unbound, Hand)).
+inner_step(root(Goal, Id, Unbound, ActionIs), test(Goal, Id, Unbound, ActionIs)).
 inner_step(not(Steps), Step) :- member(Step, Steps).
 inner_step(once(Steps), Step) :- member(Step, Steps).
 
@@ -203,11 +203,11 @@ about_head(Action, Written, Goal) :-
     ;   mode(Written, _, Places, _, Id),
         memberchk(action(Action), Places),
         mode(Goal, _, Fresh, _, Id),
-        maplist(held_action, Places, Fresh)
+        maplist(head_action, Places, Fresh)
     ).
 
-held_action(action(_), action('$VAR'('Action'))) :- !.
-held_action(Place, Place).
+head_action(action(_), action('$VAR'('Action'))) :- !.
+head_action(Place, Place).
 
 reserved('State'=_).
 reserved('Action'=_).

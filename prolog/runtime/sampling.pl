@@ -50,7 +50,7 @@ roll_out(Seed, Rollouts, Cost, numbers([Values, Steps, Units])) :-
 
 repeated([Text, Groups, Length, Count], Cost, Work, Repeats) :-
     packed(State, Text),
-    attempt(Care, actions(Care, State, Legal)),
+    attempt(Guard, actions(Guard, State, Legal)),
     Numbered =.. [actions|Legal],
     findall(Values,
             ( independent_streams(Count, _),
@@ -61,14 +61,14 @@ repeated([Text, Groups, Length, Count], Cost, Work, Repeats) :-
             Repeats).
 
 representative(Numbered, Group, Action) :-
-    random_member(Place, Group),
-    Number is Place + 1,
+    random_member(Location, Group),
+    Number is Location + 1,
     arg(Number, Numbered, Action).
 
 % Actions that reach one state share its rollout. Values that took no random number are Exact.
 action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
     random_property(state(Random)),
-    attempt(Care, maplist(first_step(Care, State, Random), Actions, Moves)),
+    attempt(Guard, maplist(first_step(Guard, State, Random), Actions, Moves)),
     sort(1, @<, Moves, Distinct),
     (   Distinct = [move(Next, _, _)]
     ->  Futures = [future(Next, 0.0, Random)]       % a future that all share changes no choice
@@ -83,14 +83,14 @@ action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
     ;   Exact = false
     ).
 
-first_step(Care, State, Random, Action, move(Next, Reward, After)) :-
+first_step(Guard, State, Random, Action, move(Next, Reward, After)) :-
     set_random(state(Random)),
-    advance(Care, State, Action, Next, Reward),
+    advance(Guard, State, Action, Next, Reward),
     random_property(state(After)).
 
 future(Length, Cost, Work, move(Next, _, Random), future(Next, Net, After)) :-
     set_random(state(Random)),
-    attempt(Care, trajectory(Care, decide, Next, Length, Steps, _)),
+    attempt(Guard, trajectory(Guard, decide, Next, Length, Steps, _)),
     random_property(state(After)),
     totals(Steps, [Return, Discounted, Units, Decisions]),
     close_meters(Steps),

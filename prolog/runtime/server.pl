@@ -105,14 +105,14 @@ load_domain(DomainText, TestTexts, Given, Stored, Limit,
 
 % The clock's thread replies in place of the main one, and Python then ends the process.
 give_up(Domain, Seconds) :-
-    (   unfinished_load(Place, Cause)
+    (   unfinished_load(Location, Cause)
     ->  true
-    ;   Place = Domain,
+    ;   Location = Domain,
         format(string(Cause), 'a call did not finish within ~D seconds, and could not be \c
                                interrupted. Does it wait for something? If not, raise \c
                                --inference-limit.', [Seconds])
     ),
-    place_text(Place, Where),
+    location_text(Location, Where),
     format(string(Message), '~w: ~w', [Where, Cause]),
     send(csrl_replies, _{error: Message, name: "", known: [], stuck: true}).
 

@@ -15,7 +15,7 @@
 %   Reply is an observation/2.
 begin(Seed, Reply) :-
     set_random(seed(Seed)),
-    start(careful, State),
+    start(guarded, State),
     observation(State, Reply).
 
 %!  act(+StateText, +ActionText, -Reply) is det.
@@ -23,11 +23,11 @@ begin(Seed, Reply) :-
 act(StateText, ActionText, [Text, Actions, Gain]) :-
     packed(State, StateText),
     read_text(ActionText, Action, _),
-    (   is_legal(careful, State, Action)
+    (   is_legal(guarded, State, Action)
     ->  true
     ;   complain(nowhere, '~w is not legal.', [ActionText])
     ),
-    advance(careful, State, Action, Next, Reward),
+    advance(guarded, State, Action, Next, Reward),
     Gain is float(Reward),
     observation(Next, [Text, Actions]).
 
@@ -35,5 +35,5 @@ act(StateText, ActionText, [Text, Actions, Gain]) :-
 %   Observation is [State, LegalActions], as text.
 observation(State, [Text, Texts]) :-
     packed(State, Text),
-    actions(careful, State, Actions),
+    actions(guarded, State, Actions),
     maplist(term_text, Actions, Texts).

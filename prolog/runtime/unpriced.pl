@@ -46,13 +46,13 @@ unpaid(Id, Goal, Other) :-
     ( Cost > 0 -> true ; \+ ord_subset(Keys, Paid) ).
 
 refuse(Id, Other) :-
-    mode_source(Id, Place, Name),
+    mode_source(Id, Location, Name),
     cause(Other, Cause),
-    complain(Place, 'test ~w ~w', [Name, Cause]).
+    complain(Location, 'test ~w ~w', [Name, Cause]).
 
 cause(Other, Cause) :-
-    mode_source(Other, Place, Name),
-    place_text(Place, Where),
+    mode_source(Other, Location, Name),
+    location_text(Location, Where),
     format(string(Cause), 'has no cost, but calls the priced test ~w of ~w. Give it cost(N), \c
                            or cost(0) if it is meant to be free.', [Name, Where]).
 

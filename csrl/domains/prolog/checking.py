@@ -50,7 +50,9 @@ def check(domain: "PrologDomain", episodes: int = 200, seed: int = 0) -> Report:
             twin = first_with.setdefault(answers, label)
             note = "" if twin == label else f"same as {twin}"
         measured = costs.get(mode, (None, None))
-        tests.append(Measurement(label, mode.place, candidate.test.units, holds, *measured, note))
+        tests.append(
+            Measurement(label, mode.location, candidate.test.units, holds, *measured, note)
+        )
     wins, decisions, cut_off = (sum(row[i] for row in reply["episodes"]) for i in range(3))
     played = len(reply["episodes"])
     if played and not decisions:
@@ -99,16 +101,16 @@ def _notes(domain: "PrologDomain") -> Iterator[str]:
         for name in facts.defines:
             if name not in facts.provides and _one_slip(name, wanted):
                 yield f"{name} is defined, and means nothing to csrl. Did you mean {wanted}?"
-    places = defaultdict[str, list[str]](list)
+    locations = defaultdict[str, list[str]](list)
     for mode in declared.modes:
         for slot in mode.places:
-            places[slot.type].append(mode.place)
+            locations[slot.type].append(mode.location)
     for shape in declared.shapes:
         for type_ in shape.types:
-            places[type_].append(shape.place)
-    for type_, (place, *others) in places.items():
-        if type_ and not others and (hint := did_you_mean(type_, places)):
-            yield f"{place}: the type {type_} is used nowhere else.{hint}"
+            locations[type_].append(shape.location)
+    for type_, (location, *others) in locations.items():
+        if type_ and not others and (hint := did_you_mean(type_, locations)):
+            yield f"{location}: the type {type_} is used nowhere else.{hint}"
 
 
 def _one_slip(name: str, wanted: str) -> bool:
