@@ -112,7 +112,7 @@ class Bias:
 
         def extend(chosen: Scope, new: Scope) -> Iterator[Candidate]:
             if len(chosen) == len(mode.places):
-                yield Candidate((self._literal(mode, chosen),), new, mode)
+                yield Candidate((self.literal(mode, chosen),), new, mode)
                 return
             slot = mode.places[len(chosen)]
             if slot.direction == "out":
@@ -162,7 +162,7 @@ class Bias:
             if one.type and one.type == other.type:
                 yield Candidate((equality(one, other),))
 
-    def _literal(self, mode: Mode, arguments: Sequence[Variable]) -> Literal:
+    def literal(self, mode: Mode, arguments: Sequence[Variable] = ()) -> Literal:
         keys = tuple((key, self.prices[key]) for key in mode.uses)
         level = mode.level if mode.kind == "test" else None
         slots = dict(zip(_slot_variables(len(arguments)), arguments, strict=True))
@@ -199,8 +199,8 @@ class Bias:
     def _check_supplied(mode: Mode, supplied: set[str]) -> None:
         for type_ in _missing(mode, supplied):
             raise CsrlError(
-                f"{mode.location}: {mode.kind} {mode.name} takes +{type_}, but no action, root goal "
-                f"or -{type_} place supplies one." + did_you_mean(type_, [*supplied, "state"])
+                f"{mode.location}: {mode.kind} {mode.name} takes +{type_}, but no action, root "
+                f"goal or -{type_} place supplies one." + did_you_mean(type_, [*supplied, "state"])
             )
 
     def _check_size(self) -> None:

@@ -1,7 +1,6 @@
 :- module(csrl_bodies,
           [ rule_steps/2,               % +Goals, -Steps
             query_steps/2,              % +Goals, -Steps
-            kept_apart/2,               % +Goals, -Spaced
             variable_names/2            % +Named, -Names
           ]).
 :- use_module(library(apply)).
@@ -124,22 +123,6 @@ declared_prefix(Goals, Goal, Rest) :-
     reverse(Splits, LongestFirst),
     member(Prefix-Rest, LongestFirst),
     comma_list(Goal, Prefix).
-
-%!  kept_apart(+Goals, -Spaced) is det.
-%   Put `true` after each goal that would be read as the start of a declared
-%   conjunction, and billed as one.
-kept_apart([], []).
-kept_apart([Goal|Goals], [Goal|Spaced]) :-
-    kept_apart(Goals, Later),
-    (   Later \== [],
-        comma_list(Rest, Later),
-        conjuncts(Rest, Flat),
-        declared_prefix([Goal|Flat], Joined, _),
-        Joined \== Goal,
-        mode(Joined, _, _, _, _)
-    ->  Spaced = [true|Later]
-    ;   Spaced = Later
-    ).
 
 % Of the modes that fit, the one whose outputs are least bound already.
 call_step(Kind, Goal, Scope0, Step, Scope) :-

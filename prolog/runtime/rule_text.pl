@@ -5,7 +5,6 @@
 :- use_module(library(aggregate)).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
-:- use_module(library(prolog_code)).
 :- use_module(library(terms)).
 :- use_module(bias).
 :- use_module(bodies).
@@ -14,79 +13,13 @@
 :- use_module(modes).
 :- use_module(text).
 
-/** <module> Rule lists as data: checked, priced, and with legal_action/2 in its place
+/** <module> Read a policy file as data, and check it against the declared modes
 */
 
-describe_goals(Goals, Body) :-
-    rule_steps(Goals, Steps),
-    maplist(step_goal, Steps, Plain),
-    kept_apart(Plain, Spaced),
-    describe_steps(Spaced, Steps, Body).
-
-describe_steps([], [], []).
-describe_steps([true|Goals], Steps, [_{goal: "true", label: "true"}|Body]) :-
-    !,
-    describe_steps(Goals, Steps, Body).
-describe_steps([_|Goals], [Step|Steps], [Described|Body]) :-
-    describe_step(Step, Described),
-    describe_steps(Goals, Steps, Body).
-
-describe_step(Step,
-              _{goal: Text, label: Label, cost: Cost, keys: Keys, level: Level, parts: Parts}) :-
-    findall(Part, ( inner_step(Step, Inner), describe_step(Inner, Part) ), Parts),
-    step_goal(Step, Goal),
-    named_text(Goal, Text),
-    step_label(Step, Label),
-    findall(Id, step_test(Step, Id), Ids),
-    aggregate_all(sum(Each), ( member(Id, Ids), mode_price(Id, Each, _, _) ), Cost),
-    aggregate_all(set([Name, Price]),
-                  ( member(Id, Ids), mode_price(Id, _, Used, _),
-                    member(Key, Used), key_price(Key, Price), term_text(Key, Name)
-                  ),
-                  Keys),
-    (   aggregate_all(max(Each), ( member(Id, Ids), mode_price(Id, _, _, Each) ), Level)
-    ->  true
-    ;   Level = null
-    ).
-
-step_test(test(_, Id, _, _), Id).
-step_test(Step, Id) :-
-    Step \= root(_, _, _, _),
-    inner_step(Step, Inner),
-    step_test(Inner, Id).
-
-inner_step(root(Goal, Id, Unbound, ActionIs), test(Goal, Id, Unbound, ActionIs)).
-inner_step(not(Steps), Step) :- member(Step, Steps).
-inner_step(once(Steps), Step) :- member(Step, Steps).
-
-step_goal(test(Goal, _, _, _), Goal).
-step_goal(root(Goal, _, _, _), once(Goal)).
-step_goal(legal(_), legal_action('$VAR'('State'), '$VAR'('Action'))).
-step_goal(other_action(Pattern), legal_action('$VAR'('State'), Pattern)).
-step_goal(A = B, A = B).
-step_goal(A \= B, A \= B).
-step_goal(not(Steps), \+ Goal) :- steps_goal(Steps, Goal).
-step_goal(once(Steps), once(Goal)) :- steps_goal(Steps, Goal).
-
-steps_goal(Steps, Goal) :-
-    maplist(step_goal, Steps, Goals),
-    kept_apart(Goals, Spaced),
-    comma_list(Goal, Spaced).
-
-step_label(Step, Label) :-
-    memberchk(Step-Kind, [not(Steps)-not, once(Steps)-once]),
-    !,
-    maplist(step_label, Steps, Labels),
-    atomic_list_concat(Labels, ', ', Joined),
-    ( Kind == once -> Format = '~w' ; Labels = [_] -> Format = 'not ~w' ; Format = 'not (~w)' ),
-    format(string(Label), Format, [Joined]).
-step_label(Step, Label) :-
-    ( Step = root(Goal, _, _, _) -> true ; step_goal(Step, Goal) ),
-    shown(Goal, Shown),
-    named_text(Shown, Label).
-
 %!  read_policy(+File, -Policy:dict) is det.
-%   Read policy/2 clauses as a rule list. The file is never loaded.
+%   Read policy/2 clauses as a rule list. The file is never loaded. Each rule is
+%   a list of steps, with legal_action/2 in its place. A step is [not, Steps],
+%   [once, Steps] or [Goal, Label, Id], where Id is a mode or `null`.
 read_policy(Path, _{rules: Rules, budget: Budget}) :-
     atom_string(File, Path),
     setup_call_cleanup(open(File, read, In, [encoding(utf8)]),
@@ -181,11 +114,29 @@ item(Term, Names, rule(Described)) :-
     ;   mapsubterms(about_head(Action), Uncut, Tests),
         Goals = ['$VAR'('Action') = Action|Tests]
     ),
-    describe_goals(Goals, Described).
+    rule_steps(Goals, Steps),
+    maplist(describe_step, Steps, Described).
 item(Term, _, _) :-
     brief(Term, Text),
     complain(nowhere, 'a policy file holds only policy(State, Action) clauses, not ~w. \c
                        Helpers belong in a tests file.', [Text]).
+
+describe_step(root(Goal, Id, _, _), [once, [Described]]) :-
+    !,
+    describe_step(test(Goal, Id, _, _), Described).
+describe_step(Step, [Kind, Described]) :-
+    memberchk(Step-Kind, [not(Steps)-not, once(Steps)-once]),
+    !,
+    maplist(describe_step, Steps, Described).
+describe_step(Step, [GoalText, LabelText, Id]) :-
+    once(step_goal(Step, Goal, Id)),
+    shown(Goal, Label),
+    maplist(named_text, [Goal, Label], [GoalText, LabelText]).
+
+step_goal(test(Goal, Id, _, _), Goal, Id).
+step_goal(legal(_), legal_action('$VAR'('State'), '$VAR'('Action')), null).
+step_goal(other_action(Pattern), legal_action('$VAR'('State'), Pattern), null).
+step_goal(Comparison, Comparison, null).
 
 check_shape(Action) :-
     (   ( \+ action_shape(_) ; \+ \+ action_shape(Action) )

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from csrl.common.arguments import check_cost, check_type
 from csrl.common.statistics import Floats
@@ -25,8 +26,9 @@ from csrl.domains.protocol import (
     Visit,
 )
 from csrl.logic.bias import Bias
-from csrl.logic.literals import LEGAL, Body, term_from_text
-from csrl.logic.plan import query
+from csrl.logic.literals import LEGAL, TRUE, Body, Literal, negation, once
+from csrl.logic.plan import kept_apart, query
+from csrl.logic.reader import read_term
 from csrl.policies.explanation import Episode, Explanation
 from csrl.policies.model import Policy
 from csrl.policies.rules import Rule, RuleList
@@ -129,7 +131,7 @@ class PrologSimulator:
 
     def read_rules(self, path: Path) -> RuleList:
         reply = self.call("read_policy", str(path))
-        bodies = msgspec.convert(reply["rules"], list[Body], dec_hook=term_from_text)
+        bodies = [kept_apart(self._literals(steps), self.bias) for steps in reply["rules"]]
         if bodies[-1] == (LEGAL,):  # any legal action: every list ends so
             bodies.pop()
         return RuleList(list(map(Rule, bodies)), reply["budget"])
@@ -147,6 +149,18 @@ class PrologSimulator:
         """The numbers by which the runtime knows conjunctions about State and Action."""
         known = self.connection.queries
         return [known.setdefault(_texts(body), len(known)) for body in queries]
+
+    def _literals(self, steps: list[Any]) -> Body:
+        """From the steps that read_policy/2 gives."""
+        return tuple(map(self._literal, steps)) or (TRUE,)
+
+    def _literal(self, step: list[Any]) -> Literal:
+        if len(step) == 2:
+            return {"not": negation, "once": once}[step[0]](self._literals(step[1]))
+        goal, label, id_ = read_term(step[0]), read_term(step[1]), step[2]
+        if id_ is None:
+            return Literal(goal, label)
+        return replace(self.bias.literal(self.bias.declared.modes[id_]), goal=goal, label=label)
 
     def _nodes(self, tree: Tree, indices: Iterable[int]) -> list[list[Any]]:
         queries: dict[int, Body] = {}
