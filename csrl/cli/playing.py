@@ -19,21 +19,20 @@ def play_with(model: Model, domain: Domain, seed: int) -> None:
 
 
 def _duel(model: Model, duel: Duel) -> None:
-    agent_moves, units = duel.position.agent_starts, 0.0
-    while duel.position.actions:
-        if agent_moves:
-            decision = duel.agent_moves()
+    units = 0.0
+    while duel.actions:
+        if duel.agent_moves:
+            decision = duel.agent_choice()
+            duel.move(decision.action)
             units += decision.units
             click.echo(f"csrl plays {decision.action}. {text.bill(decision, model.cost)}")
         else:
-            click.echo(f"\n{duel.position.drawing}")
-            if (move := _ask_move(duel.position.actions)) is None:
+            click.echo(f"\n{duel.drawing}")
+            if (move := _ask_move(duel.actions)) is None:
                 return
-            duel.person_moves(move)
-        agent_moves = not agent_moves
-    end = duel.position
-    result = "A draw." if not end.won else "You win." if agent_moves else "csrl wins."
-    click.echo(f"\n{end.drawing}\n{result} csrl paid {words.count(units, 'unit')} in all.")
+            duel.move(move)
+    result = "A draw." if not duel.won else "You win." if duel.agent_moves else "csrl wins."
+    click.echo(f"\n{duel.drawing}\n{result} csrl paid {words.count(units, 'unit')} in all.")
 
 
 def _ask_move(legal: list[str]) -> str | None:

@@ -20,7 +20,7 @@
 :- dynamic measured/3, warm/1, fault/2.
 
 %!  audit(+Seed, +Episodes, +MostStates, +Queries, -Report:dict) is det.
-%   Report has the totals of each episode; for each query, its answers on the
+%   Report has the outcome/3 of each episode; for each query, its answers on the
 %   sampled states and actions as a string of 0 and 1; for each mode that was
 %   called, [Id, Calls, Seconds, Inferences]; and the faults that were found.
 audit(Seed, Count, Most, Queries,
@@ -33,8 +33,7 @@ audit(Seed, Count, Most, Queries,
             Episodes),
     pairs_keys_values(Episodes, Rows, Visited),
     append(Visited, All),
-    random_permutation(All, Shuffled),
-    ( length(Sample, Most), append(Sample, _, Shuffled) -> true ; Sample = Shuffled ),
+    sample_of(Most, All, Sample),
     convlist(situation, Sample, Situations),
     maplist(audit_query(Situations), Queries, Answers),
     findall([Id, Calls, Seconds, Inferences],
@@ -51,20 +50,20 @@ note(Message) :-
     sub_string(Message, 0, Length, _, Kind),
     ( fault(Kind, _) -> true ; assertz(fault(Kind, Message)) ).
 
-random_episode([Won, Length, CutOff], States) :-
+random_episode(Outcome, States) :-
     \+ fault(_, _),                 % a goal that loops would do so in every episode
-    episode(guarded, decide, Steps, Last),
-    won(guarded, Last, Won),
-    length(Steps, Length),
-    ( has_action(guarded, Last) -> CutOff = 1 ; CutOff = 0 ),
+    outcome(guarded, Steps, Outcome),
     maplist(arg(1), Steps, States),
     forall(States = [First|_], drawing(First, _)).
 
 % Up to eight of the state's actions.
 situation(State, State-Actions) :-
     noting(checked_actions(State, Legal)),
-    random_permutation(Legal, Shuffled),
-    ( length(Actions, 8), append(Actions, _, Shuffled) -> true ; Actions = Shuffled ).
+    sample_of(8, Legal, Actions).
+
+sample_of(Most, List, Sample) :-
+    random_permutation(List, Shuffled),
+    ( length(Sample, Most), append(Sample, _, Shuffled) -> true ; Sample = Shuffled ).
 
 checked_actions(State, Actions) :-
     actions(guarded, State, Actions),

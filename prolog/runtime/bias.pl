@@ -4,6 +4,7 @@
             mode/5,                     % ?Goal, ?Kind, ?Places, ?Module, ?Id
             mode_price/4,               % ?Id, ?Cost, ?Keys, ?Level
             mode_source/3,              % ?Id, ?Location, ?Name
+            is_paid/1,                  % +Id
             no_cost/1,                  % ?Id
             action_types/2,             % ?Shape, ?Location
             action_shape/1              % ?Shape
@@ -32,6 +33,12 @@
 
 %!  mode_source(?Id, ?Location, ?Name) is nondet.
 %   Where a mode is declared, and what reports call it.
+
+%!  is_paid(+Id) is semidet.
+%   Mode Id has a cost, or uses a key.
+is_paid(Id) :-
+    mode_price(Id, Cost, Keys, _),
+    ( Cost > 0 -> true ; Keys \== [] ).
 
 %!  no_cost(?Id) is nondet.
 %   Test Id is declared without cost/1.

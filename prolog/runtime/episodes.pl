@@ -2,13 +2,13 @@
           [ play_episodes/3,            % +Seed, +Count, -Reply
             profile_episodes/3,         % +Seed, +Count, -Reply
             time_decisions/3,           % +Seed, +Count, -Seconds
-            outcome/2,                  % -Steps, -Outcome
+            played/5,                   % +Seed, +Count, -Number, -Steps, -Outcome
+            outcome/3,                  % +Guard, -Steps, -Outcome
             episode/4,                  % +Guard, :Choose, -Steps, -Last
             trajectory/6,               % +Guard, :Choose, +State, +StepsLeft, -Steps, -Last
             totals/2,                   % +Steps, -Totals
             close_meters/1              % +Steps
           ]).
-:- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
 :- use_module(bias).
@@ -70,32 +70,30 @@ close_meters([step(_, _, _, Meter, _)|Steps]) :-
 %   [Won, Return, DiscountedUnits, Units, Decisions, CutOff] for each episode.
 %   CutOff is 1 if it still had a legal action at the horizon, and otherwise 0.
 play_episodes(Seed, Count, numbers(Rows)) :-
+    findall(Row, played(Seed, Count, _, _, Row), Rows).
+
+%!  played(+Seed, +Count, -Number, -Steps, -Outcome) is nondet.
+%   Each of Count episodes, on a random stream of its own. The meters in Steps
+%   are closed on backtracking.
+played(Seed, Count, Number, Steps, Outcome) :-
     set_random(seed(Seed)),
-    findall(Row, ( independent_streams(Count, _), outcome(Steps, Row), close_meters(Steps) ), Rows).
+    independent_streams(Count, Number),
+    attempt(Guard, outcome(Guard, Steps, Outcome)),
+    ( true ; close_meters(Steps), fail ).
 
-%!  outcome(-Steps, -Outcome) is det.
+%!  outcome(+Guard, -Steps, -Outcome) is det.
 %   Play an episode. Outcome is a row of play_episodes/3.
-outcome(Steps, [Won, Return, Discounted, Units, Decisions, CutOff]) :-
-    attempt(Guard, ( episode(Guard, decide, Steps, Last),
-                     won(Guard, Last, Won),
-                     cut_off(Guard, Steps, Last, CutOff)
-                   )),
-    totals(Steps, [Return, Discounted, Units, Decisions]).
-
-cut_off(Guard, Steps, Last, Flag) :-
-    horizon(Horizon),
-    ( length(Steps, Length), Length =:= Horizon, has_action(Guard, Last) -> Flag = 1 ; Flag = 0 ).
+outcome(Guard, Steps, [Won, Return, Discounted, Units, Decisions, CutOff]) :-
+    episode(Guard, decide, Steps, Last),
+    won(Guard, Last, Won),
+    totals(Steps, [Return, Discounted, Units, Decisions]),
+    ( horizon(Decisions), has_action(Guard, Last) -> CutOff = 1 ; CutOff = 0 ).
 
 %!  time_decisions(+Seed, +Count, -Seconds) is det.
 %   The mean processor time of a decision, over the states of Count episodes.
 time_decisions(Seed, Count, Seconds) :-
-    set_random(seed(Seed)),
     findall(State,
-            ( between(1, Count, _),
-              outcome(Steps, _),
-              close_meters(Steps),
-              member(step(State, _, _, _, _), Steps)
-            ),
+            ( played(Seed, Count, _, Steps, _), member(step(State, _, _, _, _), Steps) ),
             States),
     statistics(cputime, Start),
     forall(member(State, States), ( decide(unguarded, State, Meter, _, _), close_meter(Meter) )),
@@ -107,12 +105,9 @@ time_decisions(Seed, Count, Seconds) :-
 %   The episodes of play_episodes/3, with a count of the decisions in which
 %   each paid test ran, each key was bought, and each rule or node was reached.
 profile_episodes(Seed, Count, _{episodes: Rows, tallies: Tallies}) :-
-    set_random(seed(Seed)),
     findall(Row-Events,
-            ( independent_streams(Count, _),
-              outcome(Steps, Row),
-              findall(Event, ( member(Step, Steps), event(Step, Event) ), Events),
-              close_meters(Steps)
+            ( played(Seed, Count, _, Steps, Row),
+              findall(Event, ( member(Step, Steps), event(Step, Event) ), Events)
             ),
             Pairs),
     pairs_keys_values(Pairs, Rows, Nested),
@@ -123,7 +118,7 @@ profile_episodes(Seed, Count, _{episodes: Rows, tallies: Tallies}) :-
 
 event(step(_, _, _, Meter, _), Kind-Name) :-
     meter_modes(Meter, Ids),
-    findall(Test, ( member(Id, Ids), paid(Id), mode_source(Id, _, Test) ), Tests),
+    findall(Test, ( member(Id, Ids), is_paid(Id), mode_source(Id, _, Test) ), Tests),
     (   Kind = calls, member(Name, Tests)
     ;   Kind = test, sort(Tests, Distinct), member(Name, Distinct)
     ).
@@ -135,7 +130,3 @@ event(step(_, _, rule(Number), _, _), rule-Number).
 event(step(_, _, leaves(Leaves), _, _), leaves-Ids) :-
     findall(Id, member(leaf(_, Id, _), Leaves), Reached),
     sort(Reached, Ids).
-
-paid(Id) :-
-    mode_price(Id, Cost, Keys, _),
-    ( Cost > 0 -> true ; Keys \== [] ).

@@ -4,10 +4,10 @@
             location_text/2,            % +Location, -Text
             predicate_location/2,       % +Head, -Location
             describe_exception/2,       % +Exception, -Text
+            lines_text/2,               % +Lines, -Text
             brief/2                     % +Term, -Text
           ]).
 :- use_module(library(apply)).
-:- use_module(library(lists)).
 
 /** <module> Errors that name the location, the cause and the cure
 
@@ -78,12 +78,17 @@ describe_exception(Exception, Text) :-
     Exception = error(_, _),
     !,
     phrase(prolog:translate_message(Exception), Lines),
-    with_output_to(string(Message), print_message_lines(current_output, '', Lines)),
-    normalize_space(string(Line), Message),
+    lines_text(Lines, Line),
     format(string(Text), 'raised an error: ~w.', [Line]).
 describe_exception(Exception, Text) :-
     brief(Exception, Ball),
     format(string(Text), 'threw ~w.', [Ball]).
+
+%!  lines_text(+Lines, -Text) is det.
+%   A message of Prolog's own, on one line.
+lines_text(Lines, Text) :-
+    with_output_to(string(Message), print_message_lines(current_output, '', Lines)),
+    normalize_space(string(Text), Message).
 
 %!  brief(+Term, -Text) is det.
 %   Term, cut short enough for a message.

@@ -1,10 +1,11 @@
 :- module(csrl_horizon, [vet_horizon/1]).
 :- use_module(library(random)).
 :- use_module(contract).
-:- use_module(streams).
+:- use_module(episodes).
 :- use_module(errors).
 :- use_module(guard).
 :- use_module(load).
+:- use_module(streams).
 
 /** <module> Refuse a domain whose episodes the default horizon would always cut short
 */
@@ -41,15 +42,11 @@ cure(Default, Cure) :-
 % Fails if the episode has not ended after Most steps, or by the deadline.
 random_length(Most, Deadline, Length) :-
     start(guarded, State),
-    random_length(State, 0, Most, Deadline, Length).
+    trajectory(guarded, random_action(Deadline), State, Most, Steps, Last),
+    \+ has_action(guarded, Last),
+    length(Steps, Length).
 
-random_length(State, Steps, Most, Deadline, Length) :-
-    actions(guarded, State, Actions),
-    (   random_member(Action, Actions)
-    ->  Steps < Most,
-        before(Deadline),
-        advance(guarded, State, Action, Next, _),
-        More is Steps + 1,
-        random_length(Next, More, Most, Deadline, Length)
-    ;   Length = Steps
-    ).
+random_action(Deadline, Guard, State, _Meter, Action, _Reason) :-
+    before(Deadline),
+    actions(Guard, State, Actions),
+    random_member(Action, Actions).

@@ -2,10 +2,9 @@
           [ explain_state/3,            % +Text, +Seed, -Explanation
             record_episode/3,           % +Seed, +Most, -Episode
             query_state/3,              % +Text, +Queries, -Answers
-            explanation/2               % +State, -Pair
+            explanation/2               % +State, -Explanation
           ]).
 :- use_module(library(apply)).
-:- use_module(library(lists)).
 :- use_module(compile).
 :- use_module(contract).
 :- use_module(episodes).
@@ -21,14 +20,14 @@
 explain_state(Text, Seed, Explanation) :-
     set_random(seed(Seed)),
     typed_state(Text, State),
-    (   explanation(State, _-Explanation)
+    (   explanation(State, Explanation)
     ->  true
     ;   complain(nowhere, '~w has no legal action: the episode is over.', [Text])
     ).
 
-%!  explanation(+State, -Pair) is semidet.
-%   Pair is the action that the policy takes, and an account of why.
-explanation(State, Action-Explanation) :-
+%!  explanation(+State, -Explanation:dict) is semidet.
+%   The action that the policy takes, and an account of why.
+explanation(State, Explanation) :-
     decide(guarded, State, Meter, Action, Reason),
     account(State, Action, Reason, Meter, Explanation).
 

@@ -11,7 +11,6 @@
             defined_names/2             % +Module, -Indicators
           ]).
 :- use_module(library(apply)).
-:- use_module(library(lists)).
 :- use_module(library(prolog_wrap)).
 :- use_module(clock).
 :- use_module(errors).
@@ -238,7 +237,3 @@ message_text(Message, Lines, Text) :-
     string_concat("a directive ", Cause, Text).
 message_text(_, Lines, Text) :-
     lines_text(Lines, Text).
-
-lines_text(Lines, Text) :-
-    with_output_to(string(Message), print_message_lines(current_output, '', Lines)),
-    normalize_space(string(Text), Message).

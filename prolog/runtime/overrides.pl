@@ -3,7 +3,6 @@
             settings_in_force/1         % -Pairs
           ]).
 :- use_module(library(apply)).
-:- use_module(library(lists)).
 :- use_module(library(occurs)).
 :- use_module(library(settings)).
 :- use_module(errors).

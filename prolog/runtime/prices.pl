@@ -4,7 +4,6 @@
             all_prices_used/0,
             key_price/2                 % ?Key, ?Price
           ]).
-:- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(occurs)).
 :- use_module(contract).

@@ -22,12 +22,9 @@ See `sample` and `roll_out` in csrl/domains/protocol.py.
 %!  sample_states(+Seed, +Count, +Rate, -Reply) is det.
 %   Reply is [Outcomes, Visits], and a visit is [State, Episode, Time].
 sample_states(Seed, Count, Rate, [Outcomes, Visits]) :-
-    set_random(seed(Seed)),
     discount(Gamma),
     findall(Outcome-Drawn,
-            ( independent_streams(Count, Number),
-              outcome(Steps, Outcome),
-              close_meters(Steps),
+            ( played(Seed, Count, Number, Steps, Outcome),
               Episode is Number - 1,
               findall([Text, Episode, Time],
                       ( nth0(Time, Steps, step(State, _, _, _, _)),

@@ -10,7 +10,6 @@
 :- use_module(bias).
 :- use_module(compile).
 :- use_module(contract).
-:- use_module(duel).
 :- use_module(episodes).
 :- use_module(errors).
 :- use_module(explore).

@@ -36,8 +36,8 @@ has_parts(Id) :-
 priced(Goal, Other, Cost-Keys) :-
     copy_term(Goal, Copy),
     mode(Copy, test, _, _, Other),
-    mode_price(Other, Cost, Keys, _),
-    ( Cost > 0 -> true ; Keys \== [] ).
+    is_paid(Other),
+    mode_price(Other, Cost, Keys, _).
 
 % Goal fits the priced test Other, and the keys of Id's parts do not pay for that.
 unpaid(Id, Goal, Other) :-
@@ -98,8 +98,7 @@ runs_once(Call, Part, Earlier, Places) :-
 
 priced_predicate(Module, Name, Arity) :-
     mode(Goal, test, _, Caller, Id),
-    mode_price(Id, Cost, Keys, _),
-    ( Cost > 0 -> true ; Keys \== [] ),
+    is_paid(Id),
     functor(Goal, Name, Arity),
     predicate_property(Caller:Goal, implementation_module(Module)),
     once(user_module(Module)).

@@ -53,7 +53,7 @@ def check(domain: "PrologDomain", episodes: int = 200, seed: int = 0) -> Report:
         tests.append(
             Measurement(label, mode.location, candidate.test.units, holds, *measured, note)
         )
-    wins, decisions, cut_off = (sum(row[i] for row in reply["episodes"]) for i in range(3))
+    wins, decisions, cut_off = (sum(row[i] for row in reply["episodes"]) for i in (0, 4, 5))
     played = len(reply["episodes"])
     if played and not decisions:
         refusals.append(domain.no_decision_fault)
