@@ -127,7 +127,7 @@ def _check_output(output: Path, domain: "Domain", *inputs: str) -> None:
 
 
 def _save(model: "Model", output: Path, domain: "Domain") -> None:
-    from csrl.views import words
+    from csrl.policies import words
 
     shared.check_output(output, *domain.files)
     model.save(output)

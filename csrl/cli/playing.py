@@ -6,8 +6,9 @@ import click
 
 from csrl.domains.domain import Domain
 from csrl.domains.duel import Duel
+from csrl.policies import words
 from csrl.policies.model import Model
-from csrl.views import text, words
+from csrl.views import text
 
 
 def play_with(model: Model, domain: Domain, seed: int) -> None:

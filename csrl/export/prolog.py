@@ -7,10 +7,10 @@ from csrl.logic.literals import LEGAL
 from csrl.logic.plan import needed_roots
 from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
+from csrl.policies import words
 from csrl.policies.model import Model, Origin
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Leaf, Tree
-from csrl.views import words
 
 REVEAL = """\
 % Tests and their helpers need not be exported.

@@ -7,8 +7,8 @@ from typing import Any
 from scipy.special import betaincinv
 
 from csrl.common.statistics import margin
+from csrl.policies import words
 from csrl.sweeps.references import figures_for
-from csrl.views import words
 
 FOOTNOTE = (
     "Means over seeds, with 95% intervals: over the seeds, or for one seed over its episodes."

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Split, Tree
-from csrl.views import words
 
 PAID = ', style="filled,bold", fillcolor="#ffe2b8"'
 END = ', style="filled,rounded", fillcolor="#eeeeee"'

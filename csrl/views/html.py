@@ -4,9 +4,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.tree import Leaf, Split, Tree
-from csrl.views import text, words
+from csrl.views import text
 from csrl.views.figures import Point, chart
 
 OPEN_NODES = 40

@@ -6,8 +6,8 @@ from typing import Any
 from csrl.common.statistics import margin
 from csrl.domains.report import Report
 from csrl.evaluation.episodes import Evaluation
+from csrl.policies.words import count, number, percent
 from csrl.views.tables import table
-from csrl.views.words import count, number, percent
 
 
 def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from csrl.policies import words
 from csrl.policies.explanation import ActionPath, Explanation
 from csrl.policies.model import Model, Policy
 from csrl.policies.rules import Rule, RuleList
 from csrl.policies.tree import Split, Tree
-from csrl.views import words
 from csrl.views.tables import table
 
 INDENT = "    "

@@ -1,4 +1,4 @@
-"""Figures and phrases that all the views share."""
+"""Figures and phrases that the views and the exports share."""
 
 from csrl.logic.literals import LEGAL, TRUE
 from csrl.policies.model import Model
