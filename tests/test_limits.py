@@ -46,7 +46,8 @@ def test_the_time_limit_stops_whatever_blocks(write):
         "t(_) :- thread_get_message(_)." + test: f":{LINE}: test t did not finish within 10",
         "t(_) :- shell('sleep 1000')." + test: ": .*did not finish within 10 seconds",
         "t(_) :- sig_atomic(sleep(1000))." + test: ": .*could not be interrupted",
-        ":- sleep(1000).": f":{LINE}: loading did not finish",
+        # Loading is allowed 60 seconds. The directive sees that it is, and shortens the wait.
+        ":- flag(csrl_patience, 60, 5), sleep(1000).": f":{LINE}: loading did not finish",
     }
 
     def refuse(number, text, message):
