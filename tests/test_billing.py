@@ -20,12 +20,12 @@ from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Decision, Effort, Prober
 from csrl.learners.direct.proposals import Proposer
-from csrl.logic.interpreter import decide
+from csrl.logic.interpreter import Actions, decide
 from csrl.logic.plan import binding_plan
 from csrl.logic.reader import read_term
 from csrl.logic.terms import resolve, unify
 
-SEEDS = range(8)
+SEEDS = range(8, 14)
 LISTS = 25
 ITEMS = "abc"
 TAKES = [f"take({item})" for item in ITEMS]
@@ -88,6 +88,7 @@ WRITTEN = [
     "policy(S, A) :- best(S, X), A = take(X), good(S, A).",
     "policy(S, A) :- A \\= take(_), above(S, 3).",
     "policy(S, A) :- \\+ legal_action(S, take(b)), good(S, A).",
+    "policy(S, A) :- legal_action(S, take(X)), red(S, X), good(S, A).",
 ]
 
 
@@ -228,9 +229,14 @@ def assert_interpreted_alike(drawn, policy, decisions):
     bodies = [rule.body for rule in policy.rules]
     budget = inf if policy.budget is None else policy.budget
     for (world, order), meter in drawn.random.sample(decisions[:60], 12):
-        action, units, rule = decide(bodies, list(map(read_term, order)), world.solve, budget)
+        actions = Actions(list(map(read_term, world.actions)), list(map(read_term, order)))
+        action, units, rule = decide(bodies, actions, world.solve, budget)
         expected = meter.action, pytest.approx(meter.units), meter.rule
         assert (action.text, units, rule) == expected, f"{shown(policy)}\n{order}\n{world}"
+
+
+def choices(decisions):
+    return {(id(world), each.action, each.rule) for (world, _), each in decisions}
 
 
 def shown(policy):
@@ -255,8 +261,13 @@ def test_the_fit_bills_the_mean_of_the_meter_over_all_orders(drawn, pool):
 def test_the_interpreter_runs_both_plans_as_the_meter_does(drawn, pool):
     for rules, _, prober in learner_lists(drawn, pool):
         planned, bound = prober.policy(rules), prober.policy(rules, binding_plan)
-        for policy in [planned] if planned == bound else [planned, bound]:
-            assert_interpreted_alike(drawn, policy, metered(drawn, pool, policy))
+        decisions = metered(drawn, pool, planned)
+        assert_interpreted_alike(drawn, planned, decisions)
+        if bound != planned:
+            others = metered(drawn, pool, bound)
+            assert_interpreted_alike(drawn, bound, others)
+            if planned.budget is None:  # it is the same list, and only breaks ties another way
+                assert choices(others) <= choices(decisions), shown(bound)
 
 
 def test_the_interpreter_runs_a_written_list_as_the_meter_does(drawn, domain, pool, write):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
-from csrl.logic.literals import Body, Kind, Literal
+from csrl.logic.literals import LEGAL, Body, Kind, Literal
 from csrl.logic.terms import ACTION, Bindings, Term, Variable, resolve, unify
 
 ROUNDING = 1e-12
@@ -21,6 +21,13 @@ class Choice(NamedTuple):
     units: float
     rule: int | None
     """The rule that decided, from 1."""
+
+
+class Actions(NamedTuple):
+    listed: Sequence[Term]
+    """In the domain's fixed order, which a goal about some other legal action follows."""
+    shuffled: Sequence[Term]
+    """In the order in which this decision tries them."""
 
 
 class UnaffordableError(Exception):
@@ -48,10 +55,8 @@ class Meter:
         return self._answers[call]
 
 
-def decide(
-    rules: Sequence[Body], actions: Sequence[Term], solve: Solve, budget: float = inf
-) -> Choice:
-    """The first rule that some action passes decides. Actions are tried in the order given."""
+def decide(rules: Sequence[Body], actions: Actions, solve: Solve, budget: float = inf) -> Choice:
+    """The first rule that some action passes decides."""
     meter = Meter(solve, budget)
     for number, body in enumerate(rules, 1):
         try:
@@ -59,11 +64,11 @@ def decide(
                 return Choice(resolve(ACTION, bindings), meter.units, number)
         except UnaffordableError:
             continue
-    return Choice(actions[0], meter.units, None)
+    return Choice(actions.shuffled[0], meter.units, None)
 
 
 def _prove(
-    body: Sequence[Literal], bindings: Bindings, actions: Sequence[Term], meter: Meter
+    body: Sequence[Literal], bindings: Bindings, actions: Actions, meter: Meter
 ) -> Iterator[Bindings]:
     if not body:
         yield bindings
@@ -74,7 +79,8 @@ def _prove(
         case Kind.TEST:
             proofs = (unify(goal, answer, bindings) for answer in meter.ask(literal, goal))
         case Kind.LEGAL:
-            proofs = (unify(goal.arguments[1], action, bindings) for action in actions)
+            order = actions.shuffled if literal.goal == LEGAL.goal else actions.listed
+            proofs = (unify(goal.arguments[1], action, bindings) for action in order)
         case Kind.COMPARISON:
             proofs = [_compare(goal, bindings)]
         case Kind.CONJUNCTION:
