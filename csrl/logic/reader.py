@@ -29,7 +29,7 @@ def _tokens(text: str) -> Iterator[str]:
         first, end = text[start], start + 1
         if first in "'\"`":
             while end < len(text) and text[end] != first:
-                end += 2 if text[end] == "\\" and not _ends_code(text, start, end) else 1
+                end = _after_escape(text, end + 1) if text[end] == "\\" else end + 1
             end += 1
         else:
             while end < len(text) and _sticks_to(first, text[end]):
@@ -38,14 +38,14 @@ def _tokens(text: str) -> Iterator[str]:
         start = end
 
 
-def _ends_code(text: str, start: int, backslash: int) -> bool:
-    r"""The backslash closes a character code, as the second one in '\x1\' does."""
-    _, escaped, code = text[start:backslash].rpartition("\\")
-    return bool(escaped and code) and all(digit in "x0123456789ABCDEF" for digit in code)
+def _after_escape(text: str, start: int) -> int:
+    r"""An escape is one character, as in '\n', or a code that a backslash ends, as in '\x1\'."""
+    is_code = text.startswith(tuple("x01234567"), start)
+    return max(text.find("\\", start) if is_code else start, start) + 1
 
 
 def _sticks_to(first: str, character: str) -> bool:
-    in_word = all(each.isalnum() or each == "_" for each in (first, character))
+    in_word = f"_{first}{character}".isidentifier()  # which allows combining accents too
     return in_word or (first in SYMBOLS and character in SYMBOLS)
 
 
