@@ -2,6 +2,10 @@
 
 A Prolog or CSV block under a line that ends in `name`: is saved under that name. Then each `sh`
 block runs, and each `python` block, in the order of the page.
+
+A `text` block holds lines that the block before it must print, in that order, with any others
+between them. In a line, `...` stands for any text. Spacing does not count, and a `%` comment at the
+end of a line may be left out.
 """
 
 import re
@@ -12,26 +16,53 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
-BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?```(\w*)\n(.*?)```", re.DOTALL)
+PROGRAMS = {"sh": ["bash", "-e"], "python": [sys.executable]}
+TUTORIALS = ["README", "docs/add-a-test", "docs/write-a-domain", "docs/python"]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", ["add-a-test", "write-a-domain", "python"])
-def test_a_tutorial_runs(tmp_path, monkeypatch, page):
+def first_missing(expected, printed):
+    """The first expected line that is not printed after those before it."""
+    remaining = (" ".join(line.split()) for line in printed.splitlines())
+    for line in filter(str.strip, expected.splitlines()):
+        pieces = " ".join(line.split()).split("...")
+        pattern = ".+".join(map(re.escape, pieces)) + "( % .*)?"
+        if not any(re.fullmatch(pattern, each) for each in remaining):
+            return line
+    return None
+
+
+@pytest.mark.parametrize(
+    ("expected", "missing"),
+    [
+        ("1. ship\n\nnet ... units", None),
+        ("1. ship % ... of decisions", None),
+        ("net 7 units\n1. ship", "1. ship"),
+        ("net 7", "net 7"),
+        ("net 8 units", "net 8 units"),
+    ],
+)
+def test_expected_lines_are_matched_whole_and_in_order(expected, missing):
+    assert first_missing(expected, " 1. ship   % 9% of decisions\nand\nnet  7 units") == missing
+
+
+@pytest.mark.parametrize("page", TUTORIALS)
+def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, page):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    ran = 0
-    for name, language, text in BLOCK.findall((ROOT / f"docs/{page}.md").read_text()):
+    blocks = BLOCK.findall((ROOT / f"{page}.md").read_text(encoding="utf-8"))
+    commands = [place for place, block in enumerate(blocks) if block[1] in PROGRAMS]
+    outputs = [place - 1 for place, block in enumerate(blocks) if block[1] == "text"]
+    assert commands and commands == outputs, "each example needs a text block after it"
+    for place, (name, language, text) in enumerate(blocks):
         if name:
-            (tmp_path / name).write_text(text)
-        elif language in ("sh", "python"):
-            program = ["bash", "-e"] if language == "sh" else [sys.executable]
-            done = subprocess.run(
-                [*program, "-c", text], cwd=tmp_path, capture_output=True, text=True
-            )
+            (tmp_path / name).write_text(text, encoding="utf-8")
+        elif language in PROGRAMS:
+            command = [*PROGRAMS[language], "-c", text]
+            done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
             assert done.returncode == 0, done.stderr
             assert "Warning" not in done.stderr
-            ran += 1
-    assert ran
+            assert first_missing(blocks[place + 1][2], done.stdout) is None, done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
