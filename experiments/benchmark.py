@@ -22,9 +22,14 @@ from river.tree import HoeffdingTreeRegressor
 import csrl
 from csrl.domains.domain import BACKENDS
 from csrl.domains.pool import WorkerPool
+from csrl.learners.direct.config import Config
+from csrl.learners.direct.features import single_tests
+from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.sampling import Sampler
 from csrl.learners.options import TGOptions
-from csrl.learners.tg.growth import TG, Bud
+from csrl.learners.tg.growth import TG, GrowingLeaf
+from csrl.logic.literals import Literal
+from csrl.logic.reader import read_term
 from csrl.policies.tree import Split
 
 GAME = pyspiel.load_game("connect_four")
@@ -54,16 +59,16 @@ def early_positions(count: int) -> list[list[int]]:
     while len(found) < count:
         moves = chance.choices(range(7), k=6)
         if len(set(moves)) > 1:
-            found[situation(moves)] = moves
+            found[board(moves)] = moves
     return list(found.values())
 
 
-def situation(moves: list[int]) -> str:
-    """A position and its moves, as probe/3 takes them."""
+def board(moves: list[int]) -> str:
+    """The position after some moves, as the domain's state."""
     sides = [0, 0]
     for ply, column in enumerate(moves):
         sides[ply % 2] |= 1 << 7 * column + moves[:ply].count(column)
-    return f"board({sides[0]},{sides[1]},playing)-[1,2,3,4,5,6,7]"
+    return f"board({sides[0]},{sides[1]},playing)"
 
 
 def openspiel_forced_wins(moves: list[int]) -> int:
@@ -76,17 +81,18 @@ def openspiel_forced_wins(moves: list[int]) -> int:
     return found
 
 
-def search() -> None:
-    positions = early_positions(1000)
+def search(count: int = 1000) -> None:
+    positions = early_positions(count)
+    goal = read_term("forcedWin(State,Action,3)")
+    states, query = list(map(board, positions)), (Literal(goal, goal),)
     times, answers = {}, {}
     for backend in BACKENDS:
-        with csrl.Domain("connect4", backend=backend) as domain:
-            query = domain.query_id(["forcedWin(State,Action,3)"])
-            domain.call("probe", [], [query])
+        with csrl.Domain("connect4", backend=backend) as domain, domain.borrow() as simulator:
+            simulator.probe([], [query], [])  # compiles the query
             start = time.perf_counter()
-            rows = domain.call("probe", list(map(situation, positions)), [query])
+            probes, _ = simulator.probe(states, [query], [])
             times[backend] = (time.perf_counter() - start) / len(positions)
-            answers[backend] = [wins for _, wins in rows]
+            answers[backend] = [int.from_bytes(probe.sets, sys.byteorder) for probe in probes]
     start = time.perf_counter()
     theirs = list(map(openspiel_forced_wins, positions[:100]))
     times["OpenSpiel"] = (time.perf_counter() - start) / len(theirs)
@@ -100,7 +106,7 @@ def training() -> None:
     for backend, games in zip(BACKENDS, (1000, 300), strict=True):
         with csrl.Domain("connect4", backend=backend) as domain:
             marks: list[float] = [time.perf_counter()]
-            csrl.train(domain, episodes=games, progress=partial(_mark, marks))
+            csrl.train(domain, "tg", episodes=games, progress=partial(_mark, marks))
         print(f"TG training, {backend}: {games / (marks[-1] - marks[0]):,.0f} games a second")
 
 
@@ -111,13 +117,13 @@ def _mark(marks: list[float], *_: object) -> None:
 def skipping() -> None:
     """What TG saves by not running the tests that cost more than a leaf's whole deviation."""
 
-    def everything(tg: TG, bud: Bud, deviation: float) -> object:
-        return bud.units >= 0
+    def everything(tg: TG, leaf: GrowingLeaf, deviation: float) -> object:
+        return leaf.units >= 0
 
     def measure() -> tuple[float, float]:
         with csrl.Domain("connect4", backend="prolog") as domain:
             start = time.perf_counter()
-            units = csrl.train(domain, cost=0.01, episodes=500).training.units
+            units = csrl.train(domain, "tg", cost=0.01, episodes=500).training.units
             return units, time.perf_counter() - start
 
     units, spent = measure()
@@ -127,18 +133,21 @@ def skipping() -> None:
     print(f"skipping dear tests at cost 0.01, in Prolog: {shares}")
 
 
-def river() -> None:
+def river(steps: int = 50_000) -> None:
     """The same examples for both: the paper's 27 tests on a move, and its return in a rollout."""
     model, domain = csrl.open_model("search1", "connect4")
-    with domain, WorkerPool(domain) as pool:
-        sampler = Sampler(pool)
-        table = sampler.table([sampler.sample(model.policy, 500, [0, 1, 0, 0, 1], 0)])
-    names = [feature.goals[0] for feature in sampler.features]
+    with domain, domain.borrow() as simulator, WorkerPool(simulator) as pool:
+        prober = Prober(pool, single_tests(domain.bias), Config(), Effort())
+        batch = Sampler(prober, 10).sample(model.policy, steps, steps, steps, 0)
+        table = prober.table(batch.decisions, batch.episodes)
+    names = [feature.test.goal.text for feature in table.features]
+    holds, widths = table.answers.sets[:, ::2], table.answers.widths
     examples = [
-        (dict(zip(names, (table.sets[row, ::2] >> move & 1).tolist(), strict=True)), values[move])
-        for row, values in zip(table.situations, table.values.tolist(), strict=True)
-        for move in range(int(table.legal[row]).bit_length())
+        (dict(zip(names, (holds[row] >> move & 1).tolist(), strict=True)), values[move])
+        for row, values in zip(table.observations, table.values.tolist(), strict=True)
+        for move in range(widths[row])
     ]
+    random.Random(0).shuffle(examples)  # the table is sorted by its answers
     tg, theirs = TG(domain.bias, 0.0, TGOptions()), HoeffdingTreeRegressor(leaf_prediction="mean")
     asked = {0: names}
 
@@ -146,10 +155,10 @@ def river() -> None:
         for answers, target in examples:
             index = 0
             while isinstance(node := tg.tree.nodes[index], Split):
-                index = node.yes if answers[node.test.goal] else node.no
+                index = node.yes if answers[node.test.goal.text] else node.no
             tg.add(index, [answers[name] for name in asked[index]], target)
             for leaf in tg.grow(index):
-                asked[leaf] = [goals[-1] for goals in tg.queries(leaf)]
+                asked[leaf] = [body[-1].goal.text for body in tg.queries(leaf)]
 
     def feed_river() -> None:
         for answers, target in examples:
@@ -160,7 +169,13 @@ def river() -> None:
 
 
 def sweep(seeds: int, episodes: int, jobs: int) -> float:
-    text = f'domain = "connect4"\nseeds = {seeds}\nepisodes = {episodes}\ntest_episodes = 100'
+    text = f"""
+        domain = "connect4"
+        learner = "tg"
+        seeds = {seeds}
+        episodes = {episodes}
+        test_episodes = 100
+    """
     with TemporaryDirectory() as folder:
         (experiment := Path(folder, "sweep.toml")).write_text(text)
         return seconds(lambda: csrl.run(experiment, Path(folder, "results"), jobs=jobs))
@@ -175,11 +190,11 @@ def scaling() -> None:
 
     def episodes(count: int) -> float:
         with csrl.Domain("connect4") as domain:
-            return seconds(partial(csrl.train, domain, episodes=count))
+            return seconds(partial(csrl.train, domain, "tg", episodes=count))
 
     def tests(count: int) -> float:
         with csrl.Domain(path, settings={"tests": count}) as domain:
-            return seconds(partial(csrl.train, domain, cost=0))
+            return seconds(partial(csrl.train, domain, "tg", cost=0))
 
     report("episodes", 1000, episodes)
     with TemporaryDirectory() as folder:
@@ -205,7 +220,7 @@ def memory(games: int = 100_000) -> None:
 
     for backend in BACKENDS:
         with csrl.Domain("connect4", backend=backend) as domain:
-            csrl.train(domain, cost=1, episodes=games, progress=partial(note, backend))
+            csrl.train(domain, "tg", cost=1, episodes=games, progress=partial(note, backend))
 
 
 PARTS = {part.__name__: part for part in (search, training, skipping, river, scaling, jobs, memory)}
