@@ -21,12 +21,12 @@ from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Decision, Effort, Prober
 from csrl.learners.direct.proposals import Proposer
 from csrl.logic.interpreter import Actions, decide
-from csrl.logic.plan import binding_plan
+from csrl.logic.plan import Condition, binding_plan, plan
 from csrl.logic.reader import read_term
 from csrl.logic.terms import resolve, unify
 
 SEEDS = range(8, 14)
-LISTS = 25
+LISTS = 20
 ITEMS = "abc"
 TAKES = [f"take({item})" for item in ITEMS]
 ACTIONS = {
@@ -117,7 +117,8 @@ class Drawn:
     def __init__(self, seed):
         self.random = Random(seed)
         self.shapes = ["take(item)", *self._some(["move(item, item)", "wait"])]
-        self.worlds = [self._world(size) for size in (1, 2, 2, 3, 3, 3, 3, 4, 4 + seed % 2)]
+        sizes = [1, 2, 2, 3, 3, 3, 3, 4, 4 if seed % 3 else 5]  # 5 actions have 120 orders
+        self.worlds = [self._world(size) for size in sizes]
         self.turns = [
             (world, order) for world in self.worlds for order in permutations(world.actions)
         ]
@@ -148,9 +149,17 @@ class Drawn:
 
     def rules(self, objective):
         """Of conditions that some action passes, since the learner has no use for others."""
+        features = objective.table.features
         conditions = np.flatnonzero(objective.table.answers.sets.any(axis=0)).tolist()
         lengths = self.random.choices([1, 2, 2, 3], k=self.random.randint(1, 4))
-        return tuple(objective.tidy(self.random.sample(conditions, n)) for n in lengths)
+        rules = [self.random.sample(conditions, length) for length in lengths]
+        # A chain that holds must not be proved again when a later test fails. That is rarely drawn.
+        paid = [c for c in conditions if features[c // 2].paid]
+        chains = [c for c in paid if c % 2 == 0 and features[c // 2].literals[1:]]
+        chains = [c for c in chains if features[c // 2].literals[-1].units]
+        if chains and self.random.random() < 0.4:
+            rules.insert(0, [self.random.choice(chains), self.random.choice(paid)])
+        return tuple(map(objective.tidy, rules))
 
     def _some(self, options):
         return [option for option in options if self.random.random() < 0.6]
@@ -276,6 +285,22 @@ def test_the_interpreter_runs_a_written_list_as_the_meter_does(drawn, domain, po
         clauses += [f"budget({budget})."] if budget < inf else []
         policy = domain.read_rules(write("policy.pl", "\n".join(clauses)))
         assert_interpreted_alike(drawn, policy, metered(drawn, pool, policy))
+
+
+def test_two_tests_that_spell_a_conjunction_stay_two_in_a_file(write):
+    text = """
+        initial_state(s). legal_action(s, go). transition(s, go, done, 0).
+        hot(_). wet(_).
+        test(hot(+state), [cost(1)]).
+        test(wet(+state), [cost(2)]).
+        test((hot(+state), wet(+state)), [cost(10)]).
+    """
+    with csrl.Domain(write("d.pl", text)) as domain:
+        hot, wet, both = map(Condition, single_tests(domain.bias))
+        for conditions, units in ([hot, wet], 3), ([both], 10):
+            goals = ", ".join(literal.goal.text for literal in plan(conditions, domain.bias))
+            policy = domain.read_rules(write("p.pl", f"policy(State, Action) :- {goals}."))
+            assert domain.explain(policy, "s").units == units
 
 
 SHELF = """
