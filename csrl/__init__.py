@@ -4,26 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from csrl.common.errors import CsrlError
-    from csrl.domains.domain import Domain
-    from csrl.domains.opening import open_model
-    from csrl.evaluation.episodes import evaluate
-    from csrl.learners.training import revise, train
-    from csrl.policies.model import Model
-    from csrl.sweeps.run import run
-    from csrl.views import show
-
-__all__ = [
-    "CsrlError",
-    "Domain",
-    "Model",
-    "evaluate",
-    "open_model",
-    "revise",
-    "run",
-    "show",
-    "train",
-]
+    from csrl.common.errors import CsrlError as CsrlError
+    from csrl.domains.domain import Domain as Domain
+    from csrl.domains.opening import open_model as open_model
+    from csrl.evaluation.episodes import evaluate as evaluate
+    from csrl.learners.training import revise as revise
+    from csrl.learners.training import train as train
+    from csrl.policies.model import Model as Model
+    from csrl.sweeps.run import run as run
+    from csrl.views import show as show
 
 # Imported on first use, so that --help and each Prolog process start quickly.
 _HOMES = {
@@ -37,6 +26,7 @@ _HOMES = {
     "show": "views",
     "train": "learners.training",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """Open a model or a policy file together with the domain that runs it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +57,8 @@ def set_for(domain: Domain, model: Model) -> Iterator[Domain]:
     check_type("the model", model, Model, "a csrl.Model")
     _report_changes(domain, model.origin, "the model")
     fitted = domain.with_stored(model.origin.settings)
-    try:
+    with nullcontext() if fitted is domain else fitted:
         yield fitted
-    finally:
-        if fitted is not domain:
-            fitted.close()
 
 
 def open_models(names: Sequence[str], **options: Any) -> list[tuple[Model, Domain]]:

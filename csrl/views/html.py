@@ -1,12 +1,13 @@
 """A model as one page that works offline."""
 
+from collections import Counter
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from csrl.policies import words
 from csrl.policies.model import Model
-from csrl.policies.tree import Leaf, Split, Tree
+from csrl.policies.tree import Leaf, Tree
 from csrl.views import text
 from csrl.views.figures import Point, chart
 
@@ -39,6 +40,7 @@ def _spines(tree: Tree) -> list[dict[str, Any]]:
     """A spine follows the no-edges down to a leaf, and each yes-edge starts another."""
     spines: dict[int, list[dict[str, Any]]] = {}
     sizes: dict[int, int] = {}
+    paid = Counter[int]()  # the paid tests at each node and below it
     for index, node in reversed(list(enumerate(tree.nodes))):
         if isinstance(node, Leaf):
             spines[index], sizes[index] = [{"index": index, "leaf": node}], 1
@@ -49,18 +51,10 @@ def _spines(tree: Tree) -> list[dict[str, Any]]:
             "split": node,
             "branch": branch,
             "size": sizes[node.yes],
-            "paid": _paid(tree, node.yes),
+            "paid": paid[node.yes],
             "open": len(tree.nodes) <= OPEN_NODES,
         }
         spines[index] = [entry, *spines.pop(node.no)]
         sizes[index] = 1 + sizes[node.yes] + sizes[node.no]
+        paid[index] = (node.units > 0) + paid[node.yes] + paid[node.no]
     return spines[0]
-
-
-def _paid(tree: Tree, top: int) -> int:
-    """How many paid tests a folded branch hides."""
-    below = [top]
-    for index in below:
-        if isinstance(node := tree.nodes[index], Split):
-            below += [node.yes, node.no]
-    return sum(isinstance(node := tree.nodes[i], Split) and node.units > 0 for i in below)

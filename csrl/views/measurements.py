@@ -1,6 +1,6 @@
 """Evaluations and checks, as plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from csrl.common.statistics import margin
@@ -45,14 +45,12 @@ def _gap(gap: dict[str, Any] | None, scale: float) -> str:
     return f"{scale * gap['difference']:+.3g} ({low} to {high})"
 
 
-def _usage(seen: Evaluation) -> list[list[str]]:
+def _usage(seen: Evaluation) -> Iterator[list[str]]:
     calls = seen.shares("calls")
-    tests = [
-        [name, percent(share), number(calls[name])] for name, share in seen.shares("test").items()
-    ]
-    return tests + [
-        [f"key {name}", percent(share), "-"] for name, share in seen.shares("key").items()
-    ]
+    for name, share in seen.shares("test").items():
+        yield [name, percent(share), number(calls[name])]
+    for name, share in seen.shares("key").items():
+        yield [f"key {name}", percent(share), "-"]
 
 
 def check_report(report: Report) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from csrl.policies import words
 from csrl.policies.explanation import ActionPath, Explanation
@@ -78,20 +79,16 @@ def explanation(policy: Policy, decision: Explanation, cost: float) -> str:
 
 def _path(tree: Tree, path: ActionPath) -> Iterator[str]:
     """A line for each test that held, and one for each run of tests that did not."""
-    failed: list[str] = []
-    for visit in path.nodes:
-        node = tree.nodes[visit.node]
-        assert isinstance(node, Split)
-        if not visit.holds:
-            failed.append(node.test.label.text)
+    labels = {
+        i: node.test.label.text for i, node in enumerate(tree.nodes) if isinstance(node, Split)
+    }
+    for holds, visits in groupby(path.nodes, lambda visit: visit.holds):
+        if not holds:
+            yield "no:  " + ", ".join(labels[visit.node] for visit in visits)
             continue
-        if failed:
-            yield "no:  " + ", ".join(failed)
-            failed = []
-        bindings = ", ".join(f"{name} = {value}" for name, value in visit.bindings.items())
-        yield f"yes: {node.test.label}" + (f"  with {bindings}" if bindings else "")
-    if failed:
-        yield "no:  " + ", ".join(failed)
+        for visit in visits:
+            bindings = ", ".join(f"{name} = {value}" for name, value in visit.bindings.items())
+            yield f"yes: {labels[visit.node]}" + (f"  with {bindings}" if bindings else "")
 
 
 def choice(policy: Policy, decision: Explanation) -> str:

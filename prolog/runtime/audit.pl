@@ -67,25 +67,16 @@ sample_of(Most, List, Sample) :-
 
 checked_actions(State, Actions) :-
     actions(guarded, State, Actions),
-    predicate_location(csrl_domain:legal_action(_, _), Location),
-    brief(State, Text),
     (   actions(guarded, State, Actions)
     ->  true
-    ;   complain(Location, 'legal_action/2 changes its answer. The call was legal_action(~w,_)',
-                 [Text])
+    ;   breach(legal_action(State, _), 'changes its answer.', [])
     ),
     forall(( member(Action, Actions), \+ is_legal(guarded, State, Action) ),
-           complain(Location, 'legal_action/2 lists an action, but fails when given it. \c
-                               The call was legal_action(~w,~q)', [Text, Action])),
-    forall(( member(Action, Actions), \+ action_shape(Action) ), undeclared(Text, Action)).
-
-undeclared(StateText, Action) :-
-    (   action_types(_, Location)
-    ->  reserved(action/1, Hint),
-        complain(Location, 'legal_action/2 gives an action that no action/1 declares. ~w \c
-                            The call was legal_action(~w,~q)', [Hint, StateText, Action])
-    ;   true
-    ).
+           breach(legal_action(State, Action), 'lists an action, but fails when given it.', [])),
+    reserved(action/1, Hint),
+    forall(( member(Action, Actions), \+ action_shape(Action), action_types(_, Location) ),
+           complain_of_call(Location, 'legal_action/2 gives an action that no action/1 \c
+                                       declares. ~w', [Hint], legal_action(State, Action))).
 
 audit_query(Situations, Query, Answers) :-
     (   noting(maplist(audit_state(Query), Situations, Nested))
@@ -110,14 +101,12 @@ repeat_call(State, Key-call(Id, _, _, Before, Seconds-Inferences)) :-
     term_variables(Goal, Outputs),
     solutions(guarded, Id, Module:Goal, Outputs, Now, _),
     mode_source(Id, Location, Name),
-    brief(Goal, Call),
     (   maplist(msort, Now, Same),          % the outputs may be listed in another order
         maplist(msort, Before, Same)
     ->  % The first call may have had to load a library.
         ( warm(Id) -> assertz(measured(Id, Seconds, Inferences)) ; assertz(warm(Id)) )
-    ;   complain(Location, '~w ~w changes its answer when asked again. Keep all that changes in \c
-                            the state. The call was ~w',
-                 [Kind, Name, Call])
+    ;   complain_of_call(Location, '~w ~w changes its answer when asked again. Keep all that \c
+                                    changes in the state.', [Kind, Name], Goal)
     ).
 
 with_state(State, '$state', State).

@@ -12,6 +12,7 @@
             typed_state/2,              % +Text, -State
             drawing/2,                  % +State, -Text
             domain_call/2,              % +Guard, +Goal
+            breach/3,                   % +Goal, +Format, +Args
             amount/1                    % @Term
           ]).
 :- use_module(library(apply)).
@@ -107,12 +108,12 @@ domain_call(guarded, Goal) :-
     functor(Goal, Name, Arity),
     guarded(csrl_domain:Goal, blame(defined(csrl_domain:Goal), Name/Arity, Goal)).
 
+%!  breach(+Goal, +Format, +Args)
+%   Complain that this call of a domain's predicate broke the contract.
 breach(Goal, Format, Args) :-
     functor(Goal, Name, Arity),
     predicate_location(csrl_domain:Goal, Location),
-    format(string(Cause), Format, Args),
-    brief(Goal, Call),
-    complain(Location, '~q ~w The call was ~w', [Name/Arity, Cause, Call]).
+    complain_of_call(Location, '~q ~@', [Name/Arity, format(Format, Args)], Goal).
 
 %!  start(+Guard, -State) is det.
 start(Guard, State) :-

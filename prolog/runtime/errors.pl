@@ -1,6 +1,7 @@
 :- module(csrl_errors,
           [ complain/3,                 % +Location, +Format, +Args
             complain_unknown/5,         % +Location, +Format, +Args, +Name, +Known
+            complain_of_call/4,         % +Location, +Format, +Args, +Call
             location_text/2,            % +Location, -Text
             predicate_location/2,       % +Head, -Location
             describe_exception/2,       % +Exception, -Text
@@ -30,6 +31,12 @@ complain_unknown(Location, Format, Args, Name, Known) :-
     ),
     maplist(plain_text, [Name|Known], [NameText|KnownTexts]),
     throw(csrl_error(Message, NameText, KnownTexts)).
+
+%!  complain_of_call(+Location, +Format, +Args, +Call)
+%   As complain/3, and show the call of the user's predicate that went wrong.
+complain_of_call(Location, Format, Args, Call) :-
+    brief(Call, Text),
+    complain(Location, '~@ The call was ~w', [format(Format, Args), Text]).
 
 plain_text(Term, Text) :-
     format(string(Text), '~w', [Term]).

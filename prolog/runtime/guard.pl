@@ -4,6 +4,7 @@
             attempt/2,                  % -Guard, :Goal
             guarded_load/1,             % :Goal
             drew_nothing/2,             % +Guard, +Random
+            measured/2,                 % :Goal, -Spent
             inferences_from_now/2,      % +Count, -Deadline
             before/1                    % +Deadline
           ]).
@@ -20,7 +21,7 @@ goes wrong is the episode played again, from the same random state, with Guard =
 `guarded`: then each call has a limit of its own, and an error names the call.
 */
 
-:- meta_predicate start_guard(+, 1), guarded(0, +), guarded_load(0), attempt(-, 0).
+:- meta_predicate start_guard(+, 1), guarded(0, +), guarded_load(0), attempt(-, 0), measured(0, -).
 :- dynamic inference_limit/1, always_guarded/0, legal_action_draws/0.
 
 %!  start_guard(+InferenceLimit, :GiveUp) is det.
@@ -59,8 +60,7 @@ blame(blame(Source, Subject, Call), Exception) :-
     ;   Location = Source
     ),
     explain_stop(Exception, Cause),
-    brief(Call, Text),
-    complain(Location, '~w ~w The call was ~w', [Subject, Cause, Text]).
+    complain_of_call(Location, '~w ~w', [Subject, Cause], Call).
 
 explain_stop(csrl_limit(Amount, Unit), Cause) :-
     !,
@@ -128,6 +128,17 @@ trim_tables :-
     ->  abolish_all_tables
     ;   true
     ).
+
+%!  measured(:Goal, -Spent) is nondet.
+%   Spent is the Seconds-Inferences that Goal took.
+measured(Goal, Seconds-Inferences) :-
+    get_time(Start),
+    statistics(inferences, Before),
+    call(Goal),
+    statistics(inferences, After),
+    get_time(End),
+    Seconds is End - Start,
+    Inferences is After - Before - 2.           % less the measuring's own
 
 %!  inferences_from_now(+Count, -Deadline) is det.
 %!  before(+Deadline) is semidet.

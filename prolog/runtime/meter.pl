@@ -151,23 +151,14 @@ solutions(guarded, Id, Goal, Outputs, Solutions, Spent) :-
     ( Call \= (_, _), predicate_location(Goal, File:Line) -> Where = File:Line ; Where = Declared ),
     string_concat("test ", Name, Subject),
     random_property(state(Random)),
-    guarded(measured(Goal, Outputs, Solutions, Spent), blame(Where, Subject, Call)),
+    guarded(measured(solutions(unguarded, Id, Goal, Outputs, Solutions, _), Spent),
+            blame(Where, Subject, Call)),
     (   random_property(state(Random))
     ->  true
-    ;   brief(Call, Text),
-        complain(Declared, '~w changes its answer, or draws random numbers. Draw a reading in \c
-                            transition/4 and keep it in the state. The call was ~w',
-                 [Subject, Text])
+    ;   complain_of_call(Declared, '~w changes its answer, or draws random numbers. Draw a \c
+                                    reading in transition/4 and keep it in the state.',
+                         [Subject], Call)
     ).
-
-measured(Goal, Outputs, Solutions, Seconds-Inferences) :-
-    get_time(Start),
-    statistics(inferences, Before),
-    solutions(unguarded, _, Goal, Outputs, Solutions, _),
-    statistics(inferences, After),
-    get_time(End),
-    Seconds is End - Start,
-    Inferences is After - Before - 2.           % less the measuring's own
 
 %!  meter_calls(+Meter, -Calls) is det.
 %   Key-call(Id, Shown, Units, Solutions, Spent) for each call of a guarded

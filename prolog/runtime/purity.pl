@@ -11,6 +11,7 @@
 :- use_module(bias).
 :- use_module(contract).
 :- use_module(errors).
+:- use_module(guard).
 :- use_module(load).
 :- use_module(meter).
 :- use_module(streams).
@@ -160,12 +161,8 @@ fill(_, _, Values, Places, in(Value, Type, Part)) :-
 
 note(Account, Call, Answer) :-
     random_property(state(Random)),
-    get_time(Start),
-    statistics(inferences, Before),
-    answer(Call, Found, After),
-    statistics(inferences, Now),
-    get_time(End),
-    spend(Account, Now - Before, End - Start),
+    measured(answer(Call, Found, After), Seconds-Inferences),
+    spend(Account, Inferences, Seconds),
     assertz(noted(Call, Random, Found, After)),
     Answer = Found.
 
@@ -212,10 +209,9 @@ replay(entry(Call, Random, Before, After)) :-
         same_answer(Call, Before, Now)
     ->  true
     ;   culprit(Call, Location, Subject, Goal),
-        brief(Goal, Text),
-        complain(Location, '~w changes its answer after other calls. Keep all that changes in the \c
-                            state, not in the database or a global variable. The call was ~w',
-                 [Subject, Text])
+        complain_of_call(Location, '~w changes its answer after other calls. Keep all that \c
+                                    changes in the state, not in the database or a global \c
+                                    variable.', [Subject], Goal)
     ).
 
 % A cache or a table may list a test's solutions in another order.

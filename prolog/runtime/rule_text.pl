@@ -66,38 +66,30 @@ read_items(In, File, Items) :-
     (   Term == end_of_file
     ->  Items = []
     ;   stream_position_data(line_count, Position, Line),
-        catch(item(Term, Names, Item), csrl_error(Message, Name, Known),
+        catch(( nonvar(Term), item(Term, Names, Item) -> true ; out_of_place(Term) ),
+              csrl_error(Message, Name, Known),
               complain_unknown(File:Line, '~w', [Message], Name, Known)),
         Items = [Item|Later],
         read_items(In, File, Later)
     ).
 
-item(Term, _, skipped) :-
-    subsumes_term((:- _), Term),
-    Term = (:- Directive),
+item((:- Directive), _, skipped) :-
     callable(Directive),
     functor(Directive, Name, _),
     memberchk(Name, [module, use_module, ensure_loaded, encoding,
                      discontiguous, forall]),
     !.
-item(Term, _, skipped) :-
-    subsumes_term(policy_cost(_), Term),
-    Term = policy_cost(Cost),
+item(policy_cost(Cost), _, skipped) :-
     !,
     ( amount(Cost) -> true ; complain(nowhere, 'the cost must be a number, 0 or more.', []) ).
-item(Term, _, skipped) :-
-    subsumes_term(policy_setting(_, _), Term),
-    Term = policy_setting(Name, _),
+item(policy_setting(Name, _), _, skipped) :-
     !,
     ( atom(Name) -> true ; complain(nowhere, 'write policy_setting(name, Value).', []) ).
-item(Term, _, budget(Units)) :-
-    subsumes_term(budget(_), Term),
-    Term = budget(Amount),
+item(budget(Amount), _, budget(Units)) :-
     !,
     ( amount(Amount) -> true ; complain(nowhere, 'the budget must be a number, 0 or more.', []) ),
     Units is float(Amount).
 item(Term, Names, rule(Described)) :-
-    nonvar(Term),
     ( Term = (Head :- Body) -> true ; Head = Term, Body = true ),
     subsumes_term(policy(_, _), Head),
     Head = policy(State, Action),
@@ -116,7 +108,8 @@ item(Term, Names, rule(Described)) :-
     ),
     rule_steps(Goals, Steps),
     maplist(describe_step, Steps, Described).
-item(Term, _, _) :-
+
+out_of_place(Term) :-
     brief(Term, Text),
     complain(nowhere, 'a policy file holds only policy(State, Action) clauses, not ~w. \c
                        Helpers belong in a tests file.', [Text]).
