@@ -3,6 +3,7 @@
 import math
 import os
 import reprlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,9 +37,14 @@ def check_whole(name: str, value: object, least: int | None = None) -> int:
     return int(value)
 
 
-def check_jobs(jobs: object) -> int | None:
-    """None stands for all cores."""
-    return None if jobs is None else check_whole("jobs", jobs, 1)
+def check_run(seed: object, jobs: object, progress: object) -> tuple[int, int | None]:
+    """The arguments that every long job takes. Gives the seed and the jobs, None for all cores."""
+    check_type("progress", progress, Callable, "a function")
+    return check_whole("seed", seed), None if jobs is None else check_whole("jobs", jobs, 1)
+
+
+def check_flag(name: str, value: bool) -> bool:
+    return check_type(name, value, bool, "True or False")
 
 
 def check_type(name: str, value: Kind, kind: Any, described: str) -> Kind:

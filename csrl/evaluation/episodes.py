@@ -1,13 +1,12 @@
 """Measure a policy on fresh episodes."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from csrl.common.arguments import check_cost, check_jobs, check_type, check_whole
+from csrl.common.arguments import check_cost, check_run, check_type, check_whole
 from csrl.common.errors import CsrlError
 from csrl.common.progress import Progress, silent
 from csrl.common.seeds import derive
@@ -128,9 +127,9 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """Play episodes that no training has seen. One seed gives every model the same ones."""
-    episodes, seed = check_whole("episodes", episodes, 1), check_whole("seed", seed)
-    cost, jobs = None if cost is None else check_cost(cost), check_jobs(jobs)
-    check_type("progress", progress, Callable, "a function")
+    seed, jobs = check_run(seed, jobs, progress)
+    episodes = check_whole("episodes", episodes, 1)
+    cost = None if cost is None else check_cost(cost)
     with set_for(domain, model) as fitted:
         price = check_cost(model.cost) if cost is None else cost
         fitted.vet()

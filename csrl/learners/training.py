@@ -1,13 +1,12 @@
 """Train or revise a policy, and wrap it in a model."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 from typing import Any
 
 import msgspec
 
-from csrl.common.arguments import check_cost, check_jobs, check_type, check_whole
+from csrl.common.arguments import check_cost, check_flag, check_run, check_type
 from csrl.common.progress import Progress, silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import margin
@@ -48,7 +47,8 @@ def train(
     check_type("the domain", domain, Domain, "a csrl.Domain")
     chosen = learner_options(learner, options)
     price = check_cost(domain.facts.default_cost if cost is None else cost)
-    seed, jobs, with_episode = _check_run(seed, jobs, with_episode, progress)
+    seed, jobs = check_run(seed, jobs, progress)
+    with_episode = check_flag("with_episode", with_episode)
     training = Training(str(learner), seed, msgspec.structs.asdict(chosen))
     policy: Policy
     _check_domain(domain)
@@ -76,7 +76,8 @@ def revise(
     options.setdefault("budget", model.policy.budget)
     chosen = learner_options("direct", options)
     price = check_cost(cost)
-    seed, jobs, with_episode = _check_run(seed, jobs, with_episode, progress)
+    seed, jobs = check_run(seed, jobs, progress)
+    with_episode = check_flag("with_episode", with_episode)
     training = Training("revise", seed, msgspec.structs.asdict(chosen))
     with set_for(domain, model) as fitted:
         _check_domain(fitted)
@@ -100,14 +101,6 @@ def _learn_rules(
     }
     config = replace(Config(cost, seed=training.seed), **given)
     return learn_rules(simulator, jobs, config, training, progress, teacher)
-
-
-def _check_run(
-    seed: int, jobs: int | None, with_episode: bool, progress: Progress
-) -> tuple[int, int | None, bool]:
-    check_type("progress", progress, Callable, "a function")
-    asked = check_type("with_episode", with_episode, bool, "True or False")
-    return check_whole("seed", seed), check_jobs(jobs), asked
 
 
 def _check_domain(domain: Domain) -> None:

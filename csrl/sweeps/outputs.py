@@ -24,9 +24,9 @@ LEDGER = ".csrl-outputs"
 """The digests of the outputs that csrl wrote."""
 
 
-def check_outputs(folder: Folder, inputs: Iterable[Path]) -> None:
+def check_outputs(folder: Folder, inputs: Iterable[str]) -> None:
     """Refuse a folder in which writing would replace an input, or a file of the user's."""
-    files = [file for file in set(inputs) if file.is_file()]
+    files = [file for file in map(Path, set(inputs)) if file.is_absolute() and file.is_file()]
     for path in _present(folder):
         if any(path.samefile(file) for file in files):
             problem = "is an input of the experiment"

@@ -62,8 +62,7 @@ class Results:
                 curves[path] = model.training.curve
         report = report_files(self.experiment, self.groups, curves, self.failures)
         # The runs may have taken hours, and have read more than was known at the start.
-        read = (Path(path) for _, record in self.finished for path in record.digests)
-        check_outputs(self.folder, filter(Path.is_absolute, read))
+        check_outputs(self.folder, (path for _, record in self.finished for path in record.digests))
         write_outputs(self.folder, {"results.csv": _csv(self.rows), **report})
 
 

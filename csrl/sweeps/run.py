@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from csrl.common.arguments import check_jobs, check_path, check_type, check_whole, plain
+from csrl.common.arguments import check_path, check_run, plain
 from csrl.common.errors import CsrlError, UnknownNameError, log
 from csrl.common.progress import Progress, silent
 from csrl.domains.pool import cores
@@ -37,8 +37,7 @@ def run(
     """Runs that fail are listed in the result's `failures`, and the next call tries them again."""
     experiment = check_path("the experiment", experiment)
     folder = None if folder is None else check_path("the folder", folder)
-    seed, jobs = check_whole("seed", seed), check_jobs(jobs)
-    check_type("progress", progress, Callable, "a function")
+    seed, jobs = check_run(seed, jobs, progress)
     plan = read_experiment(experiment, seed, **{key: plain(overrides[key]) for key in overrides})
     try:
         runs, failures = key_runs(plan.runs)
@@ -56,8 +55,7 @@ def run(
     )
     with store.locked():
         names = Names(store)
-        inputs = (path for each in runs for path in _all_read(each, names))
-        check_outputs(store, filter(Path.is_absolute, map(Path, inputs)))
+        check_outputs(store, (path for each in runs for path in _all_read(each, names)))
         failures += _complete(_missing(runs, store, names), store, names, pool, progress)
         finished = [(each.run, rec) for each in runs if (rec := store.record(names.of_run(each)))]
         results = Results(plan, store, finished, failures)

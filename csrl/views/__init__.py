@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from csrl.common.arguments import check_type
+from csrl.common.arguments import check_flag, check_type
 from csrl.common.errors import CsrlError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def show(model: "Model", format: str = "text", *, with_episode: bool = False) ->
     from csrl.policies.model import Model  # not at the top, so that --help starts quickly
 
     check_type("the model", model, Model, "a csrl.Model")
-    asked = check_type("with_episode", with_episode, bool, "True or False")
+    asked = check_flag("with_episode", with_episode)
     if model.origin.reads_data and not (asked or model.training.with_episode):
         model = replace(model, training=replace(model.training, episode=None))
     if format not in list(FORMATS):
