@@ -119,7 +119,7 @@ def _check_suffix(output: Path) -> None:
 
 
 def _check_output(output: Path, domain: "Domain", *inputs: str) -> None:
-    """Before the work, so that none is lost."""
+    """Refuse a bad output path before training starts, so that no work is lost."""
     shared.check_output(output, *inputs, *domain.files)
     if output.is_file():
         domain.vet()  # its episodes show the files that are read on first use

@@ -179,7 +179,7 @@ def check_backend(backend: str) -> str:
 
 
 def locate_tests(tests: Iterable[str | Path]) -> list[Path]:
-    """One name may stand for a list of one."""
+    """The paths of the tests files. A single name need not be in a list."""
     if isinstance(tests, str | os.PathLike):
         tests = [tests]
     names = check_type("tests", tests, Iterable, "a list of names or paths")

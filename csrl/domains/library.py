@@ -17,7 +17,7 @@ BUILT_IN = {
 
 
 def locate(kind: str, name: str | Path, shown: str | None = None) -> Path:
-    """The file behind a built-in name or a path. Write ./name for a file that hides behind one."""
+    """The file behind a built-in name or a path. Write ./name if a file has a built-in's name."""
     known = BUILT_IN[kind]
     if isinstance(name, str) and name in known:
         return known[name]

@@ -24,7 +24,7 @@ def open_model(
     budget: float | None = None,
     **engine: Any,
 ) -> tuple[Model, Domain]:
-    """A model is data: of the user's files, only those named here are loaded.
+    """Open a model with its domain. A user's file loads only if the caller names it.
 
     `engine` holds Domain's `backend` and `inference_limit`.
     """
@@ -52,7 +52,7 @@ def open_model(
 
 @contextmanager
 def set_for(domain: Domain, model: Model) -> Iterator[Domain]:
-    """The domain as it runs a model, whose own settings hold unless the caller gave others."""
+    """The domain with the model's settings, except for those that the caller gave."""
     check_type("the domain", domain, Domain, "a csrl.Domain")
     check_type("the model", model, Model, "a csrl.Model")
     _report_changes(domain, model.origin, "the model")
@@ -105,7 +105,7 @@ def _match_files(
 
 
 def _find(source: Source, paths: Sequence[Path]) -> Path | None:
-    """The user's file by its content, or else by its name."""
+    """The path that has the source's content, or else the one that has its name."""
     same = [path for path in paths if source.digests.get(source.name) == digest(path)]
     return next(iter(same + [path for path in paths if path.name == source.name]), None)
 

@@ -18,7 +18,7 @@ def cores() -> int:
 
 
 def pieces(count: int) -> list[range]:
-    """So many items, cut up in a way that does not depend on the number of cores."""
+    """Split range(count) into pieces. They do not depend on the number of cores."""
     size = min(max(-(-count // 4), 20), 500)
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
@@ -40,7 +40,7 @@ class WorkerPool:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.threads.shutdown(wait=False, cancel_futures=True)
-        # Work that is under way would start again, so keep at it until all has stopped.
+        # A closed simulator restarts if its work goes on, so close them until all are idle.
         while failure and self._idle.qsize() < self.size:
             for member in self._members:
                 member.close()

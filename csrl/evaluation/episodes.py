@@ -67,7 +67,7 @@ class Evaluation:
         return float(self.outcomes[:, 5].mean())
 
     def shares(self, kind: str) -> dict[Any, float]:
-        """A tally, for each decision."""
+        """The tallies of one kind, each divided by the number of decisions."""
         counts = sorted((name, n) for (each, name), n in self.tallies.items() if each == kind)
         return {name: n / self.decisions for name, n in counts}
 
@@ -140,7 +140,7 @@ def evaluate(
 
 
 def check_decided(domain: Domain, seen: Evaluation) -> None:
-    """Episodes without a decision would score 0, which may look like the best possible."""
+    """Refuse episodes that had no decision. They score 0, which may look like the optimum."""
     if not seen.decisions:
         raise CsrlError(domain.no_decision_fault)
 

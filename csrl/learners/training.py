@@ -71,7 +71,7 @@ def revise(
     progress: Progress = silent,
     **options: Any,
 ) -> Model:
-    """From any model to a rule list that is no worse at a new price."""
+    """Turn any model into a rule list that is no worse than it at a new price."""
     check_type("the model", model, Model, "a csrl.Model")
     options.setdefault("budget", model.policy.budget)
     chosen = learner_options("direct", options)

@@ -72,7 +72,7 @@ class Folder:
         return self._read(f"runs/{name}.json", Record)
 
     def records(self) -> list[Record]:
-        """Current or not."""
+        """Every saved run, also those that the experiment no longer asks for."""
         names = (path.stem for path in self.path.glob("runs/*.json"))
         return [record for name in names if (record := self.record(name))]
 

@@ -20,7 +20,7 @@ from csrl.sweeps.workers import run_in_process
 
 @dataclass(frozen=True)
 class KeyedRun:
-    """Its keys follow the content of its files, not their place."""
+    """A run with its keys, which depend on the content of its files and not on their paths."""
 
     run: Run
     key: str

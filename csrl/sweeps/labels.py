@@ -10,7 +10,7 @@ FIGURES = {"seed", "model", "return", "net_return", "success_rate", "cut_off", "
 
 
 def swept_keys(variants: Sequence[Mapping[str, Any]], overridden: Sequence[str]) -> list[str]:
-    """Those with a list of values, those in which groups of one learner differ, and overrides."""
+    """The keys that have a list of values, differ among a learner's groups, or are overridden."""
     listed = [key for each in variants for key, value in each.items() if isinstance(value, list)]
     groups = defaultdict[str, list[Mapping[str, Any]]](list)
     for each in variants:
@@ -28,7 +28,7 @@ def swept_keys(variants: Sequence[Mapping[str, Any]], overridden: Sequence[str])
 def labels(
     chosen: Mapping[str, Any], swept: Sequence[str], reserved: Collection[str]
 ) -> dict[str, Any]:
-    """All that rivals sweep shares one column, so that the table stays narrow."""
+    """A run's label columns. The rivals' options share one, so that the table stays narrow."""
     of_rivals = [key for key in swept if key == "policy" or key.startswith("options.")]
     variant = {key.removeprefix("options."): chosen[key] for key in of_rivals if key in chosen}
     own = {_column(key, reserved): _label(chosen.get(key)) for key in swept if key not in of_rivals}

@@ -37,17 +37,17 @@ class Names:
             self._folder.save_reads(_list_name(each, key), list(read))
 
     def differing(self, read: Digests) -> list[str]:
-        """The files that a run saw otherwise than this sweep did."""
+        """The files whose content in a run was not what this sweep first saw."""
         return [path for path in read if read[path] != self._digest(path)]
 
     def _digest(self, path: str) -> str:
-        """As the sweep first saw it, so that all of its runs have the same inputs."""
+        """The file's digest when the sweep first saw it, so that all runs have the same inputs."""
         if path not in self._digests:
             self._digests[path] = digests_of([library.PROLOG / path]).get(path, "missing")
         return self._digests[path]
 
 
 def _list_name(each: KeyedRun, key: str) -> str:
-    """A path may depend on where the code and the user are, so each place has its own lists."""
+    """The paths that a run reads may depend on the working folder, so the name includes it."""
     recipe = each.run.recipe
     return fingerprint(key, recipe.domain, recipe.tests, [*each.rival_digests], str(Path.cwd()))

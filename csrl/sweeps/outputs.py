@@ -58,7 +58,7 @@ def _present(folder: Folder) -> list[Path]:
 
 
 def _keep_earlier_rows(folder: Folder, table: str) -> None:
-    """Someone may have published the figures of a row that is about to go."""
+    """Keep a copy of results.csv if it would lose a row, which someone may have published."""
     if not (path := folder.path / "results.csv").exists():
         return
     earlier = path.read_bytes().decode()
@@ -83,7 +83,7 @@ def _written_by_csrl(folder: Folder, path: Path) -> bool:
 
 
 def _lists_the_records(folder: Folder, table: str) -> bool:
-    """From `seed` on, each row holds just what some record does."""
+    """Whether each row, from the `seed` column on, matches a saved run."""
     header, *rows = [*csv.reader(io.StringIO(table))] or [[]]
     if header[:2] != ["learner", "cost"] or "seed" not in header or not rows:
         return table == "model\n"  # every run had failed

@@ -112,7 +112,7 @@ def _override(variant: dict[str, Any], overrides: Mapping[str, Any]) -> None:
 
 
 def _unshadowed(chosen: dict[str, Any]) -> dict[str, Any]:
-    """A table from a group's list beats the file's single settings."""
+    """Drop each single setting that the chosen table of settings also gives."""
     shadowed = {f"{table}.{name}" for table in TABLES for name in chosen.get(table, {})}
     return {key: value for key, value in chosen.items() if key not in shadowed}
 

@@ -27,7 +27,7 @@ def report_files(
     curves: Mapping[str, list[CurvePoint]],
     failures: list[str],
 ) -> dict[str, str]:
-    """Their text, by path from the result folder."""
+    """The text of the report and of each figure, by path from the result folder."""
     # A plot with a line for every way of testing could not be read, so it shows the first.
     plotted = [group for group in groups if _tested_as_usual(group, groups[0])]
     figures = {name: svg for name, axes in PLOTS.items() if (svg := _plot(plotted, *axes))}

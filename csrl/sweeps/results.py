@@ -29,7 +29,7 @@ class Results:
 
     @cached_property
     def rows(self) -> list[Row]:
-        """Those of results.csv."""
+        """The rows of results.csv."""
         return [
             {**run.labels, "seed": run.recipe.seed, **record.figures, "model": record.model}
             for run, record in self.finished

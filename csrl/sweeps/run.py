@@ -111,7 +111,7 @@ def _job(each: KeyedRun, store: Folder, names: Names) -> Job:
 
 
 def _vetted(each: KeyedRun, outcome: Outcome, names: Names) -> Outcome:
-    """Nothing is kept of a run that had other inputs than its name would say."""
+    """Turn the outcome into a failure if the run's version or files were not those expected."""
     if outcome.versions and not versions_for(each.run.recipe).items() <= outcome.versions.items():
         return Outcome(error="its worker has another version of csrl. Install this one there.")
     if paths := names.differing(outcome.read_in_training) + names.differing(outcome.read):

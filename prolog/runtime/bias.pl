@@ -62,7 +62,7 @@ describe_bias(_{modes: Modes, shapes: Shapes, prices: Prices}) :-
     findall(Shape, describe_shape(Shape), Shapes),
     findall([Text, Price], ( key_price(Key, Price), term_text(Key, Text) ), Prices).
 
-% A tests file that declares nothing is a slip: the model would lack its tests.
+% A tests file that declares nothing is refused, since the model would lack its tests.
 adds_something(File, Module) :-
     (   once(source_module(Domain, _)),
         File == Domain

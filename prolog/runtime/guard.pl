@@ -91,7 +91,8 @@ attempt(Guard, Goal) :-
         no_culprit(Exception)
     ).
 
-% The calls were honest but many, or else the fault comes and goes.
+% The second try passed. Either many sound calls went over the shared limit
+% together, or the fault only shows sometimes.
 no_culprit(csrl_limit(_, _)) :-
     !,
     assertz(always_guarded).

@@ -26,7 +26,7 @@ order. A cache answers alike. State that is kept in the database does not.
 
 :- dynamic loaded/2, noted/4, spent/2.
 
-% A dear predicate is called fewer times: allowance(Calls, Inferences).
+% The most calls and inferences to spend, so that a slow predicate is called fewer times.
 allowance(step, allowance(300, 300_000)).
 allowance(test(_), allowance(30, 30_000)).
 
@@ -166,7 +166,7 @@ note(Account, Call, Answer) :-
     assertz(noted(Call, Random, Found, After)),
     Answer = Found.
 
-% The first call is let off, as it may load data.
+% The first call's time and inferences do not count, as it may load data.
 spend(Account, Inferences, Seconds) :-
     (   retract(spent(Account, Sums))
     ->  maplist(add, Sums, [1, Inferences, Seconds], More)
@@ -184,7 +184,7 @@ affordable(Account) :-
 
                 /*  Making a call  */
 
-% After stands for the random state that the call leaves: a draw that is kept makes it differ.
+% After is a number drawn after the call. It differs if the call used the random stream otherwise.
 answer(Call, Answer, After) :-
     answer(Call, Answer),
     After is random(1 << 32).

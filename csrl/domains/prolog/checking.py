@@ -86,7 +86,7 @@ def _trials(bias: Bias) -> Iterator[tuple[Candidate, Mode, tuple[Literal, ...]]]
 
 
 def _notes(domain: "PrologDomain") -> Iterator[str]:
-    """What is allowed, but more often a slip."""
+    """Things that the contract allows, but that are usually mistakes."""
     facts, declared = domain.contract, domain.bias.declared
     if not domain.bias.candidates(domain.bias.scope):
         yield "no test is declared, so a policy can only act at random."

@@ -59,7 +59,7 @@ class Connection:
             return self._engine.call(name, *arguments)
 
     def note_files(self) -> None:
-        """Ask the engine what it has read, unless it is at work."""
+        """Ask the engine which files it has read, unless it is busy with a request."""
         if self._engine and self._engine.alive and self._busy.acquire(blocking=False):
             try:
                 with suppress(CsrlError):  # it has crashed

@@ -86,7 +86,7 @@ class PrologDomain(Domain):
         for position, file in enumerate(self.files):
             if file in read:
                 reader = file
-            elif position >= len(self._loaded):  # read on first use, most likely by its neighbour
+            elif position >= len(self._loaded):  # read later, so credit it to the nearest file
                 reader = min(own, key=lambda path: len(os.path.relpath(file, path.parent)))
             read[reader][file] = self._digests[file]
         first, *others = (
@@ -118,7 +118,7 @@ class PrologDomain(Domain):
 
     def vet(self) -> None:
         """Refuse a domain that is not pure, or that needs a horizon."""
-        if not self._vetted:  # a second trial would meet what the first left behind
+        if not self._vetted:  # only once: an impure domain is changed by the first trial
             try:
                 with self.borrow() as own, closing(own.twin()) as fresh:
                     if journal := own.call("vet_purity"):
