@@ -230,21 +230,36 @@ def outcomes(
     budget: float,
     orders: int,
     found: Array,
-    unchanged: int,
+    same_start: int,
+    changed: Integers,
     ledger: Ledger,
 ) -> None:
     """For each decision: the value of the chosen action, the units paid, and the last rule reached.
 
-    They go in `found`, which holds them for another list whose first `unchanged` rules are these.
+    They go in `found`. To save time it may hold them for another list, which has the same first
+    rules and otherwise differs in the `changed` ones. With no such list, `same_start` is -1.
     """
-    last, rule, units = -1, 0, 0.0
+    last, rule, units, same = -1, 0, 0.0, False
     for row, observation in enumerate(observations):
-        if found[2, row] < unchanged:
+        if found[2, row] < same_start:
             continue
         if observation != last:
-            rule, units = choose(answers, observation, rules, budget, orders, ledger)
-            last = observation
-        value = 0.0
-        for action in range(answers.widths[observation]):
-            value += ledger.chances[action] * values[row, action]
-        found[0, row], found[1, row], found[2, row] = value, units, rule
+            last, same = observation, same_start >= 0 and _all_idle(answers, observation, changed)
+            if not same:
+                rule, units = choose(answers, observation, rules, budget, orders, ledger)
+        if not same:
+            value = 0.0
+            for action in range(answers.widths[observation]):
+                value += ledger.chances[action] * values[row, action]
+            found[0, row], found[1, row], found[2, row] = value, units, rule
+
+
+@inlined
+def _all_idle(answers: Answers, observation: int, rules: Integers) -> bool:
+    """None of the rules decides or pays."""
+    for rule in rules:
+        for word in range(answers.words[observation], answers.words[observation + 1]):
+            asked, passing = screen_actions(answers, word, rule)
+            if asked | passing:
+                return False
+    return True

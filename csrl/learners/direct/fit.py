@@ -82,7 +82,7 @@ class Search:
         if not merits or max(merits) <= 0:
             return False
         self.path.append(fresh[int(np.argmax(merits))])
-        self.score = self.objective.score(self.rules, self.score)
+        self.score = self.objective.score(self.rules)
         return True
 
     def simplify(self) -> None:
@@ -131,7 +131,7 @@ class Search:
         """A new rule in a full list pushes out the one that earns least."""
         if rules is None or len(rules) <= self.config.max_rules:
             return rules
-        whole = self.objective.score(rules, self.score)
+        whole = self.objective.score(rules)
         shorter = [rules[:place] + rules[place + 1 :] for place in range(len(rules))]
         scores = self.map(lambda kept: self.objective.score(kept, whole).net, shorter)
         return shorter[int(np.argmax(list(map(self.objective.table.total, scores))))]

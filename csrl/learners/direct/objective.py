@@ -8,8 +8,8 @@ policy plays on after it, and w(s) is how often an episode meets s, discounted.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -40,14 +40,17 @@ class Objective:
         return Objective(self.table, replace(self.config, **changes))
 
     def score(self, rules: Rules, like: Score | None = None) -> Score:
-        """The terms of J. Decisions that `like` settles with the same first rules are copied."""
+        """The terms of J. It is quicker with a list `like` it, but can then not serve as one."""
         table, config = self.table, self.config
-        like = like or Score((), np.zeros((3, len(table.values))), np.empty(0))
-        pairs = zip(rules, like.rules, strict=False)
-        unchanged = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        outcomes, ledger = like.outcomes.copy(), billing.new_ledger(table.answers)
-        terms = matrix(rules), config.budget, config.orders, outcomes, unchanged, ledger
-        billing.outcomes(table.answers, table.observations, table.values, *terms)
+        outcomes, same_start, changed = np.zeros((3, len(table.values))), -1, list[Rule]()
+        if like:
+            edits = SequenceMatcher(None, like.rules, rules).get_opcodes()
+            spans = [span for kind, *span in edits if kind != "equal"]
+            changed = [rule for a, b, c, d in spans for rule in like.rules[a:b] + rules[c:d]]
+            outcomes, same_start = like.outcomes.copy(), spans[0][0] if spans else 0
+        terms = matrix(rules), config.budget, config.orders, outcomes, same_start, matrix(changed)
+        ledger = billing.new_ledger(table.answers)
+        billing.outcomes(table.answers, table.observations, table.values, *terms, ledger)
         return Score(rules, outcomes, outcomes[0] - config.cost * outcomes[1])
 
     def value(self, rules: Rules) -> float:

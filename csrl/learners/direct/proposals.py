@@ -36,10 +36,11 @@ class Proposer:
         self.objective, self.rules, self.config = objective, rules, config
         self.rows = table.merged.sample(config.screened, seed)
         found, ledger = np.zeros((3, len(self.rows.weights))), billing.new_ledger(table.answers)
-        terms = matrix(rules), config.budget, screening.ORDERS, found, 0, ledger
+        terms = matrix(rules), config.budget, screening.ORDERS, found, -1, matrix(()), ledger
         billing.outcomes(table.answers, self.rows.observations, self.rows.values, *terms)
         self.current = found[0] - config.cost * found[1]
-        self.units = np.repeat([float(feature.test.units) for feature in table.features], 2)
+        self.units = table.units
+        self.families = table.families
         self.shapes = [(2 * i,) for i, feature in enumerate(table.features) if feature.is_shape]
 
     def changes(self, place: int) -> list[Proposal]:
@@ -104,9 +105,9 @@ class Proposer:
         terms = others, place, matrix(stems), self.units, self.config.cost, self.config.budget
         answers = self.objective.table.answers
         room = screening.new_room(answers, billing.new_ledger(answers))
-        found = np.zeros((3, len(stems), len(self.units) + 1))
+        found = np.zeros((len(stems), 3, len(self.units) + 1))
         screening.screen(answers, *self.rows, self.current, *terms, room, found)
-        gain, variance, upside = found[:, :, :-1] + found[:, :, -1:]
+        gain, variance, upside = (found[:, :, :-1] + found[:, :, -1:]).swapaxes(0, 1)
         return gain, np.sqrt(variance), upside
 
     def _sizes(self, stems: Sequence[Rule]) -> Floats:
@@ -125,11 +126,11 @@ class Proposer:
 
     def _top(self, stems: list[Rule], scores: Floats, count: int) -> Iterator[Rule]:
         """The best longer stems, of which no two differ only in a threshold or in their score."""
-        features, seen = self.objective.table.features, set[object]()
+        seen = set[object]()
         for flat in np.argsort(-scores, axis=None, kind="stable")[:5000]:
             stem, condition = divmod(int(flat), scores.shape[1])
             rule = self.objective.tidy((*stems[stem], condition))
-            families = frozenset((features[c // 2].family, c % 2) for c in rule)
+            families = frozenset((self.families[c // 2], c % 2) for c in rule)
             if len(rule) > len(stems[stem]) and not {families, scores[stem, condition]} & seen:
                 seen |= {families, scores[stem, condition]}
                 yield rule

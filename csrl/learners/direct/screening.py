@@ -22,12 +22,15 @@ ORDERS = 2
 # other rules pay anyway, which depends on whether the new rule fails or decides.
 ONCE_IF_FAILS, EACH_IF_FAILS, ONCE_IF_DECIDES, EACH_IF_DECIDES = range(4)
 TOTAL, PASSING, REACHED = range(3)
+STEM = -1
 
 
 class Room(NamedTuple):
     """Room to work in, for one stem in one observation."""
 
     ledger: Ledger
+    paid: Integers
+    """The conditions that are not free."""
     examples: Integers
     """For each line of the bill, one of its conditions."""
     in_stem: Integers
@@ -35,16 +38,24 @@ class Room(NamedTuple):
     sums: Array
     """By condition: the total value and number of the passing actions, and of those asked."""
     line_prices: Array
-    """By part and line. The last two columns are the stem's price, and that of a free condition."""
+    """By part and line. The last column is the stem's price."""
     prices: Array
     """By part and condition."""
+    gains: Array
 
 
 def new_room(answers: Answers, ledger: Ledger) -> Room:
     lines, examples = np.unique(answers.billed, return_index=True)
     examples, conditions = examples[lines != FREE], len(answers.billed)
-    arrays = np.zeros((3, conditions)), np.zeros((4, len(examples) + 2)), np.zeros((4, conditions))
-    return Room(ledger, examples, np.zeros(answers.accounts, np.int64), *arrays)
+    arrays = np.zeros((3, conditions)), np.zeros((4, len(examples) + 1)), np.zeros((4, conditions))
+    return Room(
+        ledger,
+        np.flatnonzero(answers.billed != FREE),
+        examples,
+        np.zeros(answers.accounts, np.int64),
+        *arrays,
+        np.zeros(conditions),
+    )
 
 
 @compiled
@@ -69,7 +80,7 @@ def screen(
     By stem and condition, `found` gets the gain over `current`, its variance, and the gain where it
     is positive. Its last column gets what is to be added to all conditions.
     """
-    ledger, prices, conditions = room.ledger, room.prices, len(units)
+    ledger = room.ledger
     for row, observation in enumerate(observations):
         rule, paid = choose(answers, observation, rules, budget, ORDERS, ledger)
         if rule < place:
@@ -85,26 +96,68 @@ def screen(
             asking, through, stem_units = _ask(
                 answers, observation, values[row], stems[stem], units, place, turn, room
             )
-            if not asking:
-                _tally(found, stem, conditions, weight, square, otherwise)
-                continue
-            once_fails, each_fails, once_decides, each_decides = room.line_prices[:, -2]
-            for c in range(conditions):
-                # A condition that costs less than the stem goes first, and spares it some calls.
-                first, passing = units[c] < stem_units, room.sums[PASSING, c]
-                asks, share = (asking, room.sums[REACHED, c] / asking) if first else (through, 1.0)
-                fails = prices[ONCE_IF_FAILS, c] * (asks > 0) + prices[EACH_IF_FAILS, c] * asks
-                fails += once_fails * (share > 0) + each_fails * share
-                # If k of n actions pass, (n + 1) / (k + 1) are asked on average.
-                each = prices[EACH_IF_DECIDES, c] * (asks + 1) + each_decides * (share + 1 / asking)
-                decides = prices[ONCE_IF_DECIDES, c] + once_decides + each / (passing + 1)
-                gain = offset + room.sums[TOTAL, c] / max(passing, 1.0) - cost * decides
-                if (passing == 0) | (spent + decides > budget):
-                    gain = otherwise - cost * min(fails, budget - spent)
-                _tally(found, stem, c, weight, square, gain)
+            if asking:
+                _gains(
+                    room,
+                    units,
+                    stem_units,
+                    asking,
+                    through,
+                    cost,
+                    budget - spent,
+                    offset,
+                    otherwise,
+                )
+                _tally(found[stem], room.gains, weight, square)
+            else:
+                found[stem, 0, -1] += weight * otherwise
+                found[stem, 1, -1] += square * otherwise**2
+                found[stem, 2, -1] += weight * max(otherwise, 0.0)
 
 
-@compiled
+@inlined
+def _gains(
+    room: Room,
+    units: Array,
+    stem_units: float,
+    asking: float,
+    through: float,
+    cost: float,
+    spare: float,
+    offset: float,
+    otherwise: float,
+) -> None:
+    """The loop has no branch, so that the processor takes several conditions at once."""
+    totals, passing, reached = room.sums[TOTAL], room.sums[PASSING], room.sums[REACHED]
+    once_fails, each_fails = room.prices[ONCE_IF_FAILS], room.prices[EACH_IF_FAILS]
+    once_decides, each_decides = room.prices[ONCE_IF_DECIDES], room.prices[EACH_IF_DECIDES]
+    stem_once_fails, stem_each_fails, stem_once, stem_each = room.line_prices[:, STEM]
+    gains, one = room.gains, 1 / asking
+    for c in range(len(gains)):
+        # A condition that costs less than the stem goes first, and spares it some calls.
+        first, count, spared = units[c] < stem_units, passing[c], reached[c] * one
+        asks, share = asking if first else through, spared if first else 1.0
+        fails = once_fails[c] * (asks > 0) + each_fails[c] * asks
+        fails += stem_once_fails * (share > 0) + stem_each_fails * share
+        # If k of n actions pass, (n + 1) / (k + 1) are asked on average.
+        each = each_decides[c] * (asks + 1) + stem_each * (share + one)
+        decides = once_decides[c] + stem_once + each / (count + 1)
+        if_decides = offset + totals[c] / (count + (count == 0)) - cost * decides
+        if_fails = otherwise - cost * (fails if fails < spare else spare)
+        gains[c] = if_decides if (count > 0) & (decides <= spare) else if_fails
+
+
+@inlined
+def _tally(found: Array, gains: Array, weight: float, square: float) -> None:
+    total, variance, upside = found[0], found[1], found[2]
+    for c in range(len(gains)):
+        gain = gains[c]
+        total[c] += weight * gain
+        variance[c] += square * gain * gain
+        upside[c] += weight * (gain if gain > 0 else 0.0)
+
+
+@inlined
 def _ask(
     answers: Answers,
     observation: int,
@@ -117,27 +170,27 @@ def _ask(
 ) -> tuple[float, float, float]:
     """Fill the room. Gives how many actions a stem is asked of and passes, and its dearest test."""
     asking, through, dearest, first = 0.0, 0.0, 0.0, answers.words[observation]
-    sums, line_prices, conditions = room.sums, room.line_prices, len(units)
+    totals, passes, reached = room.sums[TOTAL], room.sums[PASSING], room.sums[REACHED]
+    line_prices, conditions = room.line_prices, len(units)
     for word in range(first, answers.words[observation + 1]):
         asked, passing = screen_actions(answers, word, stem)
         if not asked | passing:
             continue
         sets, offset, some = answers.sets[word], (word - first) * WORD, passing or asked
         if not asking:
-            for part in range(3):
-                for c in range(conditions):
-                    sums[part, c] = 0.0
+            for c in range(conditions):
+                totals[c] = passes[c] = reached[c] = 0.0
             line_prices[:] = 0.0
         is_first = not asking
         asking, through = asking + popcount(asked | passing), through + popcount(passing)
         for c in range(conditions if asked else 0):
-            sums[REACHED, c] += popcount(sets[c] & asked)
+            reached[c] += popcount(sets[c] & asked)
         for c in stem:
             if c >= 0 and asked and answers.billed[c] != FREE:
                 entries = charges_of(
                     answers, observation, answers.billed[c], offset + lowest_bit(asked)
                 )
-                _add_price(answers, entries, popcount(asked), place, turn, room, -2)
+                _add_price(answers, entries, popcount(asked), place, turn, room, STEM)
                 for entry in entries:
                     room.in_stem[answers.charges[entry].account] = turn
                 asked, dearest = asked & sets[c], max(dearest, units[c])
@@ -146,15 +199,15 @@ def _ask(
             passing, value = passing & passing - 1, values[offset + bit]
             for c in range(conditions):
                 holds = sets[c] >> bit & 1
-                sums[TOTAL, c] += value if holds else 0.0
-                sums[PASSING, c] += 1.0 if holds else 0.0
+                totals[c] += value if holds else 0.0
+                passes[c] += 1.0 if holds else 0.0
         if is_first and len(room.examples):
             for line, c in enumerate(room.examples):
                 actions = some & (sets[c] | sets[c ^ 1])
                 if actions:
                     entries = charges_of(answers, observation, line, offset + lowest_bit(actions))
                     _add_price(answers, entries, 1, place, turn, room, line)
-            for c in range(conditions):
+            for c in room.paid:
                 for part in range(4):
                     room.prices[part, c] = line_prices[part, answers.billed[c]]
     return asking, through, dearest
@@ -175,10 +228,3 @@ def _add_price(
             room.line_prices[EACH_IF_FAILS, column] += extra * each
             room.line_prices[ONCE_IF_DECIDES, column] += once
             room.line_prices[EACH_IF_DECIDES, column] += each
-
-
-@inlined
-def _tally(sums: Array, stem: int, column: int, weight: float, square: float, gain: float) -> None:
-    sums[0, stem, column] += weight * gain
-    sums[1, stem, column] += square * gain * gain
-    sums[2, stem, column] += weight * max(gain, 0.0)

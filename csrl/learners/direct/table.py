@@ -56,6 +56,15 @@ class Table:
         return Merged(observations, sums / weights[:, None], weights, squares)
 
     @cached_property
+    def families(self) -> list[object]:
+        return [feature.family for feature in self.features]
+
+    @cached_property
+    def units(self) -> Floats:
+        """For each condition, what one call of each of its tests costs."""
+        return np.repeat([float(feature.test.units) for feature in self.features], 2)
+
+    @cached_property
     def best_values(self) -> Floats:
         legal = np.arange(self.values.shape[1]) < self.answers.widths[self.observations, None]
         return self.values.max(axis=1, where=legal, initial=-np.inf)
