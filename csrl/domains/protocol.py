@@ -75,6 +75,10 @@ class Probe(NamedTuple):
     bill: Bill
 
 
+Outcome = tuple[State | None, int, float]
+"""A state, or None for an ending; how often it was drawn; and the sum of those draws' rewards."""
+
+
 class Explored(NamedTuple):
     examples: list[tuple[int, float, list[int], list[int]]]
     """A step's leaf, reward and answers, and the next state's leaves: none if it is an ending."""
@@ -117,6 +121,14 @@ class Simulator(Protocol):
         self, states: Sequence[State], queries: Sequence[Body], billed: Sequence[int]
     ) -> tuple[list[Probe], float]:
         """Ask queries of every legal action, and note the calls of some. Also gives the units."""
+
+    def starts(self, seed: int, count: int) -> list[Outcome]:
+        """Where so many episodes start."""
+
+    def successors(
+        self, seed: int, draws: Sequence[tuple[State, int]]
+    ) -> list[list[list[Outcome]]]:
+        """For each state and action, the outcomes of so many draws, or of one if all are alike."""
 
     def explore(
         self,

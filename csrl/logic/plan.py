@@ -27,7 +27,7 @@ def plan(conditions: Sequence[Condition], bias: Bias) -> Body:
     # A free test of the state alone can spare listing the actions.
     ahead = [each for each in asked if not _paid(each) and unknown.isdisjoint(variables(each))]
     behind = [each for each in asked if each not in ahead]
-    return kept_apart((*opening, *chain(*ahead), LEGAL, *closing, *chain(*behind)), bias)
+    return _written((*opening, *chain(*ahead), LEGAL, *closing, *chain(*behind)), bias)
 
 
 def binding_plan(conditions: Sequence[Condition], bias: Bias) -> Body:
@@ -59,7 +59,7 @@ def binding_plan(conditions: Sequence[Condition], bias: Bias) -> Body:
     if any(map(_paid, waiting)) or parts.isdisjoint(bound):
         return plan(conditions, bias)
     body = (*opening, *ahead, LEGAL, *closing, *chain(*waiting))
-    return kept_apart(_without_aliases(body, ahead, parts), bias)
+    return _written(_without_aliases(body, ahead, parts), bias)
 
 
 def kept_apart(body: Body, bias: Bias) -> Body:
@@ -130,6 +130,13 @@ def _parts(conditions: Sequence[Condition], bias: Bias) -> tuple[Body, Body, lis
         else:
             early.append(root)
     return (*early, *dict.fromkeys(shapes)), tuple(late), asked
+
+
+def _written(body: Body, bias: Bias) -> Body:
+    """The parts of the action are X, Y, Z, whichever of the shapes it has."""
+    lettered = [variable for shape in bias.shapes for variable in shape.new]
+    names = dict(zip((v for v in variables(body) if v in lettered), lettered, strict=False))
+    return kept_apart(tuple(literal.substitute(names) for literal in body), bias)
 
 
 def _paid(literals: Sequence[Literal]) -> bool:

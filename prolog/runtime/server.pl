@@ -13,6 +13,7 @@
 :- use_module(episodes).
 :- use_module(errors).
 :- use_module(explore).
+:- use_module(graph).
 :- use_module(guard).
 :- use_module(horizon).
 :- use_module(inspect).

@@ -18,6 +18,7 @@ from csrl.domains.protocol import (
     Call,
     Explored,
     Facts,
+    Outcome,
     Played,
     Probe,
     Rollout,
@@ -91,6 +92,14 @@ class PrologSimulator:
             probes.append(Probe(actions, np.array(sets, np.int64).tobytes(), bills[key]))
             total += units
         return probes, total
+
+    def starts(self, seed: int, count: int) -> list[Outcome]:
+        return self.call("draw_starts", seed, count)
+
+    def successors(
+        self, seed: int, draws: Sequence[tuple[State, int]]
+    ) -> list[list[list[Outcome]]]:
+        return self.call("successors", seed, draws)
 
     def explore(
         self,

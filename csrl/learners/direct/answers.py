@@ -6,7 +6,7 @@ charges are alike are one *observation*. A set of actions is a bit set of one or
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -118,3 +118,10 @@ def matrix(rules: Sequence[Rule]) -> Integers:
     for row, rule in zip(padded, rules, strict=True):
         row[: len(rule)] = rule
     return padded
+
+
+def tidy(rule: Iterable[int], answers: Answers) -> Rule:
+    """Free conditions first, and none twice."""
+    conditions = dict.fromkeys(map(int, rule))
+    paid = [condition for condition in conditions if answers.billed[condition] != FREE]
+    return (*sorted(conditions.keys() - paid), *paid)

@@ -28,7 +28,7 @@ class Judge:
         self.best, self.progress = start, progress
         self.curve: list[CurvePoint] = []
         self._checks = 0
-        (self.seen,) = self.race([start.policy], self.config.checking * self.config.steps / 30)
+        (self.seen,) = self.compare([start.policy], self.config.checking * self.config.steps / 30)
         """The best list on fresh episodes."""
 
     @property
@@ -37,12 +37,23 @@ class Judge:
 
     def play(self, policy: RuleList, episodes: int, *purpose: str | int) -> Evaluation:
         seed = derive(self.config.seed, "check", *purpose)
-        seen = play(self.prober.pool, policy, self.config.cost, episodes, seed)
-        self.effort.steps += max(seen.decisions, episodes)
+        return self._counted(play(self.prober.pool, policy, self.config.cost, episodes, seed))
+
+    def play_each(
+        self, policies: list[RuleList], episodes: int, *purpose: str | int
+    ) -> list[Evaluation]:
+        """As `play`, for many policies and few episodes."""
+        seed, pool = derive(self.config.seed, "heat", *purpose), self.prober.pool
+        played = pool.map(lambda simulator, each: simulator.play(each, seed, episodes), policies)
+        has_success = pool.simulator.facts.has_success
+        return [self._counted(Evaluation(self.config.cost, has_success, *each)) for each in played]
+
+    def _counted(self, seen: Evaluation) -> Evaluation:
+        self.effort.steps += max(seen.decisions, len(seen.outcomes))
         self.effort.units += seen.units
         return seen
 
-    def race(self, policies: list[RuleList], steps: float) -> list[Evaluation]:
+    def compare(self, policies: list[RuleList], steps: float) -> list[Evaluation]:
         """Play the same new episodes with each, until the steps are used or the result is clear."""
         self._checks += 1
         start, played, wave = self.effort.steps, 0, 1
@@ -58,13 +69,17 @@ class Judge:
                 break
         return seen
 
-    def challenge(self, rules: Rules, steps: float) -> float:
-        """A list's lead over the best so far, whose place it takes if it is as good."""
+    def challenge(self, rules: Rules, steps: float, needed: float | None = None) -> float:
+        """A list's lead over the best so far, whose place it takes if it leads by enough."""
         contender = Contender(rules, self.prober.policy(rules))
-        ours, theirs = self.race([contender.policy, self.best.policy], steps)
-        if (ahead := lead(ours, theirs)) > -self.config.level:
+        ours, theirs = self.compare([contender.policy, self.best.policy], steps)
+        if (ahead := lead(ours, theirs)) > (-self.config.level if needed is None else needed):
             self.best, self.seen = contender, ours
         return ahead
+
+    def adopt(self, rules: Rules) -> None:
+        """Take a list as the best, on better evidence than a few episodes give."""
+        self.best = Contender(rules, self.prober.policy(rules))
 
     def report(self) -> None:
         seen, effort, config = self.seen, self.effort, self.config

@@ -36,12 +36,14 @@ class Config:
     # How widely the fit searches.
     passes: int = 12
     """The most times that it looks for changes in every place of the list."""
+    fit_work: int = 2_000_000
+    """Passes times observations times conditions, in one round of policy iteration."""
     beam: int = 4
     depth: int = 4
     """The most conditions that a new rule gets in one step, beside its shape."""
     blind_work: int = 40_000_000
     """Observations times rules that one blind search may try."""
-    screened: int = 8000
+    screened: int = 20_000
     """The most observations on which changes are screened. All count when one is judged."""
     orders: int = 120
     """Where a budget runs out, the orders of the actions that are tried: all, up to 5 actions."""
@@ -51,7 +53,7 @@ class Config:
     """How the steps are shared out: early rounds find the large gains, and late ones the small."""
     closing_rounds: int = 2
     """In these last rounds a literal needs the full evidence."""
-    window: int = 5
+    window: int = 6
     """Rounds whose decisions are fitted together. Older values belong to too different a policy."""
     checking: float = 0.03
     """The share of a round's steps that one check on fresh episodes may take."""
@@ -83,6 +85,57 @@ class Config:
     """Distinct decisions in all the rounds, which bounds the time of the fit."""
     most_cells: int = 20_000_000
     """States times conditions in one table, which bounds the memory."""
+
+    # The remembered graph. Shares are of the steps.
+    start_draws: tuple[int, ...] = (1000, 8000)
+    first_draws: int = 16
+    """How often an action with chance in it is tried when its state joins the graph."""
+    exploring: float = 0.015
+    """The share that growing the graph from its starts may take."""
+    exploring_further: float = 0.15
+    """The same while new states can be reached at will, or are few beside the known ones."""
+    steps_a_request: int = 100
+    """What one more round of growing counts as, so that a very deep graph is given up in time."""
+    growing: float = 0.001
+    """The share for the states that a stage of annealing ran into."""
+    redrawing: float = 0.01
+    """The share for sharper probabilities in the first round. It doubles with each."""
+    redrawing_rounds: int = 5
+    most_backups: int = 50_000_000
+    """Edges times the horizon. A larger graph takes too long to evaluate a list on."""
+    wandering: float = 0.02
+    """The chance of a random action when states are weighted for a fit."""
+    teacher_rounds: int = 12
+    graph_rounds: int = 20
+    graph_patience: int = 4
+    """Rounds without progress after which the search stops."""
+    graph_steps: int = 4
+    """The most steps of policy iteration from one list."""
+
+    # Annealing. Its energy is the logarithm of a list's shortfall from the best possible return.
+    temperatures: tuple[float, float] = (0.15, 0.03)
+    """Rounds take turns to start from these."""
+    literal_charge: float = 2e-4
+    least_progress: float = 1e-3
+    headroom: float = 1e-3
+    """Added to the shortfall, as a share of that of random play, so that it is never 0."""
+    trials: int = 24_000
+    stages: int = 8
+    """The graph grows between stages."""
+    grain: float = 1 / 256
+    """Smaller amounts of probability are pooled."""
+    stage_work: float = 2e7
+    """The most edges that a stage may follow."""
+    work_a_step: int = 2000
+
+    # Racing whole lists in the simulator.
+    long_episode: int = 30
+    """From so many decisions an episode, one step tells so little that racing joins in."""
+    racing: float = 0.7
+    """The share of a round's steps that it then takes."""
+    entrants: int = 27
+    screened_entrants: int = 8
+    """Lists that are made for each one that races."""
 
     # New features.
     offered: int = 1500

@@ -17,7 +17,7 @@ def finish(judge: Judge, table: Table | None) -> RuleList:
     if rules is None or table is None:
         return policy
     if (bound := judge.prober.policy(rules, binding_plan)) != policy:
-        ahead = lead(*judge.race([bound, policy], config.checking * config.steps / 10))
+        ahead = lead(*judge.compare([bound, policy], config.checking * config.steps / 10))
         policy = bound if ahead > -config.level else policy
     objective = Objective(table, config)
     value = objective.value(rules)

@@ -10,6 +10,7 @@ from csrl.learners.direct.checking import Contender, Judge
 from csrl.learners.direct.fit import fit, refit, shorten
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Decision
+from csrl.learners.direct.racing import race
 from csrl.learners.direct.sampling import Batch, Sampler
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.widening import can_widen, widen
@@ -53,7 +54,9 @@ class Iteration:
         to_add = self.config.to_add if closing else self.config.to_try
         config = replace(self.config, to_add=to_add, seed=derive(self.config.seed, "round", number))
         rows = config.most_decisions * config.rounds[number] / sum(config.rounds)
-        sampling = max(steps * (1 - 3 * config.checking), 1)
+        races = self.judge.length >= config.long_episode
+        racing = steps * config.racing * races
+        sampling = max((steps - racing) * (1 - 3 * config.checking), 1)
         batch = self.sampler.sample(self.current.policy, sampling, int(episodes), rows, config.seed)
         if not batch.decisions:
             return False
@@ -64,16 +67,21 @@ class Iteration:
         if self.widens and not flawless and (number == 0 or self.unchanged):
             widen(self.prober, self._decisions(), rules, config.seed)
         self.table = table = self.prober.table(self._decisions(), self._episodes())
-        threads = self.prober.pool.threads.map
+        threads, cells = self.prober.pool.threads.map, table.answers.sets.size
+        config = replace(config, passes=int(np.clip(config.fit_work / cells, 2, config.passes)))
         path = fit(table, config, rules, threads)
         factor = config.other_prices[number % len(config.other_prices)]
-        if factor is None or config.cost * len(table.answers.charges):
+        small = config.passes == self.config.passes
+        if small and (factor is None or config.cost * len(table.answers.charges)):
             path.append(refit(table, config, path[-1], factor and factor * config.cost, threads))
         if flawless:  # of equally good lists, the shortest carries over best
             path.append(shorten(table, config, path[-1], threads))
         self.unchanged = self.unchanged + 1 if path[-1] == self.current.rules else 0
         if not self.unchanged:
             self._step(path, config.checking * steps)
+        if race(self.judge, table, racing, np.random.default_rng(config.seed)):
+            self.current, self.unchanged = self.judge.best, 0
+            return False
         return flawless
 
     def _step(self, path: list[Rules], steps: float) -> None:

@@ -7,6 +7,7 @@ from csrl.learners.direct.checking import Contender, Judge
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.features import single_tests
 from csrl.learners.direct.finishing import finish
+from csrl.learners.direct.graph_search import GraphSearch
 from csrl.learners.direct.iteration import Iteration
 from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.revision import prune
@@ -37,7 +38,7 @@ def learn_rules(
                 prune(judge)
             policy = _improve(judge, training)
             if teacher:
-                ours, theirs = judge.race([policy, start.policy], config.checking * config.steps)
+                ours, theirs = judge.compare([policy, start.policy], config.checking * config.steps)
                 policy = policy if ours.net_return >= theirs.net_return else start.policy
     except KeyboardInterrupt:
         if judge is None or judge.best is start:
@@ -49,6 +50,13 @@ def learn_rules(
 
 def _improve(judge: Judge, training: Training) -> RuleList:
     judge.report()
+    if not judge.prober.features:
+        training.stopped = "no test is declared"
+        return judge.best.policy
+    search = GraphSearch(judge)
+    if reason := search.run():
+        training.stopped = reason
+        return finish(judge, search.table())
     iteration = Iteration(judge)
-    training.stopped = iteration.run() if judge.prober.features else "no test is declared"
+    training.stopped = iteration.run()
     return finish(judge, iteration.table)

@@ -16,7 +16,7 @@ import numpy as np
 
 from csrl.common.statistics import Floats
 from csrl.learners.direct import billing
-from csrl.learners.direct.answers import FREE, Rule, Rules, matrix
+from csrl.learners.direct.answers import Rule, Rules, matrix, tidy
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.table import Table
 
@@ -90,7 +90,4 @@ class Objective:
         return float(self.sizes[[condition for rule in rules for condition in rule]].sum())
 
     def tidy(self, rule: Iterable[int]) -> Rule:
-        """Free conditions first, and none twice."""
-        conditions = dict.fromkeys(map(int, rule))
-        paid = [c for c in conditions if self.table.answers.billed[c] != FREE]
-        return (*sorted(conditions.keys() - paid), *paid)
+        return tidy(rule, self.table.answers)

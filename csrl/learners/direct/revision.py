@@ -19,7 +19,7 @@ def prune(judge: Judge) -> None:
         for rules in _cheaper(best.policy.rules) if judge.effort.steps < end else ():
             cheaper = RuleList(rules, best.policy.budget)
             try:
-                ours, theirs = judge.race(
+                ours, theirs = judge.compare(
                     [cheaper, best.policy], config.pruning * config.steps / 40
                 )
             except CsrlError:  # the dropped test bound a variable that a later one needs

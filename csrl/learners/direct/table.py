@@ -1,7 +1,7 @@
 """Sampled decisions: what each action is worth, and what the tests say of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -76,6 +76,9 @@ class Table:
         legal = np.arange(values.shape[1]) < self.answers.widths[observations, None]
         best = values.max(axis=1, where=legal, initial=-np.inf)
         return float((weights * (best - values.mean(axis=1, where=legal))).sum())
+
+    def with_values(self, values: Floats) -> "Table":
+        return replace(self, values=values)
 
     def total(self, per_decision: Floats) -> float:
         return float((self.weights * per_decision).sum())

@@ -1,0 +1,189 @@
+"""Simulated annealing of whole rule lists, by their return on a graph's model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from csrl.common.compiling import compiled, inlined
+from csrl.learners.direct.answers import Integers
+from csrl.learners.direct.billing import Array, Ledger, choose, new_ledger
+from csrl.learners.direct.graph import Model
+from csrl.learners.direct.mutation import NONE, Moves, copy, count_rules, mutate
+from csrl.learners.direct.screening import ORDERS
+
+
+class Problem(NamedTuple):
+    model: Model
+    cost: float
+    budget: float
+    bounds: Array
+    """By time and node, what no policy can beat. They let a hopeless list be dropped early."""
+    top: float
+    """The best return of any policy."""
+    ceiling: float
+    """A little above `top`. A list's energy is the logarithm of its shortfall."""
+
+
+class Room(NamedTuple):
+    """What playing a list needs, made once for all the trials."""
+
+    ledger: Ledger
+    starts: Integers
+    chosen_at: Integers
+    """For each node, the trial that `policy` and `units` are of."""
+    policy: Array
+    units: Array
+    nodes: Integers
+    """The nodes that episodes may be in now, and those they may be in next."""
+    masses: Array
+    arriving: Array
+    flow: Array
+    """Summed over the trials: how often each pair was taken."""
+
+
+def new_room(model: Model) -> Room:
+    nodes, pairs = len(model.starts), len(model.rewards)
+    return Room(
+        new_ledger(model.answers),
+        np.flatnonzero(model.starts),
+        np.full(nodes, -1),
+        np.zeros(pairs),
+        np.zeros(nodes),
+        np.zeros((2, nodes), np.int64),
+        np.zeros(nodes),
+        np.zeros(nodes),
+        np.zeros(pairs),
+    )
+
+
+@compiled
+def anneal(
+    problem: Problem,
+    moves: Moves,
+    grid: Integers,
+    best: Integers,
+    trial: Integers,
+    temperatures: Array,
+    charge: float,
+    grain: float,
+    most_work: float,
+    random: np.random.Generator,
+    room: Room,
+) -> float:
+    """Move `grid` by one trial at each temperature, and give the work that it took.
+
+    `best` gets the best list met, where a literal costs `charge`.
+    """
+    seed, work = int(random.random() * 2**52), 0.0
+    energy, size, lowest = np.inf, 0.0, np.inf
+    for number, temperature in enumerate(temperatures):
+        copy(grid, trial)
+        rules = trial[: mutate(trial, moves, random) if number else count_rules(trial)]
+        new_size = _size(rules, moves)
+        # Drawing the threshold first tells how badly the trial may do and still be taken.
+        allowed = energy - temperature * np.log(random.random())
+        allowed -= max(temperature / 2, charge) * (new_size - size)
+        least = problem.ceiling - np.exp(allowed)
+        value, steps = _play(problem, rules, grain, seed, least, number, room)
+        work += steps
+        if value >= least:
+            copy(trial, grid)
+            energy, size = np.log(problem.ceiling - min(value, problem.top)), new_size
+            if energy + charge * size < lowest:
+                copy(grid, best)
+                lowest = energy + charge * size
+        if work > most_work:
+            break
+    return work
+
+
+@inlined
+def _size(rules: Integers, moves: Moves) -> float:
+    size = len(rules) / 2
+    for rule in rules:
+        for condition in rule:
+            size += moves.sizes[condition] if condition != NONE else 0.0
+    return size
+
+
+@inlined
+def _play(
+    problem: Problem,
+    rules: Integers,
+    grain: float,
+    seed: int,
+    least: float,
+    trial: int,
+    room: Room,
+) -> tuple[float, float]:
+    """A list's return, or -inf as soon as it cannot reach `least`, and the work that it took.
+
+    All episodes are played at once, as a mass of probability that flows through the graph.
+    """
+    model, arriving = problem.model, room.arriving
+    for index, node in enumerate(room.starts):
+        room.nodes[1, index], arriving[node] = node, model.starts[node]
+    count, value, work = len(room.starts), 0.0, 50.0
+    for time in range(model.horizon + 1):
+        work += count
+        count = _gather(count, grain, seed + time, room)
+        if not count or time == model.horizon:
+            break
+        if time < len(problem.bounds):
+            hope = value
+            for index in range(count):
+                hope += room.masses[index] * problem.bounds[time, room.nodes[0, index]]
+            if hope < least:
+                return -np.inf, work
+        reached = 0
+        for index in range(count):
+            node, mass = room.nodes[0, index], room.masses[index]
+            first, last = model.pairs[node], model.pairs[node + 1]
+            if room.chosen_at[node] != trial:
+                observation, room.chosen_at[node] = model.observations[node], trial
+                chosen = choose(
+                    model.answers, observation, rules, problem.budget, ORDERS, room.ledger
+                )
+                room.units[node] = chosen[1]
+                for pair in range(first, last):
+                    room.policy[pair] = room.ledger.chances[pair - first]
+                work += len(rules) + last - first
+            value -= mass * problem.cost * room.units[node]
+            for pair in range(first, last):
+                taking = mass * room.policy[pair]
+                if taking:
+                    value += taking * model.rewards[pair]
+                    room.flow[pair] += taking
+                    work += model.edges[pair + 1] - model.edges[pair]
+                    for edge in range(model.edges[pair], model.edges[pair + 1]):
+                        target = model.targets[edge]
+                        if not arriving[target]:
+                            room.nodes[1, reached] = target
+                            reached += 1
+                        arriving[target] += model.discount * taking * model.chances[edge] + 1e-300
+        count = reached
+    return value, work
+
+
+@inlined
+def _gather(count: int, grain: float, noise: int, room: Room) -> int:
+    """Take up the mass that has arrived. Amounts below `grain` are pooled at one of their nodes.
+
+    That node is drawn by its share, so the return stays right on average, in bounded time.
+    """
+    kept, pooled, holder = 0, 0.0, 0
+    for index in range(count):
+        node = room.nodes[1, index]
+        mass, room.arriving[node] = room.arriving[node], 0.0
+        if mass >= grain:
+            room.nodes[0, kept], room.masses[kept] = node, mass
+            kept += 1
+        else:
+            pooled += mass
+            scrambled = (noise * 7046029254386353131 + node) * 6364136223846793005
+            scrambled = (scrambled ^ scrambled >> 29) * 4354685564936845355
+            holder = node if (scrambled >> 32 & 0xFFFFFF) * pooled < mass * 0x1000000 else holder
+        if pooled >= grain or (pooled and index == count - 1):
+            room.nodes[0, kept], room.masses[kept] = holder, pooled
+            kept, pooled = kept + 1, 0.0
+    return kept

@@ -1,0 +1,152 @@
+"""A remembered graph of states: where each action has been seen to lead, and how often."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from csrl.common.seeds import derive
+from csrl.common.statistics import Floats
+from csrl.domains.pool import pieces
+from csrl.domains.protocol import Outcome, Simulator, State
+from csrl.learners.direct.answers import Answers, Integers, pack
+from csrl.learners.direct.probing import Prober
+
+END = -1
+PAIR, TARGET, COUNT, REWARD = range(4)
+
+
+class Model(NamedTuple):
+    """The graph as arrays. A *node* is a state whose actions have been tried.
+
+    A *pair* is a node and one of its actions. An *edge* leads from a pair to a node; what is left
+    of its probability ends the episode, or leads to a state that is not yet a node.
+    """
+
+    answers: Answers
+    observations: Integers
+    starts: Floats
+    """For each node, the probability that an episode starts there."""
+    pairs: Integers
+    """Node i has the pairs pairs[i]:pairs[i + 1]."""
+    rewards: Floats
+    unknown: Floats
+    """For each pair, the probability of reaching a state that is not yet a node."""
+    edges: Integers
+    """Pair i has the edges edges[i]:edges[i + 1]."""
+    targets: Integers
+    chances: Floats
+    discount: float
+    horizon: int
+
+
+class Graph:
+    def __init__(self, prober: Prober) -> None:
+        self.prober, self.pool, self.effort = prober, prober.pool, prober.effort
+        self.numbers: dict[State, int] = {}
+        """Every state that has been seen."""
+        self.states: list[State] = []
+        self.starts = np.empty((0, 4))
+        self.nodes: dict[int, Floats] = {}
+        """By state: a row for each action and outcome, with its target, count and total reward."""
+        self.draws: dict[int, int] = {}
+        """How often each node with chance in it has been drawn from."""
+        self._calls = 0
+
+    def number(self, state: State | None) -> int:
+        if state is not None and self.numbers.setdefault(state, len(self.states)) == len(
+            self.states
+        ):
+            self.states.append(state)
+        return END if state is None else self.numbers[state]
+
+    def draw_starts(self, count: int) -> None:
+        drawn = self.pool.simulator.starts(self._seed(), count)
+        self.starts = self._add(self.starts, [drawn])
+        self.effort.steps += count
+
+    def expand(self, draws: Mapping[int, int]) -> None:
+        """Try each action of some states so many times more."""
+        numbers, seed = list(draws), self._seed()
+
+        def ask(simulator: Simulator, piece: range) -> list[list[list[Outcome]]]:
+            requests = [(self.states[numbers[i]], draws[numbers[i]]) for i in piece]
+            return simulator.successors(derive(seed, piece.start), requests)
+
+        replies = [each for piece in self.pool.map(ask, pieces(len(numbers))) for each in piece]
+        for number, actions in zip(numbers, replies, strict=True):
+            steps = sum(count for outcomes in actions for _, count, _ in outcomes)
+            self.effort.steps += steps + 2 * sum(map(len, actions))
+            self.nodes[number] = self._add(self.nodes.get(number, np.empty((0, 4))), actions)
+            if steps > len(actions):
+                self.draws[number] = self.draws.get(number, 0) + draws[number]
+        self.prober.probe(self.states[number] for number in numbers)
+
+    def model(self) -> Model:
+        facts, probes = self.pool.simulator.facts, self.prober.probe(self.node_states())
+        pairs = np.append(0, np.cumsum([probe.actions for probe in probes]))
+        pair, target, count, reward = self._rows(pairs)
+        draws, node_of = np.bincount(pair, count), self._node_of()
+        chances, node = count / draws[pair], node_of[target]
+        inner, unknown = node >= 0, (node < 0) & (target != END)
+        started = node_of[self.starts[:, TARGET].astype(int)]
+        starts = np.bincount(started + 1, self.starts[:, COUNT], len(probes) + 1)[1:]
+        # Later steps weigh less than a ten-thousandth.
+        felt = np.log(1e-4) / np.log(max(facts.discount, 1e-9)) if facts.discount < 1 else np.inf
+        return Model(
+            *pack(probes, self.prober.columns),
+            starts / starts.sum(),
+            pairs,
+            np.bincount(pair, reward) / draws,
+            np.bincount(pair, chances * unknown),
+            np.searchsorted(pair[inner], np.arange(pairs[-1] + 1)),
+            node[inner],
+            chances[inner],
+            facts.discount,
+            int(min(facts.horizon, felt + 1)),
+        )
+
+    def frontier(self, model: Model, flow: Floats) -> Floats:
+        """For each state that is not yet a node, how much of a flow over the pairs reaches it."""
+        pair, target, count, _ = self._rows(model.pairs)
+        reaching = flow[pair] * count / np.bincount(pair, count)[pair]
+        totals = np.bincount(target + 1, reaching, len(self.states) + 1)[1:]
+        totals[list(self.nodes)] = 0
+        return totals
+
+    def outcomes(self, number: int) -> list[tuple[int, float]]:
+        """The states next to a node that are not yet nodes, each with the chance of getting there."""
+        action, target, count, _ = self.nodes[number].T
+        chances = count / np.bincount(action.astype(int), count)[action.astype(int)]
+        found = zip(target.astype(int).tolist(), chances.tolist(), strict=True)
+        return [
+            (state, chance) for state, chance in found if state != END and state not in self.nodes
+        ]
+
+    def node_states(self) -> list[State]:
+        return [self.states[number] for number in self.nodes]
+
+    def _rows(self, pairs: Integers) -> tuple[Integers, Integers, Floats, Floats]:
+        action, target, count, reward = np.concatenate(list(self.nodes.values())).T
+        first = np.repeat(pairs[:-1], list(map(len, self.nodes.values())))
+        return first + action.astype(int), target.astype(int), count, reward
+
+    def _node_of(self) -> Integers:
+        """By state, with END last: its node, or -1."""
+        nodes = np.full(len(self.states) + 1, -1)
+        nodes[list(self.nodes)] = np.arange(len(self.nodes))
+        return nodes
+
+    def _add(self, rows: Floats, actions: Iterable[list[Outcome]]) -> Floats:
+        sums = {
+            (action, target): (count, reward) for action, target, count, reward in rows.tolist()
+        }
+        for action, outcomes in enumerate(actions):
+            for state, count, reward in outcomes:
+                before = sums.get(key := (action, self.number(state)), (0, 0))
+                sums[key] = before[0] + count, before[1] + reward
+        return np.array([key + amounts for key, amounts in sorted(sums.items())], float)
+
+    def _seed(self) -> int:
+        self._calls += 1
+        return derive(self.prober.config.seed, "graph", self._calls)

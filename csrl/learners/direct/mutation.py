@@ -1,0 +1,176 @@
+"""Random changes to a rule list, several at once, for the searches that judge whole returns."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from csrl.common.compiling import compiled, inlined
+from csrl.learners.direct.answers import Answers, Integers, Rules, matrix, tidy
+from csrl.learners.direct.billing import Array
+from csrl.learners.direct.probing import Prober
+from csrl.logic.plan import needed_roots
+
+NONE = -1
+
+
+class Moves(NamedTuple):
+    """What a change may draw on."""
+
+    conditions: Integers
+    """To draw from: each that tells something, and the short ones more often."""
+    shapes: Integers
+    shape_of: Integers
+    """For each condition, the shape that it needs, or NONE."""
+    sizes: Array
+
+
+def moves(prober: Prober, answers: Answers) -> Moves:
+    features, roots = prober.features, prober.pool.simulator.bias.roots
+    shapes = {each.test: 2 * i for i, each in enumerate(features) if each.is_shape}
+    needed = ([*needed_roots(roots, each.literals), each.test] for each in features)
+    shape_of = np.repeat([max(shapes.get(root, NONE) for root in each) for each in needed], 2)
+    sizes = np.repeat([0.0 if each.is_shape else len(each.literals) for each in features], 2)
+    telling: dict[tuple[bytes, int], int] = {}
+    for condition in np.argsort(sizes, kind="stable").tolist():
+        holds, fails = answers.sets[:, condition], answers.sets[:, condition ^ 1]
+        if sizes[condition] and holds.any() and fails.any():
+            telling.setdefault((holds.tobytes(), answers.billed[condition]), condition)
+    conditions = sorted(telling.values())
+    alike = Counter(sizes[conditions])
+    repeats = [round(len(conditions) / (size * alike[size])) or 1 for size in sizes[conditions]]
+    drawn = np.repeat(np.array(conditions, np.int64), repeats)
+    return Moves(drawn, np.array(list(shapes.values()), np.int64), shape_of, sizes)
+
+
+def to_grid(rules: Rules, moves: Moves, max_rules: int, longest: int) -> Integers:
+    """A row for each rule, with its shape first. Unused rows are last, and have no condition."""
+    shaped = [
+        [
+            *sorted({*moves.shape_of[list(rule)].tolist()} - {NONE}),
+            *(c for c in rule if moves.sizes[c] or c % 2),
+        ]
+        for rule in rules
+    ]
+    own = matrix([tuple(rule) for rule in shaped])
+    grid = np.full((max(max_rules, len(own)) + 1, max(longest + 2, own.shape[1])), NONE)
+    grid[: len(own), : own.shape[1]] = own
+    return grid
+
+
+def from_grid(grid: Integers, answers: Answers) -> Rules:
+    rules = (tidy((c for c in row if c != NONE), answers) for row in grid.tolist())
+    return tuple(dict.fromkeys(rule for rule in rules if rule))
+
+
+@compiled
+def mutate(grid: Integers, moves: Moves, random: np.random.Generator) -> int:
+    """Make one to three changes in place. Gives the number of rules."""
+    rules = count_rules(grid)
+    for _ in range(1 + (random.random() < 0.5) + (random.random() < 0.25)):
+        kind, place = random.random() if rules else 0.0, _below(rules, random)
+        rule = grid[place]
+        length = _length(rule)
+        position = _below(length, random)
+        if kind < 0.25 and rules < len(grid) - 1:  # a new rule, or a narrower copy of one
+            new = grid[rules]
+            if rules and kind > 0.17:
+                copy(rule, new)
+            if len(moves.shapes) and (new[0] == NONE or random.random() < 0.5):
+                _reshape(new, moves, random)
+            for _ in range(_below(3, random) if new[1] == NONE else 1):
+                _add(new, moves, random)
+            if new[0] != NONE:
+                _move(grid, rules, place if kind > 0.17 else _below(rules + 1, random))
+                rules += 1
+        elif kind < 0.35 or (kind < 0.5 and length == 1):
+            rule[:] = NONE
+            rules -= 1
+            _move(grid, place, rules)
+        elif kind < 0.5:
+            _remove(rule, position if moves.sizes[rule[position]] else length - 1)
+        elif kind < 0.6:
+            _move(grid, place, _below(rules, random))
+        elif kind < 0.77:
+            _add(rule, moves, random)
+        elif not moves.sizes[rule[position]]:
+            _reshape(rule, moves, random)
+        elif kind < 0.81:
+            rule[position] ^= 1
+        elif kind < 0.88:  # thresholds on one reading are neighbours
+            near = rule[position] + (2 if random.random() < 0.5 else -2)
+            if 0 <= near < len(moves.sizes) and moves.sizes[near]:
+                rule[position] = near
+        elif kind < 0.91:  # the order of paid tests matters
+            rule[position], rule[length - 1] = rule[length - 1], rule[position]
+        elif len(moves.conditions):
+            _add(rule, moves, random)
+            if _length(rule) > length:
+                _remove(rule, position)
+    return rules
+
+
+@inlined
+def count_rules(grid: Integers) -> int:
+    rules = 0
+    while grid[rules, 0] != NONE:
+        rules += 1
+    return rules
+
+
+@compiled
+def _below(count: int, random: np.random.Generator) -> int:
+    return int(random.random() * count)
+
+
+@compiled
+def _length(row: Integers) -> int:
+    length = 0
+    while row[length] != NONE:
+        length += 1
+    return length
+
+
+@compiled
+def _add(rule: Integers, moves: Moves, random: np.random.Generator) -> None:
+    length = _length(rule)
+    shape = moves.shape_of[rule[0]] if length else NONE
+    for _ in range(20 if len(moves.conditions) and length < len(rule) - 1 else 0):
+        condition = moves.conditions[_below(len(moves.conditions), random)]
+        if shape == NONE or moves.shape_of[condition] in (NONE, shape):
+            rule[length] = condition
+            return
+
+
+@compiled
+def _remove(rule: Integers, position: int) -> None:
+    for later in range(position, len(rule) - 1):
+        rule[later] = rule[later + 1]
+
+
+@compiled
+def _reshape(rule: Integers, moves: Moves, random: np.random.Generator) -> None:
+    """Give a rule another shape, and keep the conditions that fit any."""
+    for position in range(_length(rule) - 1, -1, -1):
+        if moves.shape_of[rule[position]] != NONE or position == len(rule) - 2:
+            _remove(rule, position)
+    for position in range(_length(rule), 0, -1):
+        rule[position] = rule[position - 1]
+    rule[0] = moves.shapes[_below(len(moves.shapes), random)]
+
+
+@inlined
+def copy(source: Integers, target: Integers) -> None:
+    for index in range(source.size):
+        target.flat[index] = source.flat[index]
+
+
+@compiled
+def _move(grid: Integers, source: int, target: int) -> None:
+    step = 1 if target > source else -1
+    for row in range(source, target, step):
+        for column in range(grid.shape[1]):
+            grid[row, column], grid[row + step, column] = (
+                grid[row + step, column],
+                grid[row, column],
+            )
