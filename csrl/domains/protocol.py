@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol, Self
 from csrl.common.statistics import Floats
 from csrl.logic.bias import Bias
 from csrl.logic.literals import Body
+from csrl.logic.terms import Variable
 from csrl.policies.explanation import Episode
 from csrl.policies.model import Policy
 from csrl.policies.tree import Tree
@@ -121,6 +122,11 @@ class Simulator(Protocol):
         self, states: Sequence[State], queries: Sequence[Body], billed: Sequence[int]
     ) -> tuple[list[Probe], float]:
         """Ask queries of every legal action, and note the calls of some. Also gives the units."""
+
+    def numbers(
+        self, states: Sequence[State], query: Body, variable: Variable
+    ) -> tuple[list[list[float]], float]:
+        """For each state and action, the numbers that a query finds. Also gives the units."""
 
     def starts(self, seed: int, count: int) -> list[Outcome]:
         """Where so many episodes start."""

@@ -70,7 +70,9 @@ class Candidate:
     @property
     def family(self) -> tuple[str, Scope]:
         """The same for all the thresholds on one reading."""
-        return self.mode.name if self.mode else self.test.goal.text, variables(self.literals)
+        goal = self.test.goal
+        name = self.mode.name if self.mode else goal.text if self.is_shape else goal.frame[1]
+        return name, variables(self.literals)
 
     @property
     def is_shape(self) -> bool:

@@ -24,6 +24,7 @@ become _steps_:
   - root(Goal, Id, Unbound, ActionIs)
   - not(Steps) and once(Steps)
   - A = B and A \= B
+  - order(Goal): a comparison of two numbers, such as A > 0.5
   - other_action(Pattern): some legal action fits Pattern
   - legal(list) and legal(check), which stand as late as the modes allow
 
@@ -109,6 +110,16 @@ step([A \= B|Rest], Rest, Scope, Scope) -->
     },
     !,
     [A \= B].
+step([Goal|Rest], Rest, Scope, Scope) -->
+    { orders(Goal, Sides),
+      forall(member(Side, Sides), ( number(Side) ; Side = '$VAR'(_), simple(Side) )),
+      is_bound(Goal, Scope)
+    },
+    !,
+    [order(Goal)].
+
+orders(Goal, [A, B]) :-
+    memberchk(Goal, [A > B, A >= B, A < B, A =< B]).
 
 inner_steps(Goal, Scope0, Steps, Scope) :-
     \+ waits(Goal, Scope0),
@@ -206,6 +217,9 @@ refuse(Goal) :-
     ;   ( Goal = (_ = _) ; Goal = (_ \= _) )
     ->  complain(nowhere, '~w may only compare a bound variable with a variable or a constant, \c
                            or the action with a shape.', [Text])
+    ;   orders(Goal, _)
+    ->  complain(nowhere, '~w may only compare numbers, and variables that are bound by then.',
+                 [Text])
     ;   memberchk(Goal-Cure, [ not(_)-'Write \\+ for not.',
                                (_ ; _)-'Write a rule for each alternative.',
                                findall(_, _, _)-'An exported tree cannot be read back.'

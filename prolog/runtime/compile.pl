@@ -71,6 +71,8 @@ steps_code(Steps, Body) :-
 
 step_code(A = B, A = B).
 step_code(A \= B, A \= B).
+step_code(order(Goal), ( number(A), number(B), Goal )) :-
+    Goal =.. [_, A, B].
 step_code(not(Steps), \+ Body) :-
     steps_code(Steps, Body).
 step_code(once(Steps), ( Body -> true )) :-

@@ -19,7 +19,7 @@ An _outcome_ is [State, Count, RewardSum]. Its State is `null` where the episode
 %!  draw_starts(+Seed, +Count, -Outcomes) is det.
 draw_starts(Seed, Count, Outcomes) :-
     set_random(seed(Seed)),
-    findall(State-0, ( between(1, Count, _), attempt(Care, start(Care, State)) ), Drawn),
+    findall(State-0, ( between(1, Count, _), attempt(Guard, start(Guard, State)) ), Drawn),
     outcomes(Drawn, Outcomes).
 
 %!  successors(+Seed, +Requests, -Reply) is det.
@@ -34,7 +34,7 @@ successors(Seed, Requests, Reply) :-
             ( independent_streams(Count, Number),
               arg(Number, Numbered, [Text, Draws]),
               packed(State, Text),
-              attempt(Care, actions(Care, State, Actions)),
+              attempt(Guard, actions(Guard, State, Actions)),
               random_property(state(Random)),
               maplist(action_outcomes(State, Draws, Random), Actions, Outcomes)
             ),
@@ -42,21 +42,21 @@ successors(Seed, Requests, Reply) :-
 
 action_outcomes(State, Draws, Random, Action, Outcomes) :-
     set_random(state(Random)),
-    attempt(Care, ( advance(Care, State, Action, First, Gain),
-                    ( random_property(state(Random)) -> Last = 1 ; Last = Draws ),
-                    findall(Next-Reward,
-                            ( between(2, Last, _), advance(Care, State, Action, Next, Reward) ),
-                            Others)
-                  )),
+    attempt(Guard, ( advance(Guard, State, Action, First, Gain),
+                     ( random_property(state(Random)) -> Last = 1 ; Last = Draws ),
+                     findall(Next-Reward,
+                             ( between(2, Last, _), advance(Guard, State, Action, Next, Reward) ),
+                             Others)
+                   )),
     outcomes([First-Gain|Others], Outcomes).
 
 outcomes(Drawn, Outcomes) :-
     keysort(Drawn, Sorted),
     group_pairs_by_key(Sorted, Groups),
-    attempt(Care, maplist(outcome(Care), Groups, Outcomes)).
+    attempt(Guard, maplist(outcome(Guard), Groups, Outcomes)).
 
-outcome(Care, State-Rewards, [Text, Count, Total]) :-
-    ( has_action(Care, State) -> packed(State, Text) ; Text = null ),
+outcome(Guard, State-Rewards, [Text, Count, Total]) :-
+    ( has_action(Guard, State) -> packed(State, Text) ; Text = null ),
     length(Rewards, Count),
     sum_list(Rewards, Sum),
     Total is float(Sum).

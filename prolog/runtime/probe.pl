@@ -1,7 +1,10 @@
 :- module(csrl_probe,
-          [ probe/3                     % +States, +Queries, -Reply
+          [ probe/3,                    % +States, +Queries, -Reply
+            read_numbers/4              % +States, +Query, +Variable, -Reply
           ]).
 :- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(pairs)).
 :- use_module(compile).
 :- use_module(contract).
 :- use_module(guard).
@@ -66,3 +69,32 @@ billed_set([Action|Actions], Id, At, Set, Calls, Later) :-
     meter_log(Meter, Calls-[0|Next]),
     billed_set(Actions, Id, At, Others, Next, Later),
     Set is 2 * Others + Bit.
+
+%!  read_numbers(+States, +Query, +Variable, -Reply) is det.
+%   Reply is [Lists, Units], with the finite numbers that Query finds for each state and action.
+read_numbers(States, Id, Variable, numbers([Lists, Total])) :-
+    atom_string(Name, Variable),
+    findall(Found-Units,
+            ( member(Text, States),
+              packed(State, Text),
+              attempt(Guard, ( actions(Guard, State, Actions),
+                               new_meter(1.0Inf, Meter),
+                               maplist(numbers(Id, Name, at(Guard, State, Meter)), Actions, Found)
+                             )),
+              close_meter(Meter),
+              meter_units(Meter, Units)
+            ),
+            Pairs),
+    pairs_keys_values(Pairs, Nested, Bills),
+    append(Nested, Lists),
+    sum_list(Bills, Total).
+
+numbers(Id, Name, at(Guard, State, Meter), Action, Numbers) :-
+    findall(Number,
+            ( query(Id, Guard, State, Action, Meter, Bindings),
+              memberchk(Name=Value, Bindings),
+              number(Value),
+              abs(Value) < 1.0e150,
+              Number is float(Value)
+            ),
+            Numbers).

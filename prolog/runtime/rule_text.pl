@@ -129,6 +129,7 @@ describe_step(Step, [GoalText, LabelText, Id]) :-
 step_goal(test(Goal, Id, _, _), Goal, Id).
 step_goal(legal(_), legal_action('$VAR'('State'), '$VAR'('Action')), null).
 step_goal(other_action(Pattern), legal_action('$VAR'('State'), Pattern), null).
+step_goal(order(Goal), Goal, null).
 step_goal(Comparison, Comparison, null).
 
 check_shape(Action) :-

@@ -30,6 +30,7 @@ from csrl.logic.bias import Bias
 from csrl.logic.literals import LEGAL, TRUE, Body, Literal, negation, once
 from csrl.logic.plan import kept_apart, query
 from csrl.logic.reader import read_term
+from csrl.logic.terms import Variable
 from csrl.policies.explanation import Episode, Explanation
 from csrl.policies.model import Policy
 from csrl.policies.rules import Rule, RuleList
@@ -92,6 +93,11 @@ class PrologSimulator:
             probes.append(Probe(actions, np.array(sets, np.int64).tobytes(), bills[key]))
             total += units
         return probes, total
+
+    def numbers(
+        self, states: Sequence[State], query: Body, variable: Variable
+    ) -> tuple[list[list[float]], float]:
+        return self.call("read_numbers", states, *self.query_ids([query]), variable.text)
 
     def starts(self, seed: int, count: int) -> list[Outcome]:
         return self.call("draw_starts", seed, count)

@@ -144,3 +144,10 @@ class Config:
     """Chains times states times actions, on which they are tried."""
     taken: int = 80
     """The most of them that become features."""
+    cuts: int = 15
+    """How many a number gets at first."""
+    most_cuts: int = 240
+    """The same for all the numbers together, unless that leaves each fewer than three."""
+    finer_cuts: int = 3
+    """How many are added on each side of a cut in use."""
+    cut_states: int = 2000

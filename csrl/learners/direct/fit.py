@@ -44,6 +44,29 @@ def shorten(table: Table, config: Config, rules: Rules, map: Map = map) -> Rules
     return search.rules
 
 
+def lean(table: Table, config: Config, rules: Rules) -> Rules:
+    """Without the rules and literals that change no choice in the table, and save nothing."""
+    # With random values, two lists score alike only if they choose alike.
+    tags = np.random.default_rng(config.seed).random(table.values.shape)
+    objective = Objective(table.with_values(tags), config)
+    while True:
+        now = objective.score(rules)
+        for shorter in (each for place in range(len(rules)) for each in _shorter(rules, place)):
+            choices, units, _ = objective.score(shorter, now).outcomes - now.outcomes
+            if np.abs(choices).max() < 1e-9 and table.total(units) <= 0:
+                rules = shorter
+                break
+        else:
+            return rules
+
+
+def _shorter(rules: Rules, place: int) -> Iterator[Rules]:
+    before, rule, after = rules[:place], rules[place], rules[place + 1 :]
+    yield before + after
+    for i in reversed(range(len(rule) if len(rule) > 1 else 0)):
+        yield tuple(dict.fromkeys((*before, rule[:i] + rule[i + 1 :], *after)))
+
+
 class Search:
     def __init__(self, objective: Objective, start: Rules, map: Map) -> None:
         self.objective, self.config, self.map = objective, objective.config, map
@@ -90,10 +113,10 @@ class Search:
         steps = 0
         while steps < len(self.path):
             steps = len(self.path)
-            for edit in (self._shorter, self._reordered):
+            for edit in (_shorter, self._reordered):
                 for place in reversed(range(len(self.rules))):
                     if place < len(self.rules):
-                        self.offer(edit(place))
+                        self.offer(edit(self.rules, place))
 
     def mended(self) -> Iterator[Rules | None]:
         for dropped in range(len(self.rules) + 1):
@@ -143,14 +166,8 @@ class Search:
             return [rule[:free] + order for order in permutations(rule[free:])]
         return [(*rule[:i], rule[-1], *rule[i:-1]) for i in reversed(range(free, len(rule)))]
 
-    def _shorter(self, place: int) -> Iterator[Rules]:
-        before, rule, after = self.rules[:place], self.rules[place], self.rules[place + 1 :]
-        yield before + after
-        for i in range(len(rule) if len(rule) > 1 else 0):
-            yield tuple(dict.fromkeys((*before, rule[:i] + rule[i + 1 :], *after)))
-
-    def _reordered(self, place: int) -> Iterator[Rules]:
-        before, rule, after = self.rules[:place], self.rules[place], self.rules[place + 1 :]
+    def _reordered(self, rules: Rules, place: int) -> Iterator[Rules]:
+        before, rule, after = rules[:place], rules[place], rules[place + 1 :]
         yield from ((*before, order, *after) for order in self._orders(rule))
         others = before + after
         for target in sorted({0, place - 2, place - 1, place + 2, len(others)}):

@@ -16,14 +16,14 @@ from csrl.learners.direct.graph import COUNT, Graph
 from csrl.learners.direct.mutation import from_grid, moves, to_grid
 from csrl.learners.direct.probing import Decision
 from csrl.learners.direct.table import Table
-from csrl.learners.direct.widening import widen
+from csrl.learners.direct.widening import Widener
 
 
 class GraphSearch:
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: Judge, widener: Widener) -> None:
         self.judge, self.prober = judge, judge.prober
         self.config, self.effort = judge.config, judge.effort
-        self.graph = Graph(self.prober)
+        self.graph, self.widener = Graph(self.prober), widener
         self.random = np.random.default_rng(derive(self.config.seed, "annealing"))
         self.best: Rules = ()
         self.unknown_value = min(judge.seen.net_return, 0.0)
@@ -34,7 +34,7 @@ class GraphSearch:
         config, quiet = self.config, 0
         if self.judge.length == 1 or not self._explore():
             return None
-        self._widen(0)
+        self._widen(chains=True)
         for number in range(config.graph_rounds):
             before = self.best
             self._redraw(number)
@@ -55,8 +55,8 @@ class GraphSearch:
                 reason = f"{quiet} more searches found no better list"
                 reason = reason if quiet >= config.graph_patience else "it had used its steps"
                 break
-            if quiet == 2:
-                self._widen(number)
+            if quiet <= 2 and (self.widener.cuts or quiet == 2):
+                self._widen(chains=quiet == 2)
         else:
             reason = f"it had made {config.graph_rounds} searches"
         if self.judge.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
@@ -166,10 +166,11 @@ class GraphSearch:
             graph.expand({n: int(d) for n, d in zip(graph.nodes, draws, strict=True) if d >= 8})
         self._update()
 
-    def _widen(self, number: int) -> None:
-        decisions = self._decisions(*self._teacher())
-        if widen(self.prober, decisions, self.best, derive(self.config.seed, "widen", number)):
-            self._update()
+    def _widen(self, chains: bool) -> None:
+        if self.widener.can_widen:
+            decisions, seed = self._decisions(*self._teacher()), int(self.random.integers(1 << 62))
+            if self.widener.widen(decisions, self.best, chains, seed):
+                self._update()
 
     def _update(self) -> None:
         model = self.graph.model()

@@ -13,16 +13,16 @@ from csrl.learners.direct.probing import Decision
 from csrl.learners.direct.racing import race
 from csrl.learners.direct.sampling import Batch, Sampler
 from csrl.learners.direct.table import Table
-from csrl.learners.direct.widening import can_widen, widen
+from csrl.learners.direct.widening import Widener
 
 
 class Iteration:
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: Judge, widener: Widener) -> None:
         self.judge, self.prober = judge, judge.prober
+        self.widener = widener
         self.config, self.effort = judge.config, judge.effort
         self.sampler = Sampler(self.prober, judge.length)
-        self.widens = can_widen(self.prober.pool.simulator.bias, self.prober.features)
-        self.sampler.groups_alike = not self.widens
+        self.sampler.groups_alike = not widener.can_widen
         self.current = judge.best
         """The list that is sampled. It may be a little behind the best."""
         self.batches: list[Batch] = []
@@ -48,6 +48,14 @@ class Iteration:
             self.judge.challenge(self.current.rules, config.checking * config.steps / 4)
         return f"it had used its {'episodes' if effort.episodes >= config.episodes else 'steps'}"
 
+    def value(self, rules: Rules) -> float:
+        """Up to a constant. In a long episode the values of single steps do not add up."""
+        config, judge = self.config, self.judge
+        if self.table and judge.length < config.long_episode:
+            return Objective(self.table, config).value(rules)
+        episodes = int(config.checking * config.steps / 10 / judge.length) + 1
+        return judge.play(self.prober.policy(rules), episodes, "value").net_return
+
     def _round(self, number: int, steps: float, episodes: float) -> bool:
         """True if the current list made no mistake."""
         closing = number >= len(self.config.rounds) - self.config.closing_rounds
@@ -64,8 +72,10 @@ class Iteration:
         # After a flawless round, the values of earlier and worse policies could only mislead.
         kept = self.unchanged if flawless else max(config.window - 1, self.unchanged)
         self.batches = [*self.batches[len(self.batches) - min(kept, len(self.batches)) :], batch]
-        if self.widens and not flawless and (number == 0 or self.unchanged):
-            widen(self.prober, self._decisions(), rules, config.seed)
+        if self.widener.can_widen and not (flawless and rules):
+            self.widener.widen(
+                self._decisions(), rules, number == 0 or self.unchanged > 0, config.seed
+            )
         self.table = table = self.prober.table(self._decisions(), self._episodes())
         threads, cells = self.prober.pool.threads.map, table.answers.sets.size
         config = replace(config, passes=int(np.clip(config.fit_work / cells, 2, config.passes)))
@@ -76,17 +86,19 @@ class Iteration:
             path.append(refit(table, config, path[-1], factor and factor * config.cost, threads))
         if flawless:  # of equally good lists, the shortest carries over best
             path.append(shorten(table, config, path[-1], threads))
-        self.unchanged = self.unchanged + 1 if path[-1] == self.current.rules else 0
-        if not self.unchanged:
-            self._step(path, config.checking * steps)
+        before = self.current
+        if path[-1] != before.rules:
+            self._step(path, config.checking * steps * (1 + 3 * races))
         if race(self.judge, table, racing, np.random.default_rng(config.seed)):
-            self.current, self.unchanged = self.judge.best, 0
-            return False
+            self.current, flawless = self.judge.best, False
+        self.unchanged = self.unchanged + 1 if self.current.rules == before.rules else 0
         return flawless
 
     def _step(self, path: list[Rules], steps: float) -> None:
         """The values assume the old policy afterwards, so a long step can mislead: try shorter."""
         for rules in dict.fromkeys([path[-1], path[len(path) // 2], *path[1:2]]):
+            if rules == self.current.rules:
+                break
             if self.judge.challenge(rules, steps) > -self.config.worse:
                 self.current = Contender(rules, self.prober.policy(rules))
                 return

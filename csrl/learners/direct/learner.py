@@ -11,6 +11,7 @@ from csrl.learners.direct.graph_search import GraphSearch
 from csrl.learners.direct.iteration import Iteration
 from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.revision import prune
+from csrl.learners.direct.widening import Widener
 from csrl.logic.plan import kept_apart
 from csrl.policies.model import Policy, Training
 from csrl.policies.rules import Rule, RuleList
@@ -53,10 +54,11 @@ def _improve(judge: Judge, training: Training) -> RuleList:
     if not judge.prober.features:
         training.stopped = "no test is declared"
         return judge.best.policy
-    search = GraphSearch(judge)
+    widener = Widener(judge.prober)
+    search = GraphSearch(judge, widener)
     if reason := search.run():
         training.stopped = reason
-        return finish(judge, search.table())
-    iteration = Iteration(judge)
+        return finish(judge, search.table(), search.value)
+    iteration = Iteration(judge, widener)
     training.stopped = iteration.run()
-    return finish(judge, iteration.table)
+    return finish(judge, iteration.table, iteration.value)

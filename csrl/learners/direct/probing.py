@@ -58,7 +58,7 @@ class Prober:
             holds = queries.setdefault(roots + feature.literals, len(queries))
             if feature.is_shape and len(bias.shapes) <= 2:
                 negatable = holds  # "not the one" reads worse than "the other"
-            first, *later = feature.literals
+            first, *later = (part for each in feature.literals for part in each.parts or [each])
             # Thresholds on one reading make the same calls, so one of them is billed for all.
             alike = (roots, first.keys, first.goal if first.cost else None)
             line = holds if any(literal.units for literal in later) else alike

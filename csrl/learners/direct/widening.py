@@ -1,58 +1,111 @@
 """Add the features that the sampled decisions call for."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from csrl.learners.direct.answers import Rules
-from csrl.learners.direct.features import distinct, longer_chains
+from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Decision, Prober
 from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.table import Table
 from csrl.logic.bias import Bias, Candidate
+from csrl.logic.cuts import Reading, choose_cuts, reading_query, readings, with_cut
 
 
-def can_widen(bias: Bias, features: Sequence[Candidate]) -> bool:
-    return any(next(longer_chains(bias, feature), None) for feature in features)
+class Widener:
+    def __init__(self, prober: Prober) -> None:
+        self.prober, self.config, self.bias = prober, prober.config, prober.pool.simulator.bias
+        self.has_chains = any(
+            next(longer_chains(self.bias, each), None) for each in prober.features
+        )
+        self._links = 1
+        self.cuts: dict[Reading, dict[Candidate, float]] = {}
 
+    @property
+    def can_widen(self) -> bool:
+        return self.has_chains or any(readings(self.bias, self.prober.features))
 
-def widen(prober: Prober, decisions: Sequence[Decision], rules: Rules, seed: int) -> bool:
-    """Try new chains on some of the decisions, and keep those that promise most."""
-    config, old, random = prober.config, prober.features, np.random.default_rng(seed)
-    used = [old[condition // 2] for rule in rules for condition in rule]
-    offers = chain(old, _chains(prober.pool.simulator.bias, old, used, config.offered, random))
-    features = list(islice(distinct(prober.pool.simulator.bias, offers), len(old) + config.offered))
-    if len(features) == len(old):
-        return False
-    actions = sum(len(decision.values) for decision in decisions) / len(decisions)
-    size = int(np.clip(config.trial_questions / (len(features) * actions), 30, 300))
-    drawn = [decisions[i] for i in random.permutation(len(decisions))[:size]]
-    table = Prober(prober.pool, features, config, prober.effort).table(drawn, 1)
-    new = _telling(table, len(old))
-    if len(new) > config.taken:
-        promises = [each.promise for each in Proposer(Objective(table, config), rules).additions()]
-        new.sort(key=lambda i: -max(promises[2 * i : 2 * i + 2]) / len(features[i].literals))
-    if new:
-        prober.use([*old, *(features[i] for i in sorted(new[: config.taken]))])
-    return bool(new)
+    def widen(self, decisions: Sequence[Decision], rules: Rules, chains: bool, seed: int) -> bool:
+        """Add cuts, and perhaps chains. Features keep their numbers. True if any is new."""
+        old, random = self.prober.features, np.random.default_rng(seed)
+        drawn = [decisions[i] for i in random.permutation(len(decisions))[: self.config.cut_states]]
+        features = [*old, *(self._new_chains(drawn, rules, random) if chains else ())]
+        used = {old[condition // 2] for rule in rules for condition in rule}
+        found = list(readings(self.bias, features))
+        for reading in found:
+            features += self._new_cuts(reading, drawn, used, len(found))
+        if len(features) > len(old):
+            self.prober.use(features)
+        return len(features) > len(old)
+
+    def _new_cuts(
+        self, reading: Reading, decisions: Sequence[Decision], used: set[Candidate], rivals: int
+    ) -> list[Candidate]:
+        """Cut where many values lie between two cuts, and more finely next to a cut in use."""
+        prober, config, known = self.prober, self.config, self.cuts.setdefault(reading, {})
+        asked = [decision.state for decision in decisions], reading_query(self.bias, reading)
+        lists, units = prober.pool.simulator.numbers(*asked, reading[1])
+        prober.effort.steps += len(lists) / config.questions_a_step
+        prober.effort.units += units
+        values = np.array([number for numbers in lists for number in numbers])
+        # With several numbers for one action, "some is at most" is not "none is above".
+        operators = (">", "=<") if any(len(set(numbers)) > 1 for numbers in lists) else (">",)
+        groups = np.clip(config.most_cuts // rivals, 4, config.cuts + 1)
+        in_use, new = {cut for feature, cut in known.items() if feature in used}, {}
+        for low, high in pairwise([-np.inf, *sorted(set(known.values())), np.inf]):
+            between = values[(low < values) & (values <= high)]
+            count = round(groups * len(between) / max(len(values), 1) / (2 if known else 1)) - 1
+            count = max(count, config.finer_cuts * bool(in_use & {low, high}))
+            for cut in choose_cuts(between.tolist(), count) if count > 0 else ():
+                new |= {with_cut(reading, operator, cut): cut for operator in operators}
+        known |= new
+        return list(new)
+
+    def _new_chains(
+        self, decisions: Sequence[Decision], rules: Rules, random: np.random.Generator
+    ) -> list[Candidate]:
+        """Try chains on some of the decisions, and keep those that promise most."""
+        prober, config, old = self.prober, self.config, self.prober.features
+        used = [old[condition // 2] for rule in rules for condition in rule]
+        self._links += 1
+        offers = distinct(
+            self.bias, chain(old, _chains(self.bias, self._links, used, config.offered, random))
+        )
+        features = list(islice(offers, len(old) + config.offered))
+        if len(features) == len(old):
+            return []
+        actions = sum(len(decision.values) for decision in decisions) / len(decisions)
+        size = int(np.clip(config.trial_questions / (len(features) * actions), 30, 300))
+        table = Prober(prober.pool, features, config, prober.effort).table(decisions[:size], 1)
+        numeric = {candidate for candidate, _ in readings(self.bias, features[len(old) :])}
+        new = _telling(table, len(old))
+        if len(new) > config.taken:
+            best = Proposer(Objective(table, config), rules).additions()
+            promises = np.array([each.promise for each in best]).reshape(-1, 2).max(axis=1)
+            new.sort(key=lambda i: -promises[i] / len(features[i].literals))
+        # A chain that finds a number tells something only once it is cut.
+        to_cut = [i for i, each in enumerate(features) if each in numeric][: config.taken // 4]
+        return [features[i] for i in sorted({*new[: config.taken], *to_cut})]
 
 
 def _chains(
     bias: Bias,
-    features: Sequence[Candidate],
+    links: int,
     used: Sequence[Candidate],
     most: int,
     random: np.random.Generator,
 ) -> Iterator[Candidate]:
-    """Those that extend a feature in use, then all others, one test longer at a time."""
+    """Those that extend a feature in use, then all others with up to so many links."""
     yield from islice((longer for each in used for longer in longer_chains(bias, each)), most // 2)
-    level = [feature for feature in features if len(feature.literals) == 1 or feature.paid]
-    for _ in range(max(len(feature.literals) for feature in features)):
+    level = single_tests(bias)
+    for _ in range(links):
         parents = (level[i] for i in random.permutation(len(level)))
-        level = list(islice((new for each in parents for new in longer_chains(bias, each)), most))
-        yield from level
+        longer = (new for each in parents for new in longer_chains(bias, each))
+        level = list(islice(distinct(bias, longer), most))
+        yield from (level[i] for i in random.permutation(len(level))[: most // 2])
 
 
 def _telling(table: Table, old: int) -> list[int]:

@@ -1,0 +1,76 @@
+"""Tests that compare a number with a cut, for the variables of type `number`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from math import ceil, floor, log10
+
+import numpy as np
+from msgspec import structs
+
+from csrl.logic.bias import Bias, Candidate
+from csrl.logic.literals import Body, Kind, Literal, conjunction
+from csrl.logic.plan import needed_roots
+from csrl.logic.terms import Term, Variable, joined
+
+NUMBER = "number"
+
+Reading = tuple[Candidate, Variable]
+"""The tests that find a number, and its variable. One in scope needs no test."""
+
+
+def readings(bias: Bias, candidates: Iterable[Candidate]) -> Iterator[Reading]:
+    yield from ((Candidate(()), variable) for variable in bias.scope if variable.type == NUMBER)
+    for candidate in candidates:
+        last = candidate.literals[-1]
+        for variable in candidate.new if last.kind is Kind.TEST else ():
+            if variable.type == NUMBER and variable in last.goal.variables:
+                yield candidate, variable
+
+
+def reading_query(bias: Bias, reading: Reading) -> Body:
+    candidate, variable = reading
+    literals = candidate.literals
+    return (*needed_roots(bias.roots, [*literals, Literal(variable, variable)]), *literals)
+
+
+def with_cut(reading: Reading, operator: str, cut: float) -> Candidate:
+    """The last test and the comparison become one literal, shown as `speed(X) > 3`."""
+    (candidate, variable), number = reading, _number(cut)
+    goal = joined([variable, Term([f" {number}"])], operator)
+    comparison = Literal(goal, joined([variable, number], f" {operator} "))
+    both = conjunction([*candidate.literals[-1:], comparison])
+    label = candidate.literals[-1].label if candidate.literals else variable
+    if label.arguments[-1:] == (variable,) and label.frame[-1] == ")" and label.frame[0][0] != "(":
+        frame = [*label.frame[:-2], ")"] if label.frame[:-2] else [label.frame[0][:-1]]
+        shorter = Term(frame, label.arguments[:-1])
+        both = structs.replace(both, label=joined([shorter, number], f" {operator} "))
+    return replace(candidate, literals=(*candidate.literals[:-1], both))
+
+
+def _number(value: float) -> Term:
+    """Prolog needs a fraction before an exponent, and a person needs none after a whole number."""
+    digits, e, exponent = repr(value).partition("e")
+    digits = f"{float(digits)}" if e else digits.removesuffix(".0")
+    return Term([digits + e + exponent])
+
+
+def choose_cuts(values: Sequence[float], count: int) -> list[float]:
+    """Up to so many round numbers, which part the values into groups of about equal size."""
+    ordered, distinct = np.sort(values), np.unique(values)
+    if len(distinct) <= count + 1:
+        lows, highs = distinct[:-1], distinct[1:]
+    else:
+        edges = ordered[((np.arange(count + 1) + 0.5) / (count + 1) * len(ordered)).astype(int)]
+        edges = np.unique([*edges, *distinct[[0, -1]]] if np.ptp(edges) == 0 else edges)
+        lows, highs = edges[:-1], edges[1:]
+    return [_roundest(float(low), float(high)) for low, high in zip(lows, highs, strict=True)]
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number with the fewest digits that is at least `low` and below `high`."""
+    coarsest = -ceil(log10(max(abs(low), abs(high)))) - 1
+    for digits in range(coarsest, min(1 - floor(log10(high - low)), coarsest + 18) + 1):
+        for cut in (round((low + high) / 2, digits), round(low, digits)):
+            if low <= cut < high:
+                return cut + 0.0  # and not -0.0
+    return low
