@@ -138,7 +138,7 @@ def river(steps: int = 50_000) -> None:
     model, domain = csrl.open_model("search1", "connect4")
     with domain, domain.borrow() as simulator, WorkerPool(simulator) as pool:
         prober = Prober(pool, single_tests(domain.bias), Config(), Effort())
-        batch = Sampler(prober, 10).sample(model.policy, steps, steps, steps, 0)
+        batch = Sampler(prober, 10).sample(model.policy, steps, steps, 1, 0)
         table = prober.table(batch.decisions, batch.episodes)
     names = [feature.test.goal.text for feature in table.features]
     holds, widths = table.answers.sets[:, ::2], table.answers.widths

@@ -89,7 +89,7 @@ def test_actions_that_reach_one_state_share_its_rollout(write, actions):
         action(high). action(low). action(quit).
     """
     with csrl.Domain(write("d.pl", text)) as domain, sampler_of(domain) as sampler:
-        batch = sampler.sample(rule_list(["Action=high"]), 1e6, 64, 1e6, seed=0)
+        batch = sampler.sample(rule_list(["Action=high"]), 1e6, 64, 1, seed=0)
         table = sampler.prober.table(batch.decisions, batch.episodes)
     for decision in batch.decisions:
         regrets = [-value for value in decision.values]
@@ -148,7 +148,7 @@ def test_a_flawless_list_is_shortened_by_mending_two_rules():
             return tuple(tuple(sorted(numbers[test] for test in text.split())) for text in texts)
 
         best = rules("above(X,A) floor(Y)", "above(X,B) floor(Y)", "X=A Y=B")
-        batch = sampler.sample(prober.policy(best), 1e6, 500, 1e6, seed=0)
+        batch = sampler.sample(prober.policy(best), 1e6, 500, 1, seed=0)
         table = prober.table(batch.decisions, batch.episodes)
     start = rules("on(X,B) floor(Y)", "on(X,A) floor(Y)", "X=A Y=B", "floor(Y) highest(X)")
     shortened, objective = shorten(table, Config(), start), Objective(table, Config())

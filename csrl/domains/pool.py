@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from queue import LifoQueue
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from csrl.domains.protocol import Simulator
 
@@ -33,13 +33,15 @@ class WorkerPool:
         self._idle: LifoQueue[Simulator] = LifoQueue()
         for member in self._members:
             self._idle.put(member)
-        self.threads = ThreadPoolExecutor(self.size)
+        self._threads = ThreadPoolExecutor(self.size)
+        self.in_threads: Callable[..., Iterator[Any]] = self._threads.map if self.size > 1 else map
+        """A `map` for work that needs no simulator."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self.threads.shutdown(wait=False, cancel_futures=True)
+        self._threads.shutdown(wait=False, cancel_futures=True)
         # A closed simulator restarts if its work goes on, so close them until all are idle.
         while failure and self._idle.qsize() < self.size:
             for member in self._members:
@@ -60,4 +62,4 @@ class WorkerPool:
             finally:
                 self._idle.put(member)
 
-        return self.threads.map(do, items)
+        return self.in_threads(do, items)

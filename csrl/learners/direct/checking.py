@@ -49,8 +49,7 @@ class Judge:
         return [self._counted(Evaluation(self.config.cost, has_success, *each)) for each in played]
 
     def _counted(self, seen: Evaluation) -> Evaluation:
-        self.effort.steps += max(seen.decisions, len(seen.outcomes))
-        self.effort.units += seen.units
+        self.effort.count(seen.outcomes)
         return seen
 
     def compare(self, policies: list[RuleList], steps: float) -> list[Evaluation]:

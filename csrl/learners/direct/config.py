@@ -83,6 +83,8 @@ class Config:
     """Asking this many tests counts as one step, since it takes about as long."""
     most_decisions: int = 200_000
     """Distinct decisions in all the rounds, which bounds the time of the fit."""
+    most_bytes: int = 300_000_000
+    """Of the sampled states and their answers."""
     most_cells: int = 20_000_000
     """States times conditions in one table, which bounds the memory."""
 
@@ -96,11 +98,11 @@ class Config:
     """The same while new states can be reached at will, or are few beside the known ones."""
     steps_a_request: int = 100
     """What one more round of growing counts as, so that a very deep graph is given up in time."""
-    growing: float = 0.001
+    growing: float = 0.002
     """The share for the states that a stage of annealing ran into."""
-    redrawing: float = 0.01
+    sharpening: float = 0.01
     """The share for sharper probabilities in the first round. It doubles with each."""
-    redrawing_rounds: int = 5
+    sharpening_rounds: int = 5
     most_backups: int = 50_000_000
     """Edges times the horizon. A larger graph takes too long to evaluate a list on."""
     wandering: float = 0.02
@@ -109,8 +111,8 @@ class Config:
     graph_rounds: int = 20
     graph_patience: int = 4
     """Rounds without progress after which the search stops."""
-    graph_steps: int = 4
-    """The most steps of policy iteration from one list."""
+    graph_fits: int = 4
+    """The most fits in a row, to imitate the teacher or to polish a list."""
 
     # Annealing. Its energy is the logarithm of a list's shortfall from the best possible return.
     temperatures: tuple[float, float] = (0.15, 0.03)
@@ -120,11 +122,11 @@ class Config:
     headroom: float = 1e-3
     """Added to the shortfall, as a share of that of random play, so that it is never 0."""
     trials: int = 24_000
-    stages: int = 8
+    stages: int = 4
     """The graph grows between stages."""
     grain: float = 1 / 256
     """Smaller amounts of probability are pooled."""
-    stage_work: float = 2e7
+    stage_work: float = 4e7
     """The most edges that a stage may follow."""
     work_a_step: int = 2000
 

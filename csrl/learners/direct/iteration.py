@@ -31,12 +31,13 @@ class Iteration:
 
     def run(self) -> str:
         """Says why it stopped."""
-        config, effort, changed_at = self.config, self.effort, 0.0
+        config, effort, changed_at, flawless = self.config, self.effort, 0.0, False
         for number, share in enumerate(config.rounds / np.cumsum(config.rounds[::-1])[::-1]):
             steps, episodes = config.steps - effort.steps, config.episodes - effort.episodes
             if number and min(steps, episodes) <= 0:
                 break
-            flawless = self._round(number, share * steps, min(max(share * episodes, 20), episodes))
+            steps = min(share * steps, config.flawless_steps * 0.6 if flawless else steps)
+            flawless = self._round(number, steps, min(max(share * episodes, 20), episodes))
             self.judge.report()
             changed_at = changed_at if self.unchanged else effort.steps
             quiet = effort.steps - changed_at if self.current.rules else 0
@@ -61,11 +62,13 @@ class Iteration:
         closing = number >= len(self.config.rounds) - self.config.closing_rounds
         to_add = self.config.to_add if closing else self.config.to_try
         config = replace(self.config, to_add=to_add, seed=derive(self.config.seed, "round", number))
-        rows = config.most_decisions * config.rounds[number] / sum(config.rounds)
+        share = config.rounds[number] / sum(config.rounds)
         races = self.judge.length >= config.long_episode
         racing = steps * config.racing * races
         sampling = max((steps - racing) * (1 - 3 * config.checking), 1)
-        batch = self.sampler.sample(self.current.policy, sampling, int(episodes), rows, config.seed)
+        batch = self.sampler.sample(
+            self.current.policy, sampling, int(episodes), share, config.seed
+        )
         if not batch.decisions:
             return False
         rules, flawless = self.current.rules or (), self._flawless(batch)
@@ -77,12 +80,13 @@ class Iteration:
                 self._decisions(), rules, number == 0 or self.unchanged > 0, config.seed
             )
         self.table = table = self.prober.table(self._decisions(), self._episodes())
-        threads, cells = self.prober.pool.threads.map, table.answers.sets.size
+        threads, cells = self.prober.pool.in_threads, table.answers.sets.size
         config = replace(config, passes=int(np.clip(config.fit_work / cells, 2, config.passes)))
         path = fit(table, config, rules, threads)
         factor = config.other_prices[number % len(config.other_prices)]
         small = config.passes == self.config.passes
-        if small and (factor is None or config.cost * len(table.answers.charges)):
+        pays = config.cost > 0 and len(table.answers.charges) > 0
+        if small and (pays or (factor is None and not flawless)):
             path.append(refit(table, config, path[-1], factor and factor * config.cost, threads))
         if flawless:  # of equally good lists, the shortest carries over best
             path.append(shorten(table, config, path[-1], threads))

@@ -7,7 +7,7 @@ from csrl.learners.direct.checking import Contender, Judge
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.features import single_tests
 from csrl.learners.direct.finishing import finish
-from csrl.learners.direct.graph_search import GraphSearch
+from csrl.learners.direct.graph.search import GraphSearch
 from csrl.learners.direct.iteration import Iteration
 from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.revision import prune

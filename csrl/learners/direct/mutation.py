@@ -1,6 +1,7 @@
 """Random changes to a rule list, several at once, for the searches that judge whole returns."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from csrl.common.compiling import compiled, inlined
 from csrl.learners.direct.answers import Answers, Integers, Rules, matrix, tidy
 from csrl.learners.direct.billing import Array
 from csrl.learners.direct.probing import Prober
+from csrl.logic.bias import Candidate
 from csrl.logic.plan import needed_roots
 
 NONE = -1
@@ -25,34 +27,41 @@ class Moves(NamedTuple):
     sizes: Array
 
 
+def sizes(features: Sequence[Candidate]) -> Array:
+    """For each condition, its literals. A rule's own shape is free."""
+    return np.array(
+        [size for f in features for size in (len(f.literals) - f.is_shape, len(f.literals))], float
+    )
+
+
 def moves(prober: Prober, answers: Answers) -> Moves:
     features, roots = prober.features, prober.pool.simulator.bias.roots
     shapes = {each.test: 2 * i for i, each in enumerate(features) if each.is_shape}
-    needed = ([*needed_roots(roots, each.literals), each.test] for each in features)
-    shape_of = np.repeat([max(shapes.get(root, NONE) for root in each) for each in needed], 2)
-    sizes = np.repeat([0.0 if each.is_shape else len(each.literals) for each in features], 2)
+    needed = (
+        [each.test] if each.is_shape else needed_roots(roots, each.literals) for each in features
+    )
+    shape_of = np.repeat(
+        [max((shapes.get(r, NONE) for r in each), default=NONE) for each in needed], 2
+    )
+    shape_of[[shape + 1 for shape in shapes.values()]] = NONE
+    size_of = sizes(features)
     telling: dict[tuple[bytes, int], int] = {}
-    for condition in np.argsort(sizes, kind="stable").tolist():
+    for condition in np.argsort(size_of, kind="stable").tolist():
         holds, fails = answers.sets[:, condition], answers.sets[:, condition ^ 1]
-        if sizes[condition] and holds.any() and fails.any():
+        if size_of[condition] and holds.any() and fails.any():
             telling.setdefault((holds.tobytes(), answers.billed[condition]), condition)
     conditions = sorted(telling.values())
-    alike = Counter(sizes[conditions])
-    repeats = [round(len(conditions) / (size * alike[size])) or 1 for size in sizes[conditions]]
+    alike = Counter(size_of[conditions])
+    repeats = [round(len(conditions) / (size * alike[size])) or 1 for size in size_of[conditions]]
     drawn = np.repeat(np.array(conditions, np.int64), repeats)
-    return Moves(drawn, np.array(list(shapes.values()), np.int64), shape_of, sizes)
+    return Moves(drawn, np.array(list(shapes.values()), np.int64), shape_of, size_of)
 
 
 def to_grid(rules: Rules, moves: Moves, max_rules: int, longest: int) -> Integers:
-    """A row for each rule, with its shape first. Unused rows are last, and have no condition."""
-    shaped = [
-        [
-            *sorted({*moves.shape_of[list(rule)].tolist()} - {NONE}),
-            *(c for c in rule if moves.sizes[c] or c % 2),
-        ]
-        for rule in rules
-    ]
-    own = matrix([tuple(rule) for rule in shaped])
+    """A row for each rule, with its shape first, padded with NONE. Unused rows are last."""
+    shapes = ({*moves.shape_of[list(rule)].tolist()} - {NONE} for rule in rules)
+    shaped = zip(map(sorted, shapes), rules, strict=True)
+    own = matrix([tuple(dict.fromkeys([*shape, *rule])) for shape, rule in shaped])
     grid = np.full((max(max_rules, len(own)) + 1, max(longest + 2, own.shape[1])), NONE)
     grid[: len(own), : own.shape[1]] = own
     return grid

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from csrl.common.statistics import Floats
 from csrl.domains.pool import WorkerPool, pieces
 from csrl.domains.protocol import Probe, Simulator, State
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
@@ -24,6 +25,12 @@ class Effort:
     steps: float = 0.0
     units: float = 0.0
     episodes: int = 0
+    """Those that decisions were drawn from."""
+
+    def count(self, outcomes: Floats) -> None:
+        """Add the steps and the units of episodes, as `Played` has them."""
+        self.steps += float(np.maximum(outcomes[:, 4], 1).sum())
+        self.units += float(outcomes[:, 3].sum())
 
 
 class Decision(NamedTuple):

@@ -1,5 +1,6 @@
 """Rules worth trying, found by screening every condition at once."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -58,7 +59,10 @@ class Proposer:
     def new_rules(self, place: int) -> list[Proposal]:
         """A beam search, which also follows stems that help much in places and harm in others."""
         beam = self.config.beam
-        stems: list[Rule] = [(), *self.shapes[: 2 * beam]]
+        # The paid tests that guard some rules may well serve a new one.
+        guards = Counter(tuple(c for c in rule if self.units[c]) for rule in self.rules)
+        common = [guard for guard, rules in guards.most_common(3) if guard]
+        stems: list[Rule] = [(), *self.shapes[: 2 * beam], *common]
         found = []
         for _ in range(self.config.depth):
             gain, error, upside = self.screen(place, stems)
@@ -75,8 +79,8 @@ class Proposer:
         places = sorted({0, max(last - 1, 0), last}) if length == 1 else range(last + 1)
         plain = np.flatnonzero(self.objective.sizes >= 1)
         cells = len(self.rows.weights) * len(self.units) * (len(places) if length > 1 else 1)
-        affordable = max(self.config.blind_work // cells, 1)
-        if not len(plain) or (length > 1 and affordable < len(plain) ** 2):
+        affordable = self.config.blind_work // cells
+        if not (len(plain) and affordable) or (length > 1 and affordable < len(plain) ** 2):
             return []  # a few guesses among very many would find nothing
         count = min(affordable, 3 * len(plain) ** length * max(len(self.shapes), 1), 3000)
         drawn = zip(cycle(self.shapes or [()]), random.choice(plain, (count, length)).tolist())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import ceil, log
+from sys import getsizeof
 
 import numpy as np
 
@@ -38,17 +39,21 @@ class Sampler:
         self._rate = 1 / length
         self._longest = self.facts.horizon
 
-    def sample(self, policy: Policy, steps: float, episodes: int, rows: float, seed: int) -> Batch:
-        """Go on, in growing waves, until the steps, the episodes or the rows are used up."""
-        start, played, wave = self.effort.steps, 0, 1
+    def sample(self, policy: Policy, steps: float, episodes: int, share: float, seed: int) -> Batch:
+        """Go on, in growing waves, until the steps, the episodes or a share of the room is used."""
+        start, played, wave, size = self.effort.steps, 0, 1, 0
+        config, overhead = self.config, 24 * len(self.prober.features) + 700
         sums: dict[tuple[State, tuple[float, ...]], Floats] = defaultdict(lambda: np.zeros(3))
         # A few long rollouts would tell less than many short ones.
         self._longest = max(int(steps / self.config.fewest_rollouts), self.config.shortest_rollout)
         while wave > 0:
             for key, amounts in self._wave(policy, wave, derive(seed, played)):
+                # A row's state, its values, its conditions as words, and Python's overhead.
+                size += (key not in sums) * (getsizeof(key[0]) + 50 * len(key[1]) + overhead)
                 sums[key] += amounts
             played += wave
-            used = max((self.effort.steps - start) / steps, len(sums) / rows, played / episodes)
+            room = max(len(sums) / config.most_decisions, size / config.most_bytes) / share
+            used = max((self.effort.steps - start) / steps, room, played / episodes)
             wave = min(int(played / used) - played, 7 * played)
         self.effort.episodes += played
         return Batch(played, [Decision(*key, *amounts) for key, amounts in sums.items()])
@@ -95,10 +100,9 @@ class Sampler:
             )
 
         outcomes, visits = zip(*self.pool.map(play, pieces(episodes)), strict=True)
-        _, returns, discounted, units, decisions, _ = np.concatenate(outcomes).T
-        self.effort.steps += np.maximum(decisions, 1).sum()
-        self.effort.units += units.sum()
-        net = returns - self.config.cost * discounted
+        played = np.concatenate(outcomes)
+        self.effort.count(played)
+        net = played[:, 1] - self.config.cost * played[:, 2]
         distance = np.abs(net - net.mean())
         surprise = (
             0.5 + 0.5 * distance / distance.mean() if np.ptp(net) else 1 + distance

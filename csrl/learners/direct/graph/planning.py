@@ -8,7 +8,7 @@ from csrl.common.compiling import compiled
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Integers
 from csrl.learners.direct.billing import Array, Ledger, choose, new_ledger
-from csrl.learners.direct.graph import Model
+from csrl.learners.direct.graph.model import Model
 
 
 class Values(NamedTuple):

@@ -1,6 +1,7 @@
 """A remembered graph of states: where each action has been seen to lead, and how often."""
 
 from collections.abc import Iterable, Mapping
+from sys import getsizeof
 from typing import NamedTuple
 
 import numpy as np
@@ -49,16 +50,28 @@ class Graph:
         self.starts = np.empty((0, 4))
         self.nodes: dict[int, Floats] = {}
         """By state: a row for each action and outcome, with its target, count and total reward."""
-        self.draws: dict[int, int] = {}
-        """How often each node with chance in it has been drawn from."""
-        self._calls = 0
+        self.random_nodes: set[int] = set()
+        """Those with chance in some action."""
+        self.edges = self.bytes = self._calls = 0
+        discount, horizon = self.pool.simulator.facts.discount, self.pool.simulator.facts.horizon
+        # Later steps weigh less than a ten-thousandth.
+        felt = np.log(1e-4) / np.log(max(discount, 1e-9)) + 1 if discount < 1 else horizon
+        self.horizon = int(min(horizon, felt))
 
     def number(self, state: State | None) -> int:
-        if state is not None and self.numbers.setdefault(state, len(self.states)) == len(
-            self.states
-        ):
+        if state is None:
+            return END
+        if state not in self.numbers:
+            self.numbers[state] = len(self.states)
             self.states.append(state)
-        return END if state is None else self.numbers[state]
+            self.bytes += getsizeof(state)
+        return self.numbers[state]
+
+    def missing_starts(self) -> list[int]:
+        return [n for n in self.starts[:, TARGET].astype(int).tolist() if self._is_waiting(n)]
+
+    def _is_waiting(self, number: int) -> bool:
+        return number != END and number not in self.nodes
 
     def draw_starts(self, count: int) -> None:
         drawn = self.pool.simulator.starts(self._seed(), count)
@@ -77,9 +90,12 @@ class Graph:
         for number, actions in zip(numbers, replies, strict=True):
             steps = sum(count for outcomes in actions for _, count, _ in outcomes)
             self.effort.steps += steps + 2 * sum(map(len, actions))
-            self.nodes[number] = self._add(self.nodes.get(number, np.empty((0, 4))), actions)
+            before = self.nodes.get(number, np.empty((0, 4)))
+            self.nodes[number] = self._add(before, actions)
+            self.edges += len(self.nodes[number]) - len(before)
             if steps > len(actions):
-                self.draws[number] = self.draws.get(number, 0) + draws[number]
+                self.random_nodes.add(number)
+        self.effort.steps += self.prober.config.steps_a_request
         self.prober.probe(self.states[number] for number in numbers)
 
     def model(self) -> Model:
@@ -91,8 +107,6 @@ class Graph:
         inner, unknown = node >= 0, (node < 0) & (target != END)
         started = node_of[self.starts[:, TARGET].astype(int)]
         starts = np.bincount(started + 1, self.starts[:, COUNT], len(probes) + 1)[1:]
-        # Later steps weigh less than a ten-thousandth.
-        felt = np.log(1e-4) / np.log(max(facts.discount, 1e-9)) if facts.discount < 1 else np.inf
         return Model(
             *pack(probes, self.prober.columns),
             starts / starts.sum(),
@@ -103,7 +117,7 @@ class Graph:
             node[inner],
             chances[inner],
             facts.discount,
-            int(min(facts.horizon, felt + 1)),
+            self.horizon,
         )
 
     def frontier(self, model: Model, flow: Floats) -> Floats:
@@ -115,13 +129,11 @@ class Graph:
         return totals
 
     def outcomes(self, number: int) -> list[tuple[int, float]]:
-        """The states next to a node that are not yet nodes, each with the chance of getting there."""
+        """The states next to a node that are not yet nodes, each with its chance."""
         action, target, count, _ = self.nodes[number].T
         chances = count / np.bincount(action.astype(int), count)[action.astype(int)]
         found = zip(target.astype(int).tolist(), chances.tolist(), strict=True)
-        return [
-            (state, chance) for state, chance in found if state != END and state not in self.nodes
-        ]
+        return [(state, chance) for state, chance in found if self._is_waiting(state)]
 
     def node_states(self) -> list[State]:
         return [self.states[number] for number in self.nodes]
@@ -149,4 +161,4 @@ class Graph:
 
     def _seed(self) -> int:
         self._calls += 1
-        return derive(self.prober.config.seed, "graph", self._calls)
+        return derive(self.prober.config.seed, "draws", self._calls)

@@ -7,7 +7,7 @@ import numpy as np
 from csrl.common.compiling import compiled, inlined
 from csrl.learners.direct.answers import Integers
 from csrl.learners.direct.billing import Array, Ledger, choose, new_ledger
-from csrl.learners.direct.graph import Model
+from csrl.learners.direct.graph.model import Model
 from csrl.learners.direct.mutation import NONE, Moves, copy, count_rules, mutate
 from csrl.learners.direct.screening import ORDERS
 

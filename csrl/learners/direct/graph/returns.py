@@ -1,0 +1,83 @@
+"""The exact net return of rule lists on the graph as it stands."""
+
+from functools import cached_property
+
+import numpy as np
+
+from csrl.common.statistics import Floats
+from csrl.learners.direct.answers import Rules, matrix
+from csrl.learners.direct.graph import planning
+from csrl.learners.direct.graph.annealing import Problem
+from csrl.learners.direct.graph.model import Graph, Model
+from csrl.learners.direct.graph.planning import Values
+from csrl.learners.direct.mutation import sizes
+from csrl.learners.direct.probing import Decision
+
+
+class Returns:
+    def __init__(self, graph: Graph, outside: float, best: Rules) -> None:
+        """A state that is not yet a node is taken to be worth `outside`."""
+        self.config, self.states, model = graph.prober.config, graph.node_states(), graph.model()
+        self.model = _paying(model, outside)
+        self.is_open = bool(model.unknown.any())
+        self._sizes = sizes(graph.prober.features)
+        self._known: dict[Rules, tuple[Floats, Values]] = {}
+        self._outside, self._best = outside, best
+
+    def evaluate(self, rules: Rules) -> tuple[Floats, Values]:
+        """A list as a policy, and its values."""
+        if rules not in self._known:
+            config = self.config
+            policy, units = planning.follow(self.model, matrix(rules), config.budget, config.orders)
+            self._known[rules] = policy, planning.evaluate(self.model, policy, config.cost * units)
+        return self._known[rules]
+
+    def value(self, rules: Rules) -> float:
+        return float(self.model.starts @ self.evaluate(rules)[1].nodes[0])
+
+    def energy(self, rules: Rules) -> float:
+        """What the search lowers: the logarithm of the shortfall, and a charge for each literal."""
+        size = len(rules) / 2 + sum(self._sizes[list(rule)].sum() for rule in rules)
+        shortfall = self.problem.ceiling - min(self.value(rules), self.problem.top)
+        return float(np.log(shortfall) + self.config.literal_charge * size)
+
+    def is_optimal(self, rules: Rules) -> bool:
+        top, ceiling = self.problem.top, self.problem.ceiling
+        return top - self.value(rules) <= 1e-6 * (ceiling - top)
+
+    @cached_property
+    def problem(self) -> Problem:
+        """Here a trial that leaves the graph goes on as well as the best list would.
+
+        Otherwise none would venture out, and show where the graph should grow.
+        """
+        config, model = self.config, self.model
+        onward = planning.spread(model, self.evaluate(self._best)[1].nodes[0])
+        hopeful = _paying(model, np.maximum(onward - self._outside, 0))
+        bounds = planning.plan(hopeful, config.most_cells // 10 // len(model.starts)).nodes
+        top = float(model.starts @ bounds[0])
+        scale = max(top - self.value(()), 1e-9 * abs(top), 1e-300)
+        return Problem(
+            hopeful, config.cost, config.budget, bounds, top, top + config.headroom * scale
+        )
+
+    @cached_property
+    def teacher(self) -> tuple[Floats, Values]:
+        return planning.teach(self.model, self.config.teacher_rounds, self.config.wandering)
+
+    def occupancy(self, policy: Floats) -> Floats:
+        """With a few random actions, so that states next to the policy's own count a little."""
+        wandering = planning.wander(self.model, policy, self.config.wandering)
+        return planning.occupancy(self.model, wandering)
+
+    def decisions(self, policy: Floats, values: Values) -> list[Decision]:
+        weights, pairs, actions = self.occupancy(policy), self.model.pairs, values.actions.tolist()
+        return [
+            Decision(self.states[i], tuple(actions[pairs[i] : pairs[i + 1]]), weights[i], 0, 1)
+            for i in np.flatnonzero(weights > 1e-5 * weights.max())
+        ]
+
+
+def _paying(model: Model, value: float | Floats) -> Model:
+    """The model in which leaving the graph earns so much more."""
+    return model._replace(rewards=model.rewards + model.discount * model.unknown * value)

@@ -1,0 +1,146 @@
+"""The search on the graph: start from a teacher, anneal whole lists, polish by policy iteration."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from csrl.common.seeds import derive
+from csrl.common.statistics import Floats
+from csrl.learners.direct.answers import Rules
+from csrl.learners.direct.checking import Judge
+from csrl.learners.direct.fit import fit
+from csrl.learners.direct.graph.annealing import anneal, new_room
+from csrl.learners.direct.graph.growth import Growth
+from csrl.learners.direct.graph.planning import Values
+from csrl.learners.direct.graph.returns import Returns
+from csrl.learners.direct.mutation import from_grid, moves, to_grid
+from csrl.learners.direct.table import Table
+from csrl.learners.direct.widening import Widener
+
+
+class GraphSearch:
+    def __init__(self, judge: Judge, widener: Widener) -> None:
+        self.judge, self.prober, self.widener = judge, judge.prober, widener
+        self.config, self.effort = judge.config, judge.effort
+        self.random = np.random.default_rng(derive(self.config.seed, "graph"))
+        self.growth = Growth(judge, self.random)
+        self.best: Rules = ()
+        self._outside = min(judge.seen.net_return, 0.0)
+
+    def run(self) -> str | None:
+        """Says why it stopped, or gives None if the graph cannot settle the matter."""
+        config, judge = self.config, self.judge
+        # Where an episode is one decision, a rollout already is its whole return.
+        if judge.length == 1 or not self.growth.explore():
+            return None
+        self._update()
+        self._widen(chains=True)
+        if not (reason := self._search()):
+            return None
+        if judge.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
+            return None
+        judge.adopt(self.best)
+        if self.returns.is_open and self.value(self.best) <= self.value(()):
+            return None  # the rewards may lie beyond the graph
+        return f"{reason} on a graph of {len(self.returns.states):,} states"
+
+    def table(self) -> Table:
+        return self._table(*self.returns.evaluate(self.best))
+
+    def value(self, rules: Rules) -> float:
+        return self.returns.value(rules)
+
+    def _search(self) -> str | None:
+        config, quiet = self.config, 0
+        for number in range(config.graph_rounds):
+            before = self.best
+            self._sharpen(number)
+            start = self._imitate() if number % 3 == 0 else self.best
+            self._anneal(start, config.temperatures[number % 2])
+            self._polish()
+            if self.returns.is_open and not self.growth.covers(self.best):
+                return None
+            if self.best != before:
+                self.judge.challenge(self.best, config.checking * config.steps / 30)
+            self.judge.report()
+            progress = self.returns.energy(before) - self.returns.energy(self.best)
+            quiet = 0 if progress > config.least_progress else quiet + 1
+            if quiet and self.returns.is_optimal(self.best):
+                return "no policy does better"
+            if quiet >= config.graph_patience:
+                return f"{quiet} more searches found no better list"
+            if self.effort.steps >= config.steps:
+                return "it had used its steps"
+            if quiet == 2 or (quiet < 2 and self.widener.cuts):
+                self._widen(chains=quiet == 2)
+        return f"it had made {config.graph_rounds} searches"
+
+    def _imitate(self) -> Rules:
+        """Fit the teacher's values, in its own states and then also in those of the fitted list."""
+        policy, values = self.returns.teacher
+        tried: list[Rules] = [()]
+        for _ in range(self.config.graph_fits):
+            if (rules := self._fit(self._table(policy, values), tried[-1])[-1]) in tried:
+                break
+            tried.append(rules)
+            policy = (policy + self.returns.evaluate(rules)[0]) / 2
+        self._offer(imitation := min(tried, key=self.returns.energy))
+        return imitation
+
+    def _anneal(self, start: Rules, hottest: float) -> None:
+        """In stages, between which the graph grows."""
+        config, allowed = self.config, moves(self.prober, self.returns.model.answers)
+        grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
+        temperatures = np.geomspace(hottest, config.literal_charge, config.trials)
+        for stage in np.array_split(temperatures, config.stages):
+            model, best = self.returns.model, grid.copy()
+            terms = stage, config.literal_charge, config.grain, config.stage_work, self.random
+            room = new_room(model)
+            work = anneal(self.returns.problem, allowed, grid, best, grid.copy(), *terms, room)
+            self.effort.steps += work / config.work_a_step
+            found = from_grid(best, model.answers)
+            if self.returns.is_open:
+                self.growth.follow(model, room.flow, found)
+                self._update()
+            self._offer(found)
+            if self.effort.steps >= config.steps:
+                break
+
+    def _polish(self) -> None:
+        """Policy iteration, with exact values."""
+        for _ in range(self.config.graph_fits):
+            if not self._offer(min(self._fit(self.table(), self.best), key=self.returns.energy)):
+                break
+
+    def _offer(self, rules: Rules) -> bool:
+        if better := self.returns.energy(rules) < self.returns.energy(self.best):
+            self.best = rules
+        return better
+
+    def _sharpen(self, number: int) -> None:
+        config, returns = self.config, self.returns
+        if number < config.sharpening_rounds:
+            occupancy = returns.occupancy(returns.evaluate(self.best)[0])
+            steps = config.sharpening * config.steps * 2**number
+            self.growth.sharpen(returns.model, occupancy, steps)
+            self._update()
+
+    def _widen(self, chains: bool) -> None:
+        if self.widener.can_widen:
+            decisions = self.returns.decisions(*self.returns.teacher)
+            if self.widener.widen(decisions, self.best, chains, self._seed()):
+                self._update()
+
+    def _update(self) -> None:
+        self.returns = Returns(self.growth.graph, self._outside, self.best)
+
+    def _table(self, policy: Floats, values: Values) -> Table:
+        return self.prober.table(self.returns.decisions(policy, values), 1)
+
+    def _fit(self, table: Table, start: Rules) -> list[Rules]:
+        """A light one, since annealing does the blind search."""
+        config = replace(self.config, seed=self._seed(), passes=4, blind_work=0)
+        return fit(table, config, start, self.prober.pool.in_threads)
+
+    def _seed(self) -> int:
+        return int(self.random.integers(1 << 62))
