@@ -69,7 +69,7 @@ close_meters([step(_, _, _, Meter, _)|Steps]) :-
 %!  play_episodes(+Seed, +Count, -Reply) is det.
 %   [Won, Return, DiscountedUnits, Units, Decisions, CutOff] for each episode.
 %   CutOff is 1 if it still had a legal action at the horizon, and otherwise 0.
-play_episodes(Seed, Count, numbers(Rows)) :-
+play_episodes(Seed, Count, lists(Rows)) :-
     findall(Row, played(Seed, Count, _, _, Row), Rows).
 
 %!  played(+Seed, +Count, -Number, -Steps, -Outcome) is nondet.

@@ -28,7 +28,7 @@ seed_random(Seed, true) :-
 %   Reply is [Examples, Won, Totals, Units]. An example is [Leaf, Reward,
 %   Answers, NextLeaves], where NextLeaves is empty at an ending but not at the
 %   horizon. Totals bills the decisions alone, and Units the candidates too.
-explore(Nodes, Candidates, Temperature, numbers([Examples, Won, Totals, Units])) :-
+explore(Nodes, Candidates, Temperature, lists([Examples, Won, Totals, Units])) :-
     update_tree(Nodes),
     forall(member([Leaf, Queries], Candidates),
            ( retractall(candidates(Leaf, _)), assertz(candidates(Leaf, Queries)) )),

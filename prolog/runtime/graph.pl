@@ -17,7 +17,7 @@ An _outcome_ is [State, Count, RewardSum]. Its State is `null` where the episode
 */
 
 %!  draw_starts(+Seed, +Count, -Outcomes) is det.
-draw_starts(Seed, Count, Outcomes) :-
+draw_starts(Seed, Count, lists(Outcomes)) :-
     set_random(seed(Seed)),
     findall(State-0, ( between(1, Count, _), attempt(Guard, start(Guard, State)) ), Drawn),
     outcomes(Drawn, Outcomes).
@@ -26,7 +26,7 @@ draw_starts(Seed, Count, Outcomes) :-
 %   Each request is [State, Draws], and its reply has the outcomes of each
 %   action. All actions draw from the same random numbers. One that needs
 %   none is drawn once.
-successors(Seed, Requests, Reply) :-
+successors(Seed, Requests, lists(Reply)) :-
     set_random(seed(Seed)),
     Numbered =.. [requests|Requests],
     length(Requests, Count),

@@ -20,7 +20,7 @@
 %   each state. A query's set has bit I if it holds for action I. Calls lists,
 %   for each billed query and each action, the paid calls that it needed, as
 %   meter_log/2 gives them, and then 0.
-probe(States, Queries, numbers(Rows)) :-
+probe(States, Queries, lists(Rows)) :-
     maplist(question, Queries, Questions),
     findall([Count, Units, Sets, Calls],
             ( member(Text, States),
@@ -72,7 +72,7 @@ billed_set([Action|Actions], Id, At, Set, Calls, Later) :-
 
 %!  read_numbers(+States, +Query, +Variable, -Reply) is det.
 %   Reply is [Lists, Units], with the finite numbers that Query finds for each state and action.
-read_numbers(States, Id, Variable, numbers([Lists, Total])) :-
+read_numbers(States, Id, Variable, lists([Lists, Total])) :-
     atom_string(Name, Variable),
     findall(Found-Units,
             ( member(Text, States),

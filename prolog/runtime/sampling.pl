@@ -21,7 +21,7 @@ See `sample` and `roll_out` in csrl/domains/protocol.py.
 
 %!  sample_states(+Seed, +Count, +Rate, -Reply) is det.
 %   Reply is [Outcomes, Visits], and a visit is [State, Episode, Time].
-sample_states(Seed, Count, Rate, [Outcomes, Visits]) :-
+sample_states(Seed, Count, Rate, lists([Outcomes, Visits])) :-
     discount(Gamma),
     findall(Outcome-Drawn,
             ( played(Seed, Count, Number, Steps, Outcome),
@@ -39,7 +39,7 @@ sample_states(Seed, Count, Rate, [Outcomes, Visits]) :-
 
 %!  roll_out(+Seed, +Rollouts, +Cost, -Reply) is det.
 %   Each rollout is [State, Groups, Length, Repeats]. Reply is [Values, Steps, Units].
-roll_out(Seed, Rollouts, Cost, numbers([Values, Steps, Units])) :-
+roll_out(Seed, Rollouts, Cost, lists([Values, Steps, Units])) :-
     set_random(seed(Seed)),
     Work = work(0, 0.0),
     findall(Repeats, ( member(Rollout, Rollouts), repeated(Rollout, Cost, Work, Repeats) ), Values),

@@ -75,9 +75,13 @@ failure(Exception, _{error: Message, name: "", known: []}) :-
     describe_exception(Exception, Cause),
     string_concat("Prolog ", Cause, Message).
 
-% Nested lists of numbers are JSON as write/2 prints them, and that is far faster.
+% Nested lists of numbers, `null` and the strings of packed/2 are JSON as writeq/2
+% prints them, and that is far faster.
 send(Out, Reply) :-
-    ( Reply = numbers(Lists) -> write(Out, Lists) ; json_write_dict(Out, Reply, [width(0)]) ),
+    (   Reply = lists(Lists)
+    ->  write_term(Out, Lists, [quoted(true), module(csrl_server)])
+    ;   json_write_dict(Out, Reply, [width(0)])
+    ),
     nl(Out),
     flush_output(Out).
 

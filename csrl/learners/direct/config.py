@@ -25,6 +25,8 @@ class Config:
     """For the best of thousands of rules tried blindly, some of which pass 3 by chance."""
     to_keep: float = 1.5
     to_swap: float = 0.5
+    least_evidence: float = 0.55
+    """The share of these that is still needed, however long the list."""
     least_gain: float = 1e-4
     """What a literal must earn however sure it is, as a share of what the best actions gain."""
     many_states: int = 200
@@ -43,7 +45,7 @@ class Config:
     """The most conditions that a new rule gets in one step, beside its shape."""
     blind_work: int = 40_000_000
     """Observations times rules that one blind search may try."""
-    screened: int = 20_000
+    screened: int = 30_000
     """The most observations on which changes are screened. All count when one is judged."""
     orders: int = 120
     """Where a budget runs out, the orders of the actions that are tried: all, up to 5 actions."""
@@ -71,7 +73,7 @@ class Config:
     """Rounds take turns to fit afresh, or at these multiples of the cost, to leave local optima."""
     pruning: float = 0.25
     """The share of the steps that dropping tests from a given list may take."""
-    playing_share: float = 0.2
+    playing_share: float = 0.1
     """The steps spent on finding decisions, for each step spent on valuing them."""
     most_surprise: float = 3.0
     """How much more often an episode that ends unusually is drawn from."""

@@ -7,6 +7,7 @@ import numpy as np
 from csrl.common.seeds import derive
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.checking import Contender, Judge
+from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import fit, refit, shorten
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Decision
@@ -59,9 +60,7 @@ class Iteration:
 
     def _round(self, number: int, steps: float, episodes: float) -> bool:
         """True if the current list made no mistake."""
-        closing = number >= len(self.config.rounds) - self.config.closing_rounds
-        to_add = self.config.to_add if closing else self.config.to_try
-        config = replace(self.config, to_add=to_add, seed=derive(self.config.seed, "round", number))
+        config = self._config(number)
         share = config.rounds[number] / sum(config.rounds)
         races = self.judge.length >= config.long_episode
         racing = steps * config.racing * races
@@ -97,6 +96,24 @@ class Iteration:
             self.current, flawless = self.judge.best, False
         self.unchanged = self.unchanged + 1 if self.current.rules == before.rules else 0
         return flawless
+
+    def _config(self, number: int) -> Config:
+        """With the evidence that a literal needs in this round.
+
+        A long list shows that small gains are often real. So the kth literal needs a squared
+        z-score that is 2 ln k lower, which holds the share of false ones steady.
+        """
+        config, size = self.config, sum(map(len, self.current.rules or ()))
+        closing = number >= len(config.rounds) - config.closing_rounds
+        # The rows of a table of cases, each one decision, would be learned by heart.
+        easing = 2 * np.log(max(size, 1)) / config.to_add**2 if self.judge.length > 1 else 0
+        factor = float(np.sqrt(max(1 - easing, config.least_evidence**2)))
+        return replace(
+            config,
+            to_add=factor * (config.to_add if closing else config.to_try),
+            to_keep=factor * config.to_keep,
+            seed=derive(config.seed, "round", number),
+        )
 
     def _step(self, path: list[Rules], steps: float) -> None:
         """The values assume the old policy afterwards, so a long step can mislead: try shorter."""

@@ -119,7 +119,7 @@ class Proposer:
 
     def _doubt(self, error: Floats, added: Floats) -> Floats:
         """Less than a change must overcome, since the screening is rough."""
-        return (self.config.to_add - 2 + added / 3) * error + added * self.objective.least
+        return self.config.to_add * (1 + added / 3) / 3 * error + added * self.objective.least
 
     def _best(self, place: int, stems: list[Rule], gain: Floats, error: Floats) -> Proposal:
         promise = gain - self._doubt(error, self._sizes(stems))

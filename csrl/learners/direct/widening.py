@@ -82,9 +82,15 @@ class Widener:
         table = Prober(prober.pool, features, config, prober.effort).table(decisions[:size], 1)
         numeric = {candidate for candidate, _ in readings(self.bias, features[len(old) :])}
         new = _telling(table, len(old))
-        if len(new) > config.taken:
+        first = self._links == 2
+        if len(new) > config.taken or (new and not first):
             best = Proposer(Objective(table, config), rules).additions()
             promises = np.array([each.promise for each in best]).reshape(-1, 2).max(axis=1)
+            # Every state has to be asked again, so later chains must outdo the features at hand.
+            bar = (
+                -np.inf if first else 1.1 * max(promises[: len(old)].max(), 1e-3 * table.attainable)
+            )
+            new = [i for i in new if promises[i] > bar]
             new.sort(key=lambda i: -promises[i] / len(features[i].literals))
         # A chain that finds a number tells something only once it is cut.
         to_cut = [i for i, each in enumerate(features) if each in numeric][: config.taken // 4]

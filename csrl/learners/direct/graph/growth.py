@@ -59,7 +59,7 @@ class Growth:
         least = self.config.first_draws
         again = {number: n for number, n in zip(graph.nodes, draws, strict=True) if n >= least / 2}
         if len(graph.starts) > 1:
-            graph.draw_starts(int(steps / 10) + 1)
+            graph.draw_starts(int(steps / 20) + 1)
         graph.expand(
             again | dict.fromkeys(graph.missing_starts() if self._has_room() else (), least)
         )
