@@ -142,10 +142,12 @@ class Simulator(Protocol):
         changed: Iterable[int],
         candidates: Mapping[int, Sequence[Body]],
         temperature: float,
+        epsilon: float,
         seed: int | None,
     ) -> Explored:
         """One episode of Boltzmann exploration, asking each step the candidates of its leaf.
 
+        A share `epsilon` of the actions is drawn uniformly instead.
         With no seed it goes on from the last call, and is told only of what has changed since.
         """
 

@@ -19,6 +19,9 @@ class TGOptions(Struct, frozen=True):
         float,
         Meta(ge=0, le=LARGEST, description="Of Boltzmann exploration, times the largest reward."),
     ] = 0.1
+    epsilon: Annotated[
+        float, Meta(ge=0, le=1, description="Share of training moves that are made at random.")
+    ] = 0.05
     min_examples: Annotated[
         int, Meta(ge=3, description="Examples that a leaf needs before it may split.")
     ] = 200

@@ -3,7 +3,7 @@
 from csrl.sweeps.recipes import Recipe
 
 VERSIONS = {
-    "tg": 2,
+    "tg": 3,
     "direct": 2,
     "evaluation": 2,  # the meter, the episodes and the figures
 }

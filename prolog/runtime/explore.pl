@@ -1,9 +1,10 @@
 :- module(csrl_explore,
           [ seed_random/2,              % +Seed, -Done
-            explore/4                   % +Nodes, +Candidates, +Temperature, -Reply
+            explore/5                   % +Nodes, +Candidates, +Temperature, +Epsilon, -Reply
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
+:- use_module(library(random)).
 :- use_module(compile).
 :- use_module(contract).
 :- use_module(episodes).
@@ -21,18 +22,19 @@
 seed_random(Seed, true) :-
     set_random(seed(Seed)).
 
-%!  explore(+Nodes, +Candidates, +Temperature, -Reply) is det.
+%!  explore(+Nodes, +Candidates, +Temperature, +Epsilon, -Reply) is det.
 %   Bring the tree up to date, and play one episode with Boltzmann
-%   exploration. Candidates lists [Leaf, Queries] where those have changed.
+%   exploration, or with probability Epsilon a uniform choice. Candidates lists
+%   [Leaf, Queries] where those have changed.
 %
 %   Reply is [Examples, Won, Totals, Units]. An example is [Leaf, Reward,
 %   Answers, NextLeaves], where NextLeaves is empty at an ending but not at the
 %   horizon. Totals bills the decisions alone, and Units the candidates too.
-explore(Nodes, Candidates, Temperature, lists([Examples, Won, Totals, Units])) :-
+explore(Nodes, Candidates, Temperature, Epsilon, lists([Examples, Won, Totals, Units])) :-
     update_tree(Nodes),
     forall(member([Leaf, Queries], Candidates),
            ( retractall(candidates(Leaf, _)), assertz(candidates(Leaf, Queries)) )),
-    attempt(Guard, ( episode(Guard, boltzmann(Temperature), Steps, Last),
+    attempt(Guard, ( episode(Guard, choose(Temperature, Epsilon), Steps, Last),
                      totals(Steps, Totals),
                      new_meter(1.0Inf, Meter),
                      random_property(state(Random)),
@@ -44,10 +46,13 @@ explore(Nodes, Candidates, Temperature, lists([Examples, Won, Totals, Units])) :
                    )),
     totals(Steps, [_, _, Units, _]).
 
-boltzmann(Temperature, Guard, State, Meter, Action, chosen(Leaf, Leaves)) :-
+choose(Temperature, Epsilon, Guard, State, Meter, Action, chosen(Leaf, Leaves)) :-
     new_meter(1.0Inf, Meter),
     action_leaves(Guard, State, Meter, Leaves),
-    foldl(noisy_best(Temperature), Leaves, none, _-leaf(_, Leaf, Action)).
+    (   random_float < Epsilon
+    ->  random_member(leaf(_, Leaf, Action), Leaves)
+    ;   foldl(noisy_best(Temperature), Leaves, none, _-leaf(_, Leaf, Action))
+    ).
 
 % Adding Gumbel noise and taking the best samples from the softmax, with no exp to overflow.
 noisy_best(Temperature, Leaf, Best0, Best) :-

@@ -113,13 +113,15 @@ class PrologSimulator:
         changed: Iterable[int],
         candidates: Mapping[int, Sequence[Body]],
         temperature: float,
+        epsilon: float,
         seed: int | None,
     ) -> Explored:
         if seed is not None:
             self.use(tree)
             self.call("seed_random", seed)
         asked = [[leaf, self.query_ids(queries)] for leaf, queries in candidates.items()]
-        return Explored(*self.call("explore", self._nodes(tree, changed), asked, temperature))
+        nodes = self._nodes(tree, changed)
+        return Explored(*self.call("explore", nodes, asked, temperature, epsilon))
 
     def record(self, policy: Policy, seed: int, most: int) -> Episode:
         self.use(policy)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,8 @@ from scipy.special import chdtri
 
 from csrl.learners.options import TGOptions
 from csrl.learners.tg.split_statistics import NO, YES, SplitStatistics
-from csrl.logic.bias import Bias, Scope
+from csrl.learners.tg.values import QValue
+from csrl.logic.bias import MAX_CANDIDATES, Bias, Candidate, Scope
 from csrl.logic.literals import Body
 from csrl.logic.plan import query
 from csrl.logic.terms import Term
@@ -33,6 +35,18 @@ class Context:
     keys: frozenset[str] = frozenset()
 
 
+def offers(bias: Bias, scope: Scope) -> list[Candidate]:
+    """The bias's tests and then, as the limit allows, those with their - places in the scope."""
+    plain = bias.candidates(scope)
+    linked = (each for offer in plain if offer.new for each in bias.linked(offer, scope))
+    found: dict[Term, Candidate] = {}
+    for candidate in chain(plain, linked):
+        if len(found) == MAX_CANDIDATES:
+            break
+        found.setdefault(candidate.test.goal, candidate)
+    return list(found.values())
+
+
 class GrowingLeaf:
     """A leaf with the candidates that it may split on, and their statistics."""
 
@@ -40,7 +54,7 @@ class GrowingLeaf:
         self.context, self.leaf = context, leaf
         self.candidates = [
             candidate
-            for candidate in bias.candidates(context.scope)
+            for candidate in offers(bias, context.scope)
             if candidate.test.goal not in context.asked
         ]
         self.units = np.array(
@@ -52,6 +66,7 @@ class GrowingLeaf:
         self.statistics = SplitStatistics(len(self.candidates))
         self.examples = self.checked_at = 0
         self.mean = self.squares = 0.0
+        self.value = QValue(leaf.value)
 
 
 class TG:
@@ -70,7 +85,10 @@ class TG:
         )
         return [query(self.bias.roots, growing.context.yes_tests, test) for test in tests]
 
-    def add(self, index: int, answers: Sequence[int], target: float) -> None:
+    def add(
+        self, index: int, answers: Sequence[int], target: float, correction: float = 0.0
+    ) -> None:
+        """`correction` is the λ-return less the one-step target. Splits do not look at it."""
         growing = self.growing[index]
         growing.statistics.add(answers, target)
         growing.examples += 1
@@ -78,7 +96,7 @@ class TG:
         growing.mean += surprise / growing.examples
         growing.squares += surprise * (target - growing.mean)
         growing.leaf.count += 1
-        growing.leaf.value += (target - growing.leaf.value) / growing.leaf.count
+        growing.leaf.value = growing.value.update(target, correction, growing.leaf.count)
 
     def grow(self, index: int) -> list[int]:
         """Split a leaf if a test has earned it. Gives the leaves whose queries have changed."""
@@ -126,13 +144,14 @@ class TG:
             YES: Context(above.scope + chosen.new, (*above.yes_tests, chosen.test), asked, keys),
             NO: Context(above.scope, above.yes_tests, asked, keys),
         }
-        yes = len(self.tree.nodes)
+        nodes, yes = list(self.tree.nodes), len(self.tree.nodes)
         for side, context in contexts.items():
             leaf = Leaf(float(sides.means[side, position]), int(sides.counts[side, position]))
-            self.growing[len(self.tree.nodes)] = GrowingLeaf(self.bias, context, leaf)
-            self.tree.nodes.append(leaf)
+            self.growing[len(nodes)] = GrowingLeaf(self.bias, context, leaf)
+            nodes.append(leaf)
         gain, units = float(sides.gain()[position]), float(growing.units[position])
-        self.tree.nodes[index] = Split(chosen.test, yes, yes + 1, gain, units)
+        nodes[index] = Split(chosen.test, yes, yes + 1, gain, units)
+        self.tree.nodes = nodes  # in one step, so that Ctrl-C leaves a whole tree
         return [yes, yes + 1]
 
     def finish(self) -> Tree:

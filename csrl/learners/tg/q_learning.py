@@ -2,46 +2,73 @@
 
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
-from csrl.domains.protocol import Simulator
+from csrl.domains.protocol import Explored, Simulator
 from csrl.learners.options import TGOptions
 from csrl.learners.tg.growth import TG
 from csrl.policies.model import CurvePoint, Training
 from csrl.policies.tree import Tree
 
 CURVE_POINTS = 40
+TRACE_DECAY = 0.9
+"""The λ of Watkins's Q(λ)."""
 
 
 def learn_tree(
     simulator: Simulator, cost: float, options: TGOptions, training: Training, progress: Progress
 ) -> Tree:
+    """After Ctrl-C, give the tree so far, if it has a split."""
     tg = TG(simulator.bias, cost, options)
+    try:
+        _play(tg, simulator, training, progress)
+    except KeyboardInterrupt:
+        if tg.tree.is_random():
+            raise
+        training.interrupted = True
+    return tg.finish()
+
+
+def _play(tg: TG, simulator: Simulator, training: Training, progress: Progress) -> None:
+    options = tg.options
     changed, renewed = [0], [0]
     largest_reward = 0.0
     stride = -(-options.episodes // CURVE_POINTS)
     played = wins = net_return = 0.0
     for episode in range(1, options.episodes + 1):
-        examples, won, totals, units = simulator.explore(
+        explored = simulator.explore(
             tg.tree,
             changed,
             {leaf: tg.queries(leaf) for leaf in renewed},
             options.temperature * largest_reward,
+            options.epsilon,
             derive(training.seed, "explore") if episode == 1 else None,
         )
-        # Last move first, so that a reward reaches the opening within one episode.
-        for leaf, reward, answers, next_leaves in reversed(examples):
-            outlook = max((tg.growing[other].leaf.value for other in next_leaves), default=0.0)
-            tg.add(leaf, answers, reward + options.discount * outlook)
-            largest_reward = max(largest_reward, abs(reward))
+        _learn(tg, explored)
+        examples, won, totals, units = explored
+        largest_reward = max([largest_reward, *(abs(example[1]) for example in examples)])
         visited = sorted({example[0] for example in examples})
         renewed = [leaf for index in visited for leaf in tg.grow(index)]
         changed = [*visited, *renewed]
 
         training.units += units
-        played, wins, net_return = played + 1, wins + won, net_return + totals[0] - cost * totals[1]
+        played, wins = played + 1, wins + won
+        net_return += totals[0] - tg.cost * totals[1]
         if episode % stride == 0 or episode == options.episodes:
             success = wins / played if simulator.facts.has_success else None
             training.curve.append(CurvePoint(episode, net_return / played, success))
             status = f"net return {net_return / played:.3g}, {len(tg.growing)} leaves"
             progress(episode / options.episodes, status)
             played = wins = net_return = 0.0
-    return tg.finish()
+
+
+def _learn(tg: TG, episode: Explored) -> None:
+    """Last move first, so that a reward reaches the opening within one episode."""
+    discount, growing = tg.options.discount, tg.growing
+    taken, later_return = None, 0.0
+    for leaf, reward, answers, next_leaves in reversed(episode.examples):
+        best = max((growing[other].leaf.value for other in next_leaves), default=0.0)
+        target, correction = reward + discount * best, 0.0
+        # What follows an exploring move says nothing of the greedy policy.
+        if taken is not None and growing[taken].leaf.value == best:
+            correction = discount * TRACE_DECAY * (later_return - best)
+        tg.add(leaf, answers, target, correction)
+        taken, later_return = leaf, target + correction

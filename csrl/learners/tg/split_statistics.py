@@ -60,13 +60,11 @@ class SplitStatistics:
         self.asked = np.arange(candidates)
         """The candidates that training still runs, and so whose answers `add` takes."""
         self._sums = np.zeros((3, 2, candidates))
-        self._answers = bytearray()
-        self._targets: list[float] = []
+        self._pending: list[tuple[bytes, float]] = []
 
     def add(self, answers: Sequence[int], target: float) -> None:
-        self._answers.extend(answers)
-        self._targets.append(target)
-        if len(self._targets) == BATCH:
+        self._pending.append((bytes(answers), target))
+        if len(self._pending) == BATCH:
             self._absorb()
 
     def ask_only(self, candidates: NDArray[np.intp]) -> None:
@@ -79,13 +77,14 @@ class SplitStatistics:
 
     def _absorb(self) -> None:
         """Chan's pairwise update, which stays accurate however far the targets lie from 0."""
-        if not self._targets:
+        if not self._pending:
             return
-        targets = np.array(self._targets)[:, None, None]
-        answers = np.frombuffer(self._answers, np.uint8).reshape(len(targets), 1, len(self.asked))
+        rows, values = zip(*self._pending, strict=True)
+        self._pending = []
+        targets = np.array(values)[:, None, None]
+        answers = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), 1, len(self.asked))
         member = np.zeros((len(targets), *self._sums.shape[1:]))
         member[:, :, self.asked] = answers == [[NO], [YES]]
-        self._answers, self._targets = bytearray(), []
         counts, means, squares = self._sums
         added = member.sum(axis=0)
         mean = (member * targets).sum(axis=0) / np.maximum(added, 1)
