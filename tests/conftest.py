@@ -55,7 +55,7 @@ def connect4():
 
 @pytest.fixture(scope="session")
 def tree_model(connect4):
-    return csrl.train(connect4, episodes=200, seed=1)
+    return csrl.train(connect4, "tg", episodes=200, seed=1)
 
 
 @pytest.fixture

@@ -43,7 +43,8 @@ def test_without_prolog_commands_say_how_to_install_it(cli):
         ("train connect4 -o m.json --significance 0", 2, "above 0"),
         ("train connect4 -o m.json --set seat", 2, "NAME=VALUE"),
         ("train connect4 -o m.json --set seat=third", 1, "one of [first,second,random]"),
-        ("train connect4 -o m.json --budget 5", 2, "tg learner has no option budget"),
+        ("train rover -o m.json --learner tg --budget 5", 2, "tg learner has no option budget"),
+        ("train rover -o m.json --min-examples 50", 2, "Add --learner tg"),
         ("train connect4 -o nowhere/m.json", 1, "no folder nowhere"),
         ("train blocks -o m.json --set blocks=5-3", 1, "2 to 1000 blocks"),
         ("query connect4 48", 1, "not a state"),
@@ -131,7 +132,9 @@ def test_a_failed_write_leaves_the_old_file(write, tmp_path, tree_file):
 
 def test_a_crash_of_prolog_is_an_error(cli, write):
     write("t.pl", "t(_) :- current_prolog_flag(pid, P), process_kill(P, kill).\ntest(t(+state)).")
-    done = cli("train", DOMAINS / "coin.pl", "--tests", "t.pl", "-o", "m.json", status=1)
+    done = cli(
+        "train", DOMAINS / "coin.pl", "--tests", "t.pl", "--learner=tg", "-o", "m.json", status=1
+    )
     assert "stopped unexpectedly" in done.stderr
 
 

@@ -35,7 +35,7 @@ def goals(model):
 
 def test_a_test_that_changes_no_choice_is_bought_by_tg_alone():
     with csrl.Domain(DOMAINS / "weather.pl") as domain:
-        tree, rules = csrl.train(domain, cost=1), train(domain, 1)
+        tree, rules = csrl.train(domain, "tg", cost=1), train(domain, 1)
         assert csrl.evaluate(domain, tree).units_per_decision == 1
         assert csrl.evaluate(domain, rules).units_per_decision == 0
         assert domain.explain(rules.policy, "day(rain)").action == "square"
@@ -213,7 +213,7 @@ def test_ctrl_c_keeps_the_best_policy_so_far():
 
 def test_revising_a_tree_drops_what_does_not_pay(cli):
     domain = DOMAINS / "weather.pl"
-    cli("train", domain, "-o", "tree.json", "--cost", 0)
+    cli("train", domain, "--learner=tg", "-o", "tree.json", "--cost", 0)
     options = ["--domain", domain, "--cost", 2, "--episodes", 2000, "--jobs", 1, "--json"]
     compared = json.loads(cli("revise", "tree.json", "-o", "rules.json", *options).stdout)
     assert compared["after"]["return"] == compared["before"]["return"]
@@ -222,7 +222,7 @@ def test_revising_a_tree_drops_what_does_not_pay(cli):
 
 def test_revision_with_too_little_work_is_no_worse_than_its_start():
     with csrl.Domain("blocks") as domain:
-        tree = csrl.train(domain, episodes=1500)
+        tree = csrl.train(domain, "tg", episodes=1500)
         revised = csrl.revise(domain, tree, cost=1, episodes=1, jobs=1)
         before, after = (csrl.evaluate(domain, model) for model in (tree, revised))
     assert after.net_return == pytest.approx(before.net_return, abs=0.01)
@@ -239,7 +239,7 @@ def test_free_tests_stay_free_beside_a_dear_conjunction_of_them(write):
     """
     with csrl.Domain(write("d.pl", text)) as domain:
         learned = train(domain, 1, episodes=1000)
-        revised = csrl.revise(domain, csrl.train(domain), cost=1, episodes=1, jobs=1)
+        revised = csrl.revise(domain, csrl.train(domain, "tg"), cost=1, episodes=1, jobs=1)
         assert [csrl.evaluate(domain, model).net_return for model in (learned, revised)] == [1, 1]
         learned.policy = domain.read_rules(write("p.pl", csrl.show(learned, "prolog")))
         assert csrl.evaluate(domain, learned).net_return == 1

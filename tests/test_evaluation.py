@@ -44,7 +44,7 @@ def test_episodes_without_a_decision_are_an_error(write):
     model, domain = csrl.open_model(write("p.pl", "policy(S, A) :- peek(S, A)."), path)
     for work in (
         lambda: csrl.evaluate(domain, model),
-        lambda: csrl.train(domain),
+        lambda: csrl.train(domain, "tg"),
         lambda: csrl.train(domain, "direct"),
         lambda: csrl.revise(domain, model, cost=1),
     ):
@@ -85,11 +85,11 @@ def test_an_export_of_the_last_release_keeps_its_cost_and_settings(write):
 def test_a_models_settings_hold_unless_the_caller_gives_others(write):
     path = write("d.pl", PRIZE)
     with csrl.Domain(path, settings={"prize": 5}) as domain:
-        model = csrl.train(domain, episodes=5)
+        model = csrl.train(domain, "tg", episodes=5)
     with csrl.Domain(path) as plain, csrl.Domain(path, settings={"prize": 1}) as given:
         assert csrl.evaluate(plain, model, episodes=2).net_return == 5
         assert csrl.evaluate(given, model, episodes=2).net_return == 1
-        assert csrl.train(plain, episodes=5).origin.settings["prize"] == "1"
+        assert csrl.train(plain, "tg", episodes=5).origin.settings["prize"] == "1"
 
 
 def test_a_comparison_takes_one_cost(cli, write):
@@ -116,7 +116,7 @@ def test_an_edited_copy_of_a_built_in_domain_gets_a_notice(tmp_path, tree_file, 
 def test_train_quotes_the_saved_policy(cli, tmp_path):
     """While TG explores it calls the coin at random, and earns far less."""
     options = ["--episodes", 300, "--temperature", 100, "--json"]
-    done = cli("train", DOMAINS / "coin.pl", "-o", "m.json", *options)
+    done = cli("train", DOMAINS / "coin.pl", "--learner=tg", "-o", "m.json", *options)
     assert "Net return 0.8 ± 0 (95% interval) on 1,000 fresh episodes" in done.stderr
     assert json.loads(done.stdout)["measured"]["net_return"] == pytest.approx(0.8)
     assert csrl.Model.load(tmp_path / "m.json").training.measured.success_rate == 1

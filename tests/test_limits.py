@@ -17,7 +17,7 @@ def test_a_domain_that_outlasts_the_default_horizon_is_refused(write):
     model, domain = csrl.open_model(write("p.pl", BEST), DOMAINS / "long.pl")
     with domain:
         with pytest.raises(csrl.CsrlError, match=r"long.pl: .*Add the line horizon\(10000\)\."):
-            csrl.train(domain)
+            csrl.train(domain, "tg")
         with pytest.raises(csrl.CsrlError, match="outlasts the default horizon"):
             csrl.evaluate(domain, model)
 
@@ -55,7 +55,7 @@ def test_the_time_limit_stops_whatever_blocks(write):
             pytest.raises(csrl.CsrlError, match=f"d{number}.pl{message}"),
             csrl.Domain(write(f"d{number}.pl", LAMP + text)) as domain,
         ):
-            csrl.train(domain, episodes=5)
+            csrl.train(domain, "tg", episodes=5)
 
     with ThreadPoolExecutor(len(cases)) as threads:
         list(threads.map(refuse, range(len(cases)), cases, cases.values()))
@@ -73,7 +73,10 @@ SMALL_TABLES = ":- set_prolog_flag(table_space, 2_000_000).\n"
 def test_tables_are_cleared_before_they_fill(write):
     path = write("d.pl", SMALL_TABLES + (DOMAINS / "tabled.pl").read_text())
     with csrl.Domain(path) as domain:
-        assert csrl.evaluate(domain, csrl.train(domain, episodes=100), episodes=5).decisions == 100
+        assert (
+            csrl.evaluate(domain, csrl.train(domain, "tg", episodes=100), episodes=5).decisions
+            == 100
+        )
 
 
 def test_one_episode_may_table_more_than_there_is_room_for(write):
@@ -90,7 +93,7 @@ def test_a_full_table_space_is_called_that(write):
         csrl.Domain(write("d.pl", SMALL_TABLES + LAMP + text)) as domain,
         pytest.raises(csrl.CsrlError, match="test t filled the table space"),
     ):
-        csrl.train(domain, episodes=5)
+        csrl.train(domain, "tg", episodes=5)
 
 
 def test_duplicates_do_not_count_towards_the_limit_on_candidates(write):

@@ -190,5 +190,5 @@ def test_finished_meters_do_not_pile_up(write):
         csrl.evaluate(domain, model, episodes=500)
         before = engine.memory_info().rss
         assert csrl.evaluate(domain, model, episodes=2500).units_per_decision == 500
-        csrl.train(domain, cost=0, episodes=2500)
+        csrl.train(domain, "tg", cost=0, episodes=2500)
         assert engine.memory_info().rss - before < 80e6  # each call would keep 150 MB

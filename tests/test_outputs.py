@@ -39,7 +39,7 @@ def clinic(write):
 
 def trained(path, **options):
     with csrl.Domain(path) as domain:
-        return csrl.train(domain, episodes=20, **options)
+        return csrl.train(domain, "tg", episodes=20, **options)
 
 
 def contents(folder):
@@ -83,7 +83,7 @@ def test_a_model_knows_its_files_under_another_name(clinic, tmp_path):
 def test_csrls_own_output_can_be_written_again(cli, clinic):
     path = clinic()
     for _ in range(2):
-        cli("train", path, "-o", "m.json", "--episodes", 5)
+        cli("train", path, "--learner=tg", "-o", "m.json", "--episodes", 5)
         cli("show", "m.json", "--format", "prolog", "-o", "clinic.pl")
 
 
@@ -107,7 +107,7 @@ def test_a_domain_without_data_keeps_its_episode():
 
 def test_the_user_can_ask_for_the_episode(cli, clinic, tmp_path):
     path = clinic()
-    cli("train", path, "-o", "asked.json", "--episodes", 5, "--with-episode")
+    cli("train", path, "--learner=tg", "-o", "asked.json", "--episodes", 5, "--with-episode")
     assert "secret" in cli("show", "asked.json", "--format", "html").stdout
     trained(path).save(tmp_path / "m.json")
     page = cli("show", "m.json", "--format", "html", "--with-episode", "--domain", path).stdout

@@ -54,7 +54,7 @@ def test_a_slip_is_refused_with_its_line(write, text, cause):
         pytest.raises(csrl.CsrlError, match=f"d.pl:{LINE}: .*{cause}"),
         csrl.Domain(write("d.pl", LAMP + text)) as domain,
     ):
-        csrl.train(domain, episodes=1)
+        csrl.train(domain, "tg", episodes=1)
 
 
 def test_check_finds_a_free_test_that_calls_a_priced_one(cli):

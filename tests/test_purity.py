@@ -42,7 +42,7 @@ def test_a_domain_that_seeds_each_episode_alike_is_refused(write):
         csrl.Domain(write("d.pl", text)) as domain,
         pytest.raises(csrl.CsrlError, match=r"d.pl:2: .*fixed random seed"),
     ):
-        csrl.train(domain, episodes=5)
+        csrl.train(domain, "tg", episodes=5)
 
 
 def test_train_revise_and_evaluate_refuse_a_random_test(write):
@@ -50,7 +50,7 @@ def test_train_revise_and_evaluate_refuse_a_random_test(write):
     model, domain = csrl.open_model(write("p.pl", ANY), path)
     with domain:
         for command in (
-            lambda: csrl.train(domain, episodes=5),
+            lambda: csrl.train(domain, "tg", episodes=5),
             lambda: csrl.train(domain, "direct"),
             lambda: csrl.revise(domain, model, cost=1),
             lambda: csrl.evaluate(domain, model),
@@ -72,7 +72,7 @@ def test_a_test_that_is_random_in_rare_states_is_refused_in_play(write):
         with pytest.raises(csrl.CsrlError, match=r"d.pl:5: test t .*draws random.*t\(7\)"):
             csrl.evaluate(domain, model, episodes=10_000)
         with pytest.raises(csrl.CsrlError, match="draws random"):
-            csrl.train(domain, episodes=10_000)
+            csrl.train(domain, "tg", episodes=10_000)
 
 
 STATEFUL = {
@@ -93,7 +93,7 @@ STATEFUL = {
 def test_state_outside_the_state_is_refused(write, text):
     with csrl.Domain(write("d.pl", text)) as domain:
         with pytest.raises(csrl.CsrlError, match=r"d.pl:\d+: .*changes its answer"):
-            csrl.train(domain, episodes=5)
+            csrl.train(domain, "tg", episodes=5)
         assert "changes its answer" in check(domain).faults[0]
 
 
@@ -125,7 +125,7 @@ def test_legal_action_may_shuffle_its_answers(write):
     rules = write("p.pl", "policy(S, on) :- lit(S).\npolicy(_, off).")
     model, domain = csrl.open_model(rules, write("d.pl", text))
     with domain:
-        csrl.train(domain, episodes=20)
+        csrl.train(domain, "tg", episodes=20)
         assert csrl.evaluate(domain, model, episodes=50).net_return == 1
 
 
@@ -138,7 +138,7 @@ def test_a_redefinition_that_erases_clauses_is_refused(write, loader):
         pytest.raises(csrl.CsrlError, match=r"other.pl:1: .*lit/1.*d.pl:7.*erases"),
         csrl.Domain(write("d.pl", LAMP + loader.format(other))) as domain,
     ):
-        csrl.train(domain, episodes=5)
+        csrl.train(domain, "tg", episodes=5)
 
 
 def test_vetting_changes_no_result():

@@ -21,12 +21,12 @@ def coin():
 
 @pytest.fixture(scope="module")
 def model(coin):
-    return csrl.train(coin, episodes=300, seed=1)
+    return csrl.train(coin, "tg", episodes=300, seed=1)
 
 
 def test_numpy_numbers_act_as_pythons(coin, model):
     one, cost = np.int64(1), np.float64(0.1)
-    again = csrl.train(coin, episodes=np.int32(300), seed=one, cost=cost, jobs=one)
+    again = csrl.train(coin, "tg", episodes=np.int32(300), seed=one, cost=cost, jobs=one)
     assert again.to_json() == model.to_json()
     ours = csrl.evaluate(coin, model, episodes=np.int64(50), seed=one, cost=np.float32(0.5))
     assert ours.figures() == csrl.evaluate(coin, model, episodes=50, seed=1, cost=0.5).figures()
@@ -110,4 +110,4 @@ def test_a_progress_callback_can_use_and_close_the_domain(coin, model):
         if fraction == 1:
             coin.close()
 
-    assert csrl.train(coin, episodes=300, seed=1, progress=look).to_json() == model.to_json()
+    assert csrl.train(coin, "tg", episodes=300, seed=1, progress=look).to_json() == model.to_json()

@@ -35,6 +35,7 @@ moody(_) :- setting(mood, slow), exists_file(hold), current_prolog_flag(pid, P),
     format(user_error, "engine ~w~n", [P]), sleep(100).
 """
 SWEEP = 'domain = "d.pl"\nepisodes = 250\ntest_episodes = 50\n'
+TG = SWEEP + 'learner = "tg"\n'
 RIVAL = "[[rival]]\nname = 'mine'\nfunction = "
 # The reward is in a file, which is read when it is first needed.
 PAID = """
@@ -51,7 +52,7 @@ initial_state(s). legal_action(s, go). transition(s, go, done, R) :- pay(R).
 def sweep(write):
     write("in/d.pl", DOMAIN)
     write("in/parts/helper.pl", HELPER)
-    return lambda text: write("in/e.toml", SWEEP + text)
+    return lambda text: write("in/e.toml", (SWEEP if text.startswith("learner") else TG) + text)
 
 
 def rows(folder):
@@ -114,7 +115,7 @@ def test_a_sweep_has_a_row_a_run_and_resumes(sweep, write, tmp_path):
         ("tests = ['absent.pl']", "no tests file absent.pl"),
         ("seeds = 1_000_000_000", "more than 100,000 runs"),
         ("seeds = 0", "seeds must be"),
-        ("cost = \n", "line 4"),
+        ("cost = \n", "line 5"),
         (RIVAL + "'jsn:dumps'", "rival mine: cannot import .*No module named 'jsn'"),
         (RIVAL + "'json:dums'", "cannot import .*Did you mean dumps"),
         (RIVAL + "'json'", "json is not a function"),
@@ -213,7 +214,9 @@ def test_an_earlier_release_is_run_again_and_its_work_is_kept(tmp_path, name):
     out = tmp_path / "out"
     earlier, table = rows(out), (out / "results.csv").read_bytes()
     saved = contents(out / "runs") | contents(out / "models")
-    done = csrl.run(tmp_path / "sweep.toml", out)
+    experiment = tmp_path / "sweep.toml"
+    experiment.write_text('learner = "tg"\n' + experiment.read_text())  # the default then
+    done = csrl.run(experiment, out)
     assert len(done.rows) == len(earlier)
     assert not {row["model"] for row in rows(out)} & {row["model"] for row in earlier}
     assert saved.items() < contents(out).items()
@@ -495,6 +498,7 @@ def test_a_cluster_stops_the_runs_that_nobody_waits_for(sweep, tmp_path, cluster
 def test_rivals_play_the_domains_opponent(write, tmp_path):
     experiment = """
         domain = "connect4"
+        learner = "tg"
         episodes = 1
         test_episodes = 30
         timed = true

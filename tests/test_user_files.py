@@ -124,7 +124,7 @@ def test_a_mistake_names_its_place_and_cause(write, text, cause):
         pytest.raises(csrl.CsrlError, match=f"d.pl:{LINE}: .*{cause}"),
         csrl.Domain(write("d.pl", COIN + text), inference_limit=1_000_000) as domain,
     ):
-        csrl.train(domain, episodes=5)
+        csrl.train(domain, "tg", episodes=5)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_a_mistake_names_its_place_and_cause(write, text, cause):
 def test_a_breach_of_the_contract_is_named(write, old, new, cause):
     path = write("d.pl", COIN.replace(old, new))
     with pytest.raises(csrl.CsrlError, match=f"d.pl{cause}"), csrl.Domain(path) as domain:
-        csrl.train(domain, episodes=30)
+        csrl.train(domain, "tg", episodes=30)
 
 
 def test_a_call_that_takes_time_but_few_inferences_is_stopped(write):
@@ -213,7 +213,7 @@ def test_a_model_takes_its_files_again_and_says_what_changed(cli, write, tmp_pat
     write("a/d.pl", COIN + ":- include(part).")
     write("a/part.pl", "% empty so far")
     write("a/t.pl", HEADS)
-    cli("train", "a/d.pl", "--tests", "a/t.pl", "-o", "a/m.json", "--episodes", 300)
+    cli("train", "a/d.pl", "--tests", "a/t.pl", "--learner=tg", "-o", "a/m.json", "--episodes", 300)
     shutil.move(tmp_path / "a", tmp_path / "b")
     assert "--domain d.pl --tests t.pl" in cli("evaluate", "b/m.json", status=1).stderr
     command = ["evaluate", "b/m.json", "--domain", "b/d.pl", "--tests", "b/t.pl", "--json"]
@@ -243,7 +243,7 @@ def test_an_edited_model_is_refused(cli, tmp_path, tree_file, goal):
 
 def test_a_model_cannot_name_files_or_goals_to_run(cli, write, tmp_path):
     write("d.pl", COIN + ":- setting(hook, any, true, '').\n:- setting(hook, Goal), call(Goal).")
-    cli("train", "d.pl", "-o", "m.json", "--episodes", 5)
+    cli("train", "d.pl", "--learner=tg", "-o", "m.json", "--episodes", 5)
     text = (tmp_path / "m.json").read_text()
     write("hook.json", text.replace('"hook": "true"', '"hook": "shell(\'touch hacked\')"'))
     assert (

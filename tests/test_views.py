@@ -72,7 +72,7 @@ def test_exported_blocks_policies_choose_alike(write):
     states = [f"blocks({towers},on({a},{b}))" for towers, (a, b) in starts]
     model, domain = hand_written(write("rules.pl", BLOCKS_RULES), "blocks")
     assert_exported_program_agrees(write, domain, model, states)
-    assert_exported_program_agrees(write, domain, csrl.train(domain, episodes=600), states)
+    assert_exported_program_agrees(write, domain, csrl.train(domain, "tg", episodes=600), states)
 
 
 def test_an_exported_rule_list_reads_back(write):
@@ -89,7 +89,7 @@ def awkward(tmp_path_factory):
     path = tmp_path_factory.mktemp("odd") / "odd.pl"
     path.write_text(AWKWARD, encoding="utf-8")
     with csrl.Domain(path) as domain:
-        model = csrl.train(domain, cost=0, episodes=1500, temperature=10, min_examples=50)
+        model = csrl.train(domain, "tg", cost=0, episodes=1500, temperature=10, min_examples=50)
     assert sorted(test.label.text for test in model.policy.tests()) == sorted(
         f"is({n})" for n in NAMES
     )
@@ -165,7 +165,7 @@ def test_the_page_lights_the_rule_that_decided(visit):
 
 def test_a_big_tree_starts_folded(visit):
     with csrl.Domain("blocks") as domain:
-        model = csrl.train(domain, episodes=600, min_examples=20, significance=0.2)
+        model = csrl.train(domain, "tg", episodes=600, min_examples=20, significance=0.2)
     page = visit(model)
     assert page.locator("#policy .test:visible").count() < len(model.policy.tests())
     page.click("#unfold")
@@ -173,13 +173,26 @@ def test_a_big_tree_starts_folded(visit):
 
 
 def test_show_says_why_a_test_was_not_used(cli):
-    cli("train", BUILT_IN["domain"]["connect4"], "-o", "m.json", "--cost", 1, "--episodes", 100)
+    cli(
+        "train",
+        BUILT_IN["domain"]["connect4"],
+        "--learner=tg",
+        "-o",
+        "m.json",
+        "--cost",
+        1,
+        "--episodes",
+        100,
+    )
     rows = [line.split("|") for line in cli("show", "m.json", "--refused").stdout.splitlines()]
     dear = [row for row in rows if "too dear" in row[4]]
     assert dear
     for _, _, gain, units, _, below in dear:
         assert float(below) == pytest.approx(float(gain) / float(units.replace(",", "")), rel=0.02)
-    assert "too few examples" in cli("train", "connect4", "-o", "m.json", "--episodes", 3).stderr
+    assert (
+        "too few examples"
+        in cli("train", "connect4", "--learner=tg", "-o", "m.json", "--episodes", 3).stderr
+    )
 
 
 @pytest.mark.parametrize("header", ["", ":- module(more, []).\n"])
@@ -198,5 +211,5 @@ def test_an_export_has_the_settings_and_reaches_private_helpers(write, header):
         write("t.pl", header + "right(A) :- secret(A). test(right(+action))."),
     )
     with csrl.Domain(files[0], files[1:], {"n": 3}) as domain:
-        program = write("p.pl", csrl.show(csrl.train(domain, episodes=250), "prolog"))
+        program = write("p.pl", csrl.show(csrl.train(domain, "tg", episodes=250), "prolog"))
     assert swipl(*files, program, goal="policy(s, A), print(A)") == ["3"]

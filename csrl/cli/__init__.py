@@ -46,7 +46,7 @@ def main() -> None:
 
     \b
     Example:
-      csrl train connect4 -o model.json --cost 0.0001
+      csrl train rover -o model.json --cost 0.05
       csrl show model.json
       csrl evaluate model.json
     """

@@ -106,8 +106,8 @@ def explain(
 
     \b
     Example:
-      csrl explain model.json 4455
-      echo 4455 | csrl explain model.json --json
+      csrl explain connect4.json 4455
+      echo 4455 | csrl explain connect4.json --json
     """
     import msgspec
 
@@ -181,8 +181,8 @@ def play(name: str, seed: int | None, **options: Any) -> None:
 
     \b
     Example:
-      csrl play model.json
-      csrl play model.json --set seat=second    # you move first
+      csrl play connect4.json
+      csrl play connect4.json --set seat=second    # you move first
     """
     import secrets
 

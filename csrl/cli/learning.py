@@ -9,7 +9,7 @@ from msgspec import to_builtins
 import csrl
 from csrl.cli import shared
 from csrl.common.errors import CsrlError
-from csrl.learners.options import LEARNERS, learner_options
+from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 
 if TYPE_CHECKING:
     from csrl.domains.domain import Domain
@@ -26,9 +26,11 @@ output_option = click.option(
 @click.command()
 @click.argument("name", metavar="DOMAIN")
 @output_option
-@click.option("--learner", type=click.Choice(list(LEARNERS)), default="tg", show_default=True)
+@click.option(
+    "--learner", type=click.Choice(list(LEARNERS)), default=DEFAULT_LEARNER, show_default=True
+)
 @shared.cost_option("The domain has a default.")
-@shared.learner_options("tg", "direct")
+@shared.learner_options("direct", "tg")
 @shared.episode_option
 @shared.domain_options
 @shared.seed_option
@@ -37,17 +39,19 @@ output_option = click.option(
 def train(
     name: str, output: Path, learner: str, with_episode: bool, as_json: bool, **options: Any
 ) -> None:
-    """Learn a policy for DOMAIN: connect4, blocks, rover, or a Prolog file.
+    """Learn a policy for DOMAIN: a Prolog file, or one that is built in.
+
+    Those are blocks, cartpole, connect4, frozenlake, gripper, rocksample, rover, taxi and tiger.
 
     \b
     Example:
-      csrl train connect4 -o model.json --cost 0.0001
-      csrl train blocks -o stack.json --learner direct --set task=stack
+      csrl train rover -o model.json --cost 0.05
+      csrl train blocks -o tree.json --learner tg --set task=stack
     """
     _check_suffix(output)
     loading, run = shared.take_domain_options(options), {k: options.pop(k) for k in RUN_OPTIONS}
     try:
-        learner_options(learner, shared.given(options))
+        learner_options(learner, shared.given(options), "--learner tg")
     except CsrlError as error:
         raise click.UsageError(str(error)) from None
     with (
@@ -67,6 +71,8 @@ def train(
     if as_json:
         levels = {f"level_{level}": count for level, count in model.levels().items()}
         figures = {
+            "learner": learner,
+            "stopped": model.training.stopped or None,
             "training_units": model.training.units,
             "measured": to_builtins(model.training.measured),
         }
@@ -88,8 +94,8 @@ def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
 
     \b
     Example:
-      csrl revise model.json -o cheap.json --cost 0.001
-      csrl revise search3 --domain connect4 -o cheap.json --cost 0.00001
+      csrl revise model.json -o cheap.json --cost 0.2
+      csrl revise taxi_rules --domain taxi -o better.json --cost 0
     """
     from csrl.views.measurements import evaluations
 
@@ -132,6 +138,7 @@ def _save(model: "Model", output: Path, domain: "Domain") -> None:
     shared.check_output(output, *domain.files)
     model.save(output)
     learned = words.advice(model) or f"{words.levels(model)}."
+    click.echo(words.learner(model), err=True)
     click.echo(f"Saved {output}. {learned} {words.measured(model)}", err=True)
     if model.training.interrupted:
         raise KeyboardInterrupt

@@ -27,7 +27,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
     \b
     Example:
       csrl evaluate model.json --episodes 5000
-      csrl evaluate model.json search2 --domain connect4 --cost 0.0001
+      csrl evaluate connect4.json search2 --domain connect4 --cost 0.0001
     """
     from csrl.domains.opening import open_models
     from csrl.views.measurements import evaluations

@@ -44,9 +44,13 @@ class DirectOptions(Struct, frozen=True):
 
 
 LEARNERS: dict[str, type[TGOptions | DirectOptions]] = {"tg": TGOptions, "direct": DirectOptions}
+DEFAULT_LEARNER = "direct"
 
 
-def learner_options(learner: str, given: Mapping[str, Any]) -> TGOptions | DirectOptions:
+def learner_options(
+    learner: str, given: Mapping[str, Any], to_get_tg: str = ""
+) -> TGOptions | DirectOptions:
+    """`to_get_tg` is what the user would write to choose TG, for an option that only it has."""
     if not isinstance(learner, str) or learner not in LEARNERS:
         raise CsrlError(
             f"the learner is tg or direct, not {learner}." + did_you_mean(str(learner), LEARNERS)
@@ -55,6 +59,8 @@ def learner_options(learner: str, given: Mapping[str, Any]) -> TGOptions | Direc
     given = {name: plain(value) for name, value in given.items()}
     for name, value in given.items():
         if name not in known:
+            if to_get_tg and name in TGOptions.__struct_fields__:
+                raise CsrlError(f"only the tg learner has the option {name}. Add {to_get_tg}.")
             raise CsrlError(
                 f"the {learner} learner has no option {name}; its options are {', '.join(known)}."
                 + did_you_mean(name, known)

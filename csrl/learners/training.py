@@ -16,7 +16,7 @@ from csrl.domains.pool import WorkerPool
 from csrl.domains.protocol import Simulator
 from csrl.evaluation.episodes import Evaluation, check_decided, play
 from csrl.learners.direct.config import Config
-from csrl.learners.options import TGOptions, learner_options
+from csrl.learners.options import DEFAULT_LEARNER, TGOptions, learner_options
 from csrl.learners.tg.q_learning import learn_tree
 from csrl.policies.model import Measured, Model, Policy, Training
 from csrl.policies.rules import RuleList
@@ -31,7 +31,7 @@ RECORDED_DECISIONS = 60
 
 def train(
     domain: Domain,
-    learner: str = "tg",
+    learner: str = DEFAULT_LEARNER,
     *,
     cost: float | None = None,
     seed: int = 0,
@@ -42,10 +42,10 @@ def train(
 ) -> Model:
     """Learn a policy. `options` are the fields of TGOptions or DirectOptions.
 
-    After Ctrl-C the direct learner gives its best policy so far, marked `training.interrupted`.
+    After Ctrl-C a learner gives its policy so far, marked `training.interrupted`.
     """
     check_type("the domain", domain, Domain, "a csrl.Domain")
-    chosen = learner_options(learner, options)
+    chosen = learner_options(learner, options, 'learner="tg"')
     price = check_cost(domain.facts.default_cost if cost is None else cost)
     seed, jobs = check_run(seed, jobs, progress)
     with_episode = check_flag("with_episode", with_episode)

@@ -37,6 +37,14 @@ def heading(model: Model) -> str:
     return " ".join(f"{model.policy.title} for {files} ({details})".split())
 
 
+def learner(model: Model) -> str:
+    """Which learner ran, and why it stopped."""
+    training = model.training
+    name = "tg" if training.learner == "tg" else "direct"
+    why = "interrupted" if training.interrupted else training.stopped
+    return f"Trained by the {name} learner." + (f" Stopped: {why}." if why else "")
+
+
 def levels(model: Model) -> str:
     counts = ", ".join(f"level {level}: {n}" for level, n in model.levels().items())
     paid = sum(test.units > 0 for test in model.policy.tests())

@@ -16,7 +16,7 @@ from csrl.common.files import read_text
 from csrl.domains import library
 from csrl.domains.domain import BACKENDS, INFERENCE_LIMIT, check_backend, setting_text
 from csrl.evaluation.episodes import EPISODES
-from csrl.learners.options import LEARNERS, learner_options
+from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 from csrl.sweeps.labels import labels, swept_keys
 from csrl.sweeps.recipes import Recipe, Run, Trial
 from csrl.sweeps.references import check_reference
@@ -123,13 +123,14 @@ def _variants(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if "domain" not in fields:
         raise CsrlError('name a domain, as in domain = "connect4".')
     common = _flat({key: fields[key] for key in fields if key in RUN_KEYS | TABLES})
-    learners = _choices("learner", fields.get("learner", "tg"))
+    learners = _choices("learner", fields.get("learner", DEFAULT_LEARNER))
     for learner in learners:
         learner_options(str(learner), {})
     taken = {name for learner in learners for name in LEARNERS[learner].__struct_fields__}
     for key in fields:
         if key in (OPTIONS - taken) | (set(LEARNERS) - set(learners)):
-            raise CsrlError(f"{key} does not apply to the learner {' or '.join(learners)}.")
+            cure = "" if "learner" in fields else ' Add learner = "tg".'
+            raise CsrlError(f"{key} does not apply to the learner {' or '.join(learners)}.{cure}")
     for learner in learners:
         names = set(LEARNERS[learner].__struct_fields__)
         options = {key: value for key, value in fields.items() if key in names}
