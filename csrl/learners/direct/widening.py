@@ -54,7 +54,8 @@ class Widener:
         # With several numbers for one action, "some is at most" is not "none is above".
         operators = (">", "=<") if any(len(set(numbers)) > 1 for numbers in lists) else (">",)
         groups = np.clip(config.most_cuts // rivals, 4, config.cuts + 1)
-        in_use, new = {cut for feature, cut in known.items() if feature in used}, {}
+        in_use = {cut for feature, cut in known.items() if feature in used}
+        new: dict[Candidate, float] = {}
         for low, high in pairwise([-np.inf, *sorted(set(known.values())), np.inf]):
             between = values[(low < values) & (values <= high)]
             count = round(groups * len(between) / max(len(values), 1) / (2 if known else 1)) - 1

@@ -55,7 +55,7 @@ class Growth:
         """Draw again, most where a policy spends its time."""
         graph = self.graph
         weights = occupancy * [number in graph.random_nodes for number in graph.nodes]
-        draws = (steps * weights / max(weights @ np.diff(model.pairs), 1e-300)).astype(int).tolist()
+        draws = (steps * weights / (weights @ np.diff(model.pairs) or 1.0)).astype(int).tolist()
         least = self.config.first_draws
         again = {number: n for number, n in zip(graph.nodes, draws, strict=True) if n >= least / 2}
         if len(graph.starts) > 1:

@@ -112,7 +112,7 @@ class Graph:
             starts / starts.sum(),
             pairs,
             np.bincount(pair, reward) / draws,
-            np.bincount(pair, chances * unknown),
+            np.bincount(pair, count * unknown) / draws,
             np.searchsorted(pair[inner], np.arange(pairs[-1] + 1)),
             node[inner],
             chances[inner],
@@ -124,7 +124,7 @@ class Graph:
         """For each state that is not yet a node, how much of a flow over the pairs reaches it."""
         pair, target, count, _ = self._rows(model.pairs)
         reaching = flow[pair] * count / np.bincount(pair, count)[pair]
-        totals = np.bincount(target + 1, reaching, len(self.states) + 1)[1:]
+        totals = np.bincount(target + 1, reaching, len(self.states) + 1)[1:].astype(float)
         totals[list(self.nodes)] = 0
         return totals
 

@@ -144,6 +144,6 @@ def normalised(model: Model, weights: Array) -> Floats:
     return weights / spread(model, np.add.reduceat(weights.astype(float), model.pairs[:-1]))
 
 
-def spread(model: Model, by_node: Floats) -> Floats:
+def spread(model: Model, by_node: Array) -> Array:
     """For each pair, its node's amount."""
     return np.repeat(by_node, np.diff(model.pairs))

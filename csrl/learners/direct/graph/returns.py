@@ -41,6 +41,13 @@ class Returns:
         shortfall = self.problem.ceiling - min(self.value(rules), self.problem.top)
         return float(np.log(shortfall) + self.config.literal_charge * size)
 
+    def least_straying(self) -> float:
+        """The chance of leaving the graph, discounted, for the policy that best avoids it."""
+        model = self.model
+        return -float(
+            model.starts @ planning.plan(model._replace(rewards=-model.unknown), 1).nodes[0]
+        )
+
     def is_optimal(self, rules: Rules) -> bool:
         top, ceiling = self.problem.top, self.problem.ceiling
         return top - self.value(rules) <= 1e-6 * (ceiling - top)

@@ -34,6 +34,8 @@ class GraphSearch:
         if judge.length == 1 or not self.growth.explore():
             return None
         self._update()
+        if self.returns.least_straying() > 0.5:
+            return None
         self._widen(chains=True)
         if not (reason := self._search()):
             return None
