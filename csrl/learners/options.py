@@ -36,7 +36,7 @@ class DirectOptions(Struct, frozen=True):
     ] = 200_000
     steps: Annotated[
         int, Meta(ge=1, description="Most steps to simulate in all, rollouts included.")
-    ] = 3_000_000
+    ] = 2_400_000
     max_rules: Annotated[int, Meta(ge=1, description="Most rules in the list.")] = 15
     budget: (
         Annotated[float, Meta(ge=0, le=LARGEST, description="Most units for one decision.")] | None

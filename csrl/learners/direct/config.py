@@ -13,7 +13,7 @@ class Config:
     """The most units for one decision."""
     max_rules: int = 15
     seed: int = 0
-    steps: int = 3_000_000
+    steps: int = 2_400_000
     episodes: int = 200_000
 
     # The evidence that a change needs, in standard errors of its gain. The gap between adding
@@ -38,7 +38,7 @@ class Config:
     # How widely the fit searches.
     passes: int = 12
     """The most times that it looks for changes in every place of the list."""
-    fit_work: int = 2_000_000
+    fit_work: int = 1_500_000
     """Passes times observations times conditions, in one round of policy iteration."""
     beam: int = 4
     depth: int = 4
@@ -94,15 +94,15 @@ class Config:
     start_draws: tuple[int, ...] = (1000, 8000)
     first_draws: int = 16
     """How often an action with chance in it is tried when its state joins the graph."""
-    exploring: float = 0.015
+    exploring: float = 0.0125
     """The share that growing the graph from its starts may take."""
-    exploring_further: float = 0.15
+    exploring_further: float = 0.2
     """The same while new states can be reached at will, or are few beside the known ones."""
     steps_a_request: int = 100
     """What one more round of growing counts as, so that a very deep graph is given up in time."""
     growing: float = 0.002
     """The share for the states that a stage of annealing ran into."""
-    sharpening: float = 0.01
+    sharpening: float = 0.0125
     """The share for sharper probabilities in the first round. It doubles with each."""
     sharpening_rounds: int = 5
     most_backups: int = 50_000_000
@@ -117,18 +117,19 @@ class Config:
     """The most fits in a row, to imitate the teacher or to polish a list."""
 
     # Annealing. Its energy is the logarithm of a list's shortfall from the best possible return.
-    temperatures: tuple[float, float] = (0.15, 0.03)
+    temperatures: tuple[float, float] = (0.15, 0.02)
     """Rounds take turns to start from these."""
     literal_charge: float = 2e-4
     least_progress: float = 1e-3
     headroom: float = 1e-3
     """Added to the shortfall, as a share of that of random play, so that it is never 0."""
-    trials: int = 24_000
     stages: int = 4
     """The graph grows between stages."""
     grain: float = 1 / 256
     """Smaller amounts of probability are pooled."""
-    stage_work: float = 4e7
+    trials: int = 10_000
+    """The most in one stage."""
+    stage_work: float = 3e7
     """The most edges that a stage may follow."""
     work_a_step: int = 2000
 

@@ -63,20 +63,23 @@ def anneal(
     grid: Integers,
     best: Integers,
     trial: Integers,
-    temperatures: Array,
+    hottest: float,
+    coldest: float,
+    trials: int,
     charge: float,
     grain: float,
     most_work: float,
     random: np.random.Generator,
     room: Room,
 ) -> float:
-    """Move `grid` by one trial at each temperature, and give the work that it took.
+    """Move `grid` while it cools, within so many trials and so much work. Gives the work.
 
     `best` gets the best list met, where a literal costs `charge`.
     """
     seed, work = int(random.random() * 2**52), 0.0
     energy, size, lowest = np.inf, 0.0, np.inf
-    for number, temperature in enumerate(temperatures):
+    for number in range(trials):
+        temperature = hottest * (coldest / hottest) ** max(number / trials, work / most_work)
         copy(grid, trial)
         rules = trial[: mutate(trial, moves, random) if number else count_rules(trial)]
         new_size = _size(rules, moves)

@@ -1,6 +1,7 @@
 """The search on the graph: start from a teacher, anneal whole lists, polish by policy iteration."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class GraphSearch:
             self._sharpen(number)
             start = self._imitate() if number % 3 == 0 else self.best
             self._anneal(start, config.temperatures[number % 2])
-            self._polish()
+            self._polish(thorough=quiet % 2 == 1)
             if self.returns.is_open and not self.growth.covers(self.best):
                 return None
             if self.best != before:
@@ -93,12 +94,14 @@ class GraphSearch:
         """In stages, between which the graph grows."""
         config, allowed = self.config, moves(self.prober, self.returns.model.answers)
         grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
-        temperatures = np.geomspace(hottest, config.literal_charge, config.trials)
-        for stage in np.array_split(temperatures, config.stages):
+        temperatures = np.geomspace(hottest, config.literal_charge, config.stages + 1)
+        for hot, cold in pairwise(temperatures.tolist()):
             model, best = self.returns.model, grid.copy()
-            terms = stage, config.literal_charge, config.grain, config.stage_work, self.random
+            terms = hot, cold, config.trials, config.literal_charge, config.grain, config.stage_work
             room = new_room(model)
-            work = anneal(self.returns.problem, allowed, grid, best, grid.copy(), *terms, room)
+            work = anneal(
+                self.returns.problem, allowed, grid, best, grid.copy(), *terms, self.random, room
+            )
             self.effort.steps += work / config.work_a_step
             found = from_grid(best, model.answers)
             if self.returns.is_open:
@@ -108,10 +111,11 @@ class GraphSearch:
             if self.effort.steps >= config.steps:
                 break
 
-    def _polish(self) -> None:
+    def _polish(self, thorough: bool) -> None:
         """Policy iteration, with exact values."""
         for _ in range(self.config.graph_fits):
-            if not self._offer(min(self._fit(self.table(), self.best), key=self.returns.energy)):
+            path = self._fit(self.table(), self.best, thorough)
+            if not self._offer(min(path, key=self.returns.energy)):
                 break
 
     def _offer(self, rules: Rules) -> bool:
@@ -139,9 +143,10 @@ class GraphSearch:
     def _table(self, policy: Floats, values: Values) -> Table:
         return self.prober.table(self.returns.decisions(policy, values), 1)
 
-    def _fit(self, table: Table, start: Rules) -> list[Rules]:
-        """A light one, since annealing does the blind search."""
-        config = replace(self.config, seed=self._seed(), passes=4, blind_work=0)
+    def _fit(self, table: Table, start: Rules, thorough: bool = False) -> list[Rules]:
+        """Only a thorough one guesses blindly, since annealing does much of that."""
+        blind_work = self.config.blind_work * thorough
+        config = replace(self.config, seed=self._seed(), passes=4, blind_work=blind_work)
         return fit(table, config, start, self.prober.pool.in_threads)
 
     def _seed(self) -> int:
