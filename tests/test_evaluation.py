@@ -120,3 +120,8 @@ def test_train_quotes_the_saved_policy(cli, tmp_path):
     assert "Net return 0.8 ± 0 (95% interval) on 1,000 fresh episodes" in done.stderr
     assert json.loads(done.stdout)["measured"]["net_return"] == pytest.approx(0.8)
     assert csrl.Model.load(tmp_path / "m.json").training.measured.success_rate == 1
+
+
+def test_check_finds_fault_with_a_domain_that_has_no_decision(cli, write):
+    text = "initial_state(s(1, 2)). legal_action(s(_), go). transition(_, _, done, 0)."
+    assert "no decision" in cli("check", write("d.pl", text), status=1).stderr

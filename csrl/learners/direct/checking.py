@@ -27,6 +27,8 @@ class Judge:
         self.prober, self.config, self.effort = prober, prober.config, prober.effort
         self.best, self.progress = start, progress
         self.curve: list[CurvePoint] = []
+        self.clear_gains = 0
+        """How many challenges were won by more than chance."""
         self._checks = 0
         (self.seen,) = self.compare([start.policy], self.config.checking * self.config.steps / 30)
         """The best list on fresh episodes."""
@@ -74,6 +76,7 @@ class Judge:
         ours, theirs = self.compare([contender.policy, self.best.policy], steps)
         if (ahead := lead(ours, theirs)) > (-self.config.level if needed is None else needed):
             self.best, self.seen = contender, ours
+        self.clear_gains += ahead > 2 * self.config.level
         return ahead
 
     def adopt(self, rules: Rules) -> None:

@@ -38,7 +38,7 @@ class Iteration:
             if number and min(steps, episodes) <= 0:
                 break
             steps = min(share * steps, config.flawless_steps * 0.6 if flawless else steps)
-            flawless = self._round(number, steps, min(max(share * episodes, 20), episodes))
+            flawless = self._round(number, steps, min(max(int(share * episodes), 20), episodes))
             self.judge.report()
             changed_at = changed_at if self.unchanged else effort.steps
             quiet = effort.steps - changed_at if self.current.rules else 0
@@ -58,44 +58,51 @@ class Iteration:
         episodes = int(config.checking * config.steps / 10 / judge.length) + 1
         return judge.play(self.prober.policy(rules), episodes, "value").net_return
 
-    def _round(self, number: int, steps: float, episodes: float) -> bool:
+    def _round(self, number: int, steps: float, episodes: int) -> bool:
         """True if the current list made no mistake."""
-        config = self._config(number)
-        share = config.rounds[number] / sum(config.rounds)
-        races = self.judge.length >= config.long_episode
-        racing = steps * config.racing * races
-        sampling = max((steps - racing) * (1 - 3 * config.checking), 1)
-        batch = self.sampler.sample(
-            self.current.policy, sampling, int(episodes), share, config.seed
-        )
+        config, judge, before = self._config(number), self.judge, self.current
+        long, gains = judge.length >= config.long_episode, judge.clear_gains
+        racing = steps * config.racing if long else 0.0
+        if not long and judge.length > 1 and self.unchanged:  # a gain may need several changes
+            racing = min(steps * config.racing, config.quiet_steps / 2)
+        share, sampling = config.rounds[number] / sum(config.rounds), max(steps - racing, 1)
+        sampling *= 1 - 3 * config.checking
+        batch = self.sampler.sample(before.policy, sampling, episodes, share, config.seed)
         if not batch.decisions:
             return False
-        rules, flawless = self.current.rules or (), self._flawless(batch)
+        flawless = self._flawless(batch)
         # After a flawless round, the values of earlier and worse policies could only mislead.
         kept = self.unchanged if flawless else max(config.window - 1, self.unchanged)
         self.batches = [*self.batches[len(self.batches) - min(kept, len(self.batches)) :], batch]
-        if self.widener.can_widen and not (flawless and rules):
-            self.widener.widen(
-                self._decisions(), rules, number == 0 or self.unchanged > 0, config.seed
-            )
-        self.table = table = self.prober.table(self._decisions(), self._episodes())
-        threads, cells = self.prober.pool.in_threads, table.answers.sets.size
-        config = replace(config, passes=int(np.clip(config.fit_work / cells, 2, config.passes)))
-        path = fit(table, config, rules, threads)
+        if self.widener.can_widen and not (flawless and before.rules):
+            chains = number == 0 or self.unchanged > 0
+            self.widener.widen(self._decisions(), before.rules or (), chains, config.seed)
+        self.table = self.prober.table(self._decisions(), sum(b.episodes for b in self.batches))
+        path = self._fit(self.table, config, number, flawless)
+        if path[-1] != before.rules:
+            self._step(path, config.checking * steps * (4 if long else 1))
+        if race(judge, self.table, racing, np.random.default_rng(config.seed)):
+            self.current, flawless = judge.best, False
+        # Among long episodes, lists that are as good take turns by chance.
+        same = self.current.rules == before.rules or (long and judge.clear_gains == gains)
+        self.unchanged = self.unchanged + 1 if same else 0
+        return flawless
+
+    def _fit(self, table: Table, config: Config, number: int, flawless: bool) -> list[Rules]:
+        """The lists on the way to the best for this table. A small table gets a wider search."""
+        threads, affordable = (
+            self.prober.pool.in_threads,
+            config.fit_work // table.answers.sets.size,
+        )
+        passes = int(np.clip(affordable, 2, config.passes))
+        path = fit(table, replace(config, passes=passes), self.current.rules or (), threads)
         factor = config.other_prices[number % len(config.other_prices)]
-        small = config.passes == self.config.passes
         pays = config.cost > 0 and len(table.answers.charges) > 0
-        if small and (pays or (factor is None and not flawless)):
+        if passes == config.passes and (pays or (factor is None and not flawless)):
             path.append(refit(table, config, path[-1], factor and factor * config.cost, threads))
         if flawless:  # of equally good lists, the shortest carries over best
             path.append(shorten(table, config, path[-1], threads))
-        before = self.current
-        if path[-1] != before.rules:
-            self._step(path, config.checking * steps * (1 + 3 * races))
-        if race(self.judge, table, racing, np.random.default_rng(config.seed)):
-            self.current, flawless = self.judge.best, False
-        self.unchanged = self.unchanged + 1 if self.current.rules == before.rules else 0
-        return flawless
+        return path
 
     def _config(self, number: int) -> Config:
         """With the evidence that a literal needs in this round.
@@ -143,6 +150,3 @@ class Iteration:
                 self.prober.known = {state: known[state] for state in states if state in known}
                 return decisions
             del self.batches[0]
-
-    def _episodes(self) -> int:
-        return sum(batch.episodes for batch in self.batches)
