@@ -143,3 +143,7 @@ def test_a_random_choice_stays_where_every_fixed_one_is_worse(write):
         action(left). action(right).
     """
     assert learned(write("d.pl", text), steps=200_000)[0].policy.rules == []
+
+
+def test_a_reward_that_random_play_misses_is_planned_for_in_a_few_worlds():
+    assert learned(DOMAINS / "keys.pl", steps=500_000)[1].success_rate == 1

@@ -1,8 +1,9 @@
 """What the tests say in sampled states, and what they charge, as arrays for compiled code.
 
 A feature is a candidate test. Condition 2i says that feature i holds, and 2i + 1 that it does not;
-neither holds where the feature's shape or root goals fail. States in which all the answers and
-charges are alike are one *observation*. A set of actions is a bit set of one or more words.
+neither holds where the feature's shape or root goals fail, and a shape is never negated. States in
+which all the answers and charges are alike are one *observation*. A set of actions is a bit set of
+one or more words.
 """
 
 from collections import Counter

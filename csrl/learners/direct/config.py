@@ -1,4 +1,4 @@
-"""Every constant of the direct learner. None depends on the size of a domain's rewards."""
+"""The direct learner's tunable constants. None depends on the size of a domain's rewards."""
 
 from dataclasses import dataclass
 from math import inf
@@ -25,6 +25,7 @@ class Config:
     """For the best of thousands of rules tried blindly, some of which pass 3 by chance."""
     to_keep: float = 1.5
     to_swap: float = 0.5
+    """For a change that leaves the list as long as it was."""
     least_evidence: float = 0.55
     """The share of these that is still needed, however long the list."""
     least_gain: float = 1e-4
@@ -41,6 +42,7 @@ class Config:
     fit_work: int = 1_500_000
     """Passes times observations times conditions, in one round of policy iteration."""
     beam: int = 4
+    """The unfinished rules that are followed at each depth."""
     depth: int = 4
     """The most conditions that a new rule gets in one step, beside its shape."""
     blind_work: int = 40_000_000
@@ -79,6 +81,7 @@ class Config:
     """How much more often an episode that ends unusually is drawn from."""
     fewest_rollouts: int = 200
     shortest_rollout: int = 30
+    """Rollouts are cut short so that a round affords that many, but never below this."""
     most_actions_apart: int = 32
     """With more, actions that the tests cannot tell apart always share one rollout."""
     questions_a_step: int = 40
@@ -92,6 +95,7 @@ class Config:
 
     # The remembered graph. Shares are of the steps.
     start_draws: tuple[int, ...] = (1000, 8000)
+    """Starts that are drawn to see whether they repeat, and more if that is unclear."""
     first_draws: int = 16
     """How often an action with chance in it is tried when its state joins the graph."""
     exploring: float = 0.0125
@@ -110,6 +114,7 @@ class Config:
     wandering: float = 0.02
     """The chance of a random action when states are weighted for a fit."""
     teacher_rounds: int = 12
+    """The most rounds of policy iteration that make the teacher."""
     graph_rounds: int = 20
     graph_patience: int = 4
     """Rounds without progress after which the search stops."""
@@ -120,7 +125,9 @@ class Config:
     temperatures: tuple[float, float] = (0.15, 0.02)
     """Rounds take turns to start from these."""
     literal_charge: float = 2e-4
+    """What a literal adds to the energy. It is also the last temperature."""
     least_progress: float = 1e-3
+    """The fall in energy that counts as progress."""
     headroom: float = 1e-3
     """Added to the shortfall, as a share of that of random play, so that it is never 0."""
     stages: int = 4
@@ -132,6 +139,7 @@ class Config:
     stage_work: float = 3e7
     """The most edges that a stage may follow."""
     work_a_step: int = 2000
+    """Following so many edges counts as one step, since it takes about as long."""
 
     # Racing whole lists in the simulator.
     long_episode: int = 30
@@ -139,6 +147,7 @@ class Config:
     racing: float = 0.7
     """The share of a round's steps that it then takes."""
     entrants: int = 27
+    """The most lists in one race."""
     screened_entrants: int = 8
     """Lists that are made for each one that races."""
 
@@ -156,3 +165,4 @@ class Config:
     finer_cuts: int = 3
     """How many are added on each side of a cut in use."""
     cut_states: int = 2000
+    """The most states whose numbers the cuts are chosen from."""

@@ -29,9 +29,7 @@ class Moves(NamedTuple):
 
 def sizes(features: Sequence[Candidate]) -> Array:
     """For each condition, its literals. A rule's own shape is free."""
-    return np.array(
-        [size for f in features for size in (len(f.literals) - f.is_shape, len(f.literals))], float
-    )
+    return np.repeat([0.0 if each.is_shape else len(each.literals) for each in features], 2)
 
 
 def moves(prober: Prober, answers: Answers) -> Moves:
@@ -43,7 +41,6 @@ def moves(prober: Prober, answers: Answers) -> Moves:
     shape_of = np.repeat(
         [max((shapes.get(r, NONE) for r in each), default=NONE) for each in needed], 2
     )
-    shape_of[[shape + 1 for shape in shapes.values()]] = NONE
     size_of = sizes(features)
     telling: dict[tuple[bytes, int], int] = {}
     for condition in np.argsort(size_of, kind="stable").tolist():

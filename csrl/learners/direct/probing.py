@@ -63,8 +63,8 @@ class Prober:
             roots = () if feature.is_shape else needed_roots(bias.roots, feature.literals)
             negatable = queries.setdefault(roots, len(queries))
             holds = queries.setdefault(roots + feature.literals, len(queries))
-            if feature.is_shape and len(bias.shapes) <= 2:
-                negatable = holds  # "not the one" reads worse than "the other"
+            if feature.is_shape:  # a rule names the action that it takes, not one that it avoids
+                negatable = holds
             first, *later = (part for each in feature.literals for part in each.parts or [each])
             # Thresholds on one reading make the same calls, so one of them is billed for all.
             alike = (roots, first.keys, first.goal if first.cost else None)

@@ -7,7 +7,7 @@ import numpy as np
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.checking import Judge
-from csrl.learners.direct.graph.model import COUNT, Graph, Model
+from csrl.learners.direct.graph.model import COUNT, END, TARGET, Graph, Model
 
 
 class Growth:
@@ -15,19 +15,39 @@ class Growth:
         self.judge, self.prober, self.random = judge, judge.prober, random
         self.config, self.effort = judge.config, judge.effort
         self.graph = Graph(self.prober)
+        self.has_all_starts = True
+        """If not, the graph is of a few episodes' worlds, and what it teaches is only a start."""
         self._steps_a_node = np.inf
 
     def explore(self) -> bool:
-        """Grow from the starts, to the surest states first. False if a graph would be no use."""
-        graph, config, began = self.graph, self.config, self.effort.steps
-        if not self._starts_repeat():
-            return False
+        """Grow from the starts. False if a graph would be no use."""
+        graph, seen, began = self.graph, self.judge.seen, self.effort.steps
+        self.has_all_starts = self._starts_repeat()
+        if self.has_all_starts:
+            self._spread(graph.missing_starts(), began)
+        elif seen.cut_off > 0.5 or (seen.success_rate or 0) < 0.05 * seen.has_success:
+            # Rollouts would seldom meet a reward, so plan in as many worlds as there is room for.
+            starts, count = graph.starts[graph.starts[:, TARGET] != END], 0
+            starts, finished = self.random.permutation(starts), True
+            while finished and count < len(starts):
+                count += count // 4 + 1
+                graph.starts = starts[:count]
+                finished = self._spread(graph.missing_starts(), began)
+            graph.starts = graph.starts[np.isin(graph.starts[:, TARGET], list(graph.nodes))]
+            if not self._states_repeat():
+                return False
+        return bool(graph.nodes) and not graph.missing_starts() and self._has_room(2.0)
+
+    def _spread(self, starts: list[int], began: float) -> bool:
+        """Add all that can be reached, the surest states first. False if the steps ran out."""
+        graph, config = self.graph, self.config
         # The chance with which the best route from a start gets to each state that is waiting.
-        waiting = dict.fromkeys(range(len(graph.states)), 1.0)
+        waiting = dict.fromkeys(starts, 1.0)
         while waiting and self._has_room():
             surest = sorted(waiting, key=lambda number: -waiting[number])
             promising = waiting[surest[0]] > 0.5 or len(waiting) < len(graph.nodes)
-            share = config.exploring_further if promising else config.exploring
+            further = promising and self._states_repeat()
+            share = config.exploring_further if further else config.exploring
             if (left := began + share * config.steps - self.effort.steps) <= 0:
                 break
             as_sure = sum(waiting[number] > 0.9 * waiting[surest[0]] for number in surest)
@@ -38,7 +58,11 @@ class Growth:
                 reach = waiting.pop(number)
                 for target, chance in graph.outcomes(number):
                     waiting[target] = max(waiting.get(target, 0.0), reach * chance)
-        return bool(graph.nodes) and not graph.missing_starts() and self._has_room(2.0)
+        return not waiting
+
+    def _states_repeat(self) -> bool:
+        """More than a few of the edges lead to a state that was already known."""
+        return bool(self.graph.repeats > 0.05 * self.graph.edges)
 
     def follow(self, model: Model, flow: Floats, rules: Rules) -> None:
         """Add the states that a list really meets, and those that many trials ran into."""
@@ -58,7 +82,7 @@ class Growth:
         draws = (steps * weights / (weights @ np.diff(model.pairs) or 1.0)).astype(int).tolist()
         least = self.config.first_draws
         again = {number: n for number, n in zip(graph.nodes, draws, strict=True) if n >= least / 2}
-        if len(graph.starts) > 1:
+        if self.has_all_starts and len(graph.starts) > 1:
             graph.draw_starts(int(steps / 20) + 1)
         graph.expand(
             again | dict.fromkeys(graph.missing_starts() if self._has_room() else (), least)
@@ -89,6 +113,8 @@ class Growth:
 
     def _visits(self, rules: Rules, steps: float) -> list[tuple[int, int]]:
         """The states of real episodes, each with the number of its episode."""
+        if not self.has_all_starts:
+            return []
         policy, seed = self.prober.policy(rules), int(self.random.integers(1 << 62))
         episodes = int(steps / self.judge.length) + 1
         outcomes, visits = self.prober.pool.simulator.sample(policy, seed, episodes, rate=1e4)

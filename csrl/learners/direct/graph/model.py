@@ -52,7 +52,7 @@ class Graph:
         """By state: a row for each action and outcome, with its target, count and total reward."""
         self.random_nodes: set[int] = set()
         """Those with chance in some action."""
-        self.edges = self.bytes = self._calls = 0
+        self.edges = self.repeats = self.bytes = self._calls = 0
         discount, horizon = self.pool.simulator.facts.discount, self.pool.simulator.facts.horizon
         # Later steps weigh less than a ten-thousandth.
         felt = np.log(1e-4) / np.log(max(discount, 1e-9)) + 1 if discount < 1 else horizon
@@ -90,9 +90,11 @@ class Graph:
         for number, actions in zip(numbers, replies, strict=True):
             steps = sum(count for outcomes in actions for _, count, _ in outcomes)
             self.effort.steps += steps + 2 * sum(map(len, actions))
-            before = self.nodes.get(number, np.empty((0, 4)))
+            before, known = self.nodes.get(number, np.empty((0, 4))), len(self.states)
             self.nodes[number] = self._add(before, actions)
-            self.edges += len(self.nodes[number]) - len(before)
+            edges = (self.nodes[number][:, TARGET] != END).sum() - (before[:, TARGET] != END).sum()
+            self.edges += edges
+            self.repeats += edges - (len(self.states) - known)
             if steps > len(actions):
                 self.random_nodes.add(number)
         self.effort.steps += self.prober.config.steps_a_request

@@ -42,6 +42,8 @@ class GraphSearch:
             return None
         if judge.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
             return None
+        if not self.growth.has_all_starts:
+            return None
         judge.adopt(self.best)
         if self.returns.is_open and self.value(self.best) <= self.value(()):
             return None  # the rewards may lie beyond the graph
@@ -70,7 +72,7 @@ class GraphSearch:
             quiet = 0 if progress > config.least_progress else quiet + 1
             if quiet and self.returns.is_optimal(self.best):
                 return "no policy does better"
-            if quiet >= config.graph_patience:
+            if quiet >= (config.graph_patience if self.growth.has_all_starts else 1):
                 return f"{quiet} more searches found no better list"
             if self.effort.steps >= config.steps:
                 return "it had used its steps"
