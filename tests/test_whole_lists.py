@@ -147,3 +147,34 @@ def test_a_random_choice_stays_where_every_fixed_one_is_worse(write):
 
 def test_a_reward_that_random_play_misses_is_planned_for_in_a_few_worlds():
     assert learned(DOMAINS / "keys.pl", steps=500_000)[1].success_rate == 1
+
+
+def test_a_rare_large_loss_is_not_forgotten_after_a_lucky_check(write):
+    text = """
+        initial_state(s(2, X)) :- X is random_float.
+        legal_action(s(N, _), Action) :- N > 0, member(Action, [safe, risky]).
+        transition(s(N, X), Action, s(M, X), R) :-
+            M is N - 1, ( Action == safe -> R = 0.5 ; maybe(0.005) -> R = -1000 ; R = 1 ).
+        action(safe). action(risky).
+    """
+    assert rule_lines(learned(write("d.pl", text), steps=200_000)[0]) == ["1. safe"]
+
+
+def test_an_actions_own_number_is_cut(write):
+    text = """
+        initial_state(s). legal_action(s, bid(N)) :- between(1, 10, N).
+        transition(s, bid(N), done, R) :- ( N =:= 7 -> R = 1 ; R = 0 ).
+        action(bid(number)).
+    """
+    assert learned(write("d.pl", text), episodes=500)[1].net_return == 1
+
+
+def test_a_gain_counts_the_episodes_that_are_over_at_once(write):
+    text = """
+        initial_state(N) :- random_member(N, [0, 2]).
+        legal_action(N, Action) :- N > 0, member(Action, [good, bad]).
+        transition(N, Action, M, R) :- M is N - 1, ( Action == good -> R = 1 ; R = -1 ).
+        action(good). action(bad).
+    """
+    (rule,) = learned(write("d.pl", text), steps=200_000)[0].policy.rules
+    assert rule.gain == pytest.approx(1, abs=0.1)

@@ -34,6 +34,10 @@ class Evaluation:
         return replace(self, outcomes=outcomes, tallies=self.tallies + other.tallies)
 
     @property
+    def lengths(self) -> Floats:
+        return self.outcomes[:, 4]
+
+    @property
     def wins(self) -> Floats:
         return self.outcomes[:, 0]
 
@@ -55,7 +59,7 @@ class Evaluation:
 
     @property
     def decisions(self) -> int:
-        return int(self.outcomes[:, 4].sum())
+        return int(self.lengths.sum())
 
     @property
     def units_per_decision(self) -> float:

@@ -92,7 +92,7 @@ def _learn_rules(
     training: Training,
     jobs: int | None,
     progress: Progress,
-    teacher: Policy | None = None,
+    original: Policy | None = None,
 ) -> RuleList:
     from csrl.learners.direct.learner import learn_rules  # TG has no use for numba
 
@@ -100,7 +100,7 @@ def _learn_rules(
         name: value for name, value in training.options.items() if value is not None
     }
     config = replace(Config(cost, seed=training.seed), **given)
-    return learn_rules(simulator, jobs, config, training, progress, teacher)
+    return learn_rules(simulator, jobs, config, training, progress, original)
 
 
 def _check_domain(domain: Domain) -> None:
@@ -134,7 +134,7 @@ def describe(
 
 
 def _measure(domain: Domain, policy: Policy, cost: float, training: Training) -> Evaluation:
-    most = min(MOST_DECISIONS, (training.options.get("steps") or inf) / 4)
+    most = min(MOST_DECISIONS, max((training.options.get("steps") or inf) / 4, PROFILE_DECISIONS))
     with domain.borrow() as own, WorkerPool(own) as pool:
         pilot = play(pool, policy, cost, 3, derive(training.seed, "pilot"))
         length = max(pilot.decisions / 3, 1)

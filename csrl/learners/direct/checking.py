@@ -29,6 +29,8 @@ class Judge:
         self.curve: list[CurvePoint] = []
         self.clear_gains = 0
         """How many challenges were won by more than chance."""
+        self.spread = 0.0
+        """The largest difference in return that has been seen."""
         self._checks = 0
         (self.seen,) = self.compare([start.policy], self.config.checking * self.config.steps / 30)
         """The best list on fresh episodes."""
@@ -48,10 +50,12 @@ class Judge:
         seed, pool = derive(self.config.seed, "heat", *purpose), self.prober.pool
         played = pool.map(lambda simulator, each: simulator.play(each, seed, episodes), policies)
         has_success = pool.simulator.facts.has_success
+        self.effort.steps += len(policies) * self.config.steps_a_request
         return [self._counted(Evaluation(self.config.cost, has_success, *each)) for each in played]
 
     def _counted(self, seen: Evaluation) -> Evaluation:
         self.effort.count(seen.outcomes)
+        self.spread = max(self.spread, float(np.ptp(seen.net_returns)))
         return seen
 
     def compare(self, policies: list[RuleList], steps: float) -> list[Evaluation]:
@@ -66,7 +70,8 @@ class Judge:
             affordable = played * steps * len(policies) / (self.effort.steps - start)
             wave = int(min(affordable, 8 * played, self.config.episodes / 10 + 1000)) - played
             alike = played > 200 and np.ptp(seen[0].net_returns - seen[-1].net_returns) == 0
-            if alike or (played > 30 and abs(lead(seen[0], seen[-1])) > 2 * self.config.worse):
+            clear = played > 30 and abs(self.lead(seen[0], seen[-1])) > 2 * self.config.worse
+            if (alike or clear) and played > affordable / 10:  # or a rare event would go unseen
                 break
         return seen
 
@@ -74,9 +79,11 @@ class Judge:
         """A list's lead over the best so far, whose place it takes if it leads by enough."""
         contender = Contender(rules, self.prober.policy(rules))
         ours, theirs = self.compare([contender.policy, self.best.policy], steps)
-        if (ahead := lead(ours, theirs)) > (-self.config.level if needed is None else needed):
+        if (ahead := self.lead(ours, theirs)) > (
+            -self.config.as_good if needed is None else needed
+        ):
             self.best, self.seen = contender, ours
-        self.clear_gains += ahead > 2 * self.config.level
+        self.clear_gains += ahead > 2 * self.config.as_good
         return ahead
 
     def adopt(self, rules: Rules) -> None:
@@ -91,9 +98,11 @@ class Judge:
             done, f"net return {seen.net_return:.4g}, {len(self.best.policy.rules)} rules"
         )
 
-
-def lead(one: Evaluation, other: Evaluation) -> float:
-    """How far one policy is ahead of another on the same episodes, in standard errors."""
-    differences = one.net_returns - other.net_returns
-    rounding = ROUNDING * float(np.abs(other.net_returns).mean()) + float(np.finfo(float).tiny)
-    return float(differences.mean()) / max(standard_error(differences), rounding)
+    def lead(self, one: Evaluation, other: Evaluation) -> float:
+        """How far one policy is ahead of another on the same episodes, in standard errors."""
+        differences = one.net_returns - other.net_returns
+        rounding = ROUNDING * float(np.abs(other.net_returns).mean()) + float(np.finfo(float).tiny)
+        # Short episodes may all have missed a rare outcome, which would move the mean this far.
+        short = other.decisions < self.config.long_episode * len(differences)
+        unseen = short * self.spread / len(differences)
+        return float(differences.mean()) / max(standard_error(differences), unseen, rounding)

@@ -63,7 +63,7 @@ class Config:
     """The share of a round's steps that one check on fresh episodes may take."""
     worse: float = 3.0
     """A list that falls so many standard errors behind on fresh episodes is dropped."""
-    level: float = 1.0
+    as_good: float = 1.0
     """Within so many it is as good as the best so far, and takes its place."""
     patience: int = 3
     """Rounds without a change after which more simulation is taken to change nothing."""
@@ -103,7 +103,7 @@ class Config:
     exploring_further: float = 0.2
     """The same while new states can be reached at will, or are few beside the known ones."""
     steps_a_request: int = 100
-    """What one more round of growing counts as, so that a very deep graph is given up in time."""
+    """What one request to the domain counts as, so that many tiny ones use up the steps too."""
     growing: float = 0.002
     """The share for the states that a stage of annealing ran into."""
     sharpening: float = 0.0125
@@ -150,10 +150,13 @@ class Config:
     """The most lists in one race."""
     screened_entrants: int = 8
     """Lists that are made for each one that races."""
+    steps_a_list: int = 20
+    """What making one of those, or a new chain, counts as."""
 
     # New features.
     offered: int = 1500
     """The most chains that are tried at one time."""
+    longest_chain: int = 6
     trial_questions: int = 1_000_000
     """Chains times states times actions, on which they are tried."""
     taken: int = 80

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from csrl.logic.bias import MAX_CANDIDATES, Bias, Candidate
+from csrl.logic.cuts import readings
 from csrl.logic.literals import variables
 from csrl.logic.plan import needed_roots
 
@@ -12,7 +13,10 @@ def single_tests(bias: Bias) -> list[Candidate]:
     """The tests at the root, where an output may also be a variable of the action or a root."""
     offers = sorted(bias.candidates(bias.scope), key=lambda offer: offer.mode is not None)
     linked = (each for offer in offers for each in bias.linked(offer, bias.scope))
-    return list(islice(distinct(bias, linked), MAX_CANDIDATES))
+    features = list(islice(distinct(bias, linked), MAX_CANDIDATES))
+    # The one shape of all actions tells nothing, but its numbers can be cut.
+    shapes = [Candidate(shape.literals) for shape in bias.shapes]
+    return features or (shapes if any(readings(bias, [])) else [])
 
 
 def longer_chains(bias: Bias, chain: Candidate) -> Iterator[Candidate]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from csrl.learners.direct.answers import Rules
-from csrl.learners.direct.checking import Judge, lead
+from csrl.learners.direct.checking import Judge
 from csrl.learners.direct.fit import lean
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposal, Proposer
@@ -26,7 +26,11 @@ def finish(judge: Judge, table: Table | None, value: Callable[[Rules], float]) -
     rules = _completed(rules, objective, judge, steps)
     policy = judge.prober.policy(rules)
     if (bound := judge.prober.policy(rules, binding_plan)) != policy:
-        policy = bound if lead(*judge.compare([bound, policy], steps)) > -config.level else policy
+        policy = (
+            bound
+            if judge.lead(*judge.compare([bound, policy], steps)) > -config.as_good
+            else policy
+        )
     whole = value(rules)
     for place, rule in enumerate(policy.rules):
         rule.gain = whole - value(rules[:place] + rules[place + 1 :])
@@ -54,7 +58,7 @@ def _completed(rules: Rules, objective: Objective, judge: Judge, steps: float) -
 
 def _no_worse(judge: Judge, new: Rules, old: Rules, steps: float) -> bool:
     policies = [judge.prober.policy(new), judge.prober.policy(old)]
-    return new == old or lead(*judge.compare(policies, steps)) > -judge.config.level
+    return new == old or judge.lead(*judge.compare(policies, steps)) > -judge.config.as_good
 
 
 def _refusals(rules: Rules, objective: Objective) -> list[Refusal]:

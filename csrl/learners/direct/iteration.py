@@ -78,6 +78,7 @@ class Iteration:
             chains = number == 0 or self.unchanged > 0
             self.widener.widen(self._decisions(), before.rules or (), chains, config.seed)
         self.table = self.prober.table(self._decisions(), sum(b.episodes for b in self.batches))
+        judge.spread = max(judge.spread, float(np.ptp(self.table.values)))
         path = self._fit(self.table, config, number, flawless)
         if path[-1] != before.rules:
             self._step(path, config.checking * steps * (4 if long else 1))

@@ -23,22 +23,27 @@ def learn_rules(
     config: Config,
     training: Training,
     progress: Progress,
-    teacher: Policy | None = None,
+    original: Policy | None = None,
 ) -> RuleList:
-    """Improve on a teacher, or on random play. After Ctrl-C, give the best list so far."""
+    """Improve on the original, or on random play. After Ctrl-C, give the best list so far."""
     judge = None
     try:
         with WorkerPool(simulator, jobs) as pool:
             prober = Prober(pool, single_tests(simulator.bias), config, Effort())
             start = Contender((), prober.policy(()))
-            if teacher:
-                rules = [Rule(kept_apart(each.body, simulator.bias)) for each in teacher.as_rules()]
+            if original:
+                rules = [
+                    Rule(kept_apart(each.body, simulator.bias)) for each in original.as_rules()
+                ]
+                # By default, a long original may stay whole.
+                if config.max_rules != Config.max_rules:
+                    del rules[config.max_rules :]
                 start = Contender(None, RuleList(rules, start.policy.budget))
             judge = Judge(prober, start, progress)
-            if isinstance(teacher, RuleList):
+            if isinstance(original, RuleList):
                 prune(judge)
             policy = _improve(judge, training)
-            if teacher:
+            if original:
                 ours, theirs = judge.compare([policy, start.policy], config.checking * config.steps)
                 policy = policy if ours.net_return >= theirs.net_return else start.policy
     except KeyboardInterrupt:

@@ -14,6 +14,11 @@ from csrl.logic.bias import Candidate
 from csrl.logic.plan import needed_roots
 
 NONE = -1
+# Changes to the list, and then changes to one condition of a rule.
+NEW_RULE, NARROWER_COPY, DROP_RULE, MOVE_RULE = range(4)
+DROP, ADD, NEGATE, NEIGHBOUR, ASK_LAST, EXCHANGE = range(4, 10)
+CHANGES = np.repeat(np.arange(10), [17, 8, 10, 10, 15, 17, 4, 7, 3, 9])
+"""A hundred to draw from."""
 
 
 class Moves(NamedTuple):
@@ -74,46 +79,53 @@ def mutate(grid: Integers, moves: Moves, random: np.random.Generator) -> int:
     """Make one to three changes in place. Gives the number of rules."""
     rules = count_rules(grid)
     for _ in range(1 + (random.random() < 0.5) + (random.random() < 0.25)):
-        kind, place = random.random() if rules else 0.0, _below(rules, random)
-        rule = grid[place]
-        length = _length(rule)
-        position = _below(length, random)
-        if kind < 0.25 and rules < len(grid) - 1:  # a new rule, or a narrower copy of one
+        change = CHANGES[_below(len(CHANGES), random)] if rules else NEW_RULE
+        place = _below(rules, random)
+        if change in (NEW_RULE, NARROWER_COPY) and rules < len(grid) - 1:
             new = grid[rules]
-            if rules and kind > 0.17:
-                copy(rule, new)
-            if len(moves.shapes) and (new[0] == NONE or random.random() < 0.5):
+            if change == NARROWER_COPY:
+                copy(grid[place], new)
+            if len(moves.shapes) and (change == NEW_RULE or random.random() < 0.5):
                 _reshape(new, moves, random)
             for _ in range(_below(3, random) if new[1] == NONE else 1):
                 _add(new, moves, random)
             if new[0] != NONE:
-                _move(grid, rules, place if kind > 0.17 else _below(rules + 1, random))
+                _move(grid, rules, _below(rules + 1, random) if change == NEW_RULE else place)
                 rules += 1
-        elif kind < 0.35 or (kind < 0.5 and length == 1):
-            rule[:] = NONE
+        elif change <= DROP_RULE or (change == DROP and grid[place, 1] == NONE):
+            grid[place] = NONE
             rules -= 1
             _move(grid, place, rules)
-        elif kind < 0.5:
-            _remove(rule, position if moves.sizes[rule[position]] else length - 1)
-        elif kind < 0.6:
+        elif change == MOVE_RULE:
             _move(grid, place, _below(rules, random))
-        elif kind < 0.77:
-            _add(rule, moves, random)
-        elif not moves.sizes[rule[position]]:
-            _reshape(rule, moves, random)
-        elif kind < 0.81:
-            rule[position] ^= 1
-        elif kind < 0.88:  # thresholds on one reading are neighbours
-            near = rule[position] + (2 if random.random() < 0.5 else -2)
-            if 0 <= near < len(moves.sizes) and moves.sizes[near]:
-                rule[position] = near
-        elif kind < 0.91:  # the order of paid tests matters
-            rule[position], rule[length - 1] = rule[length - 1], rule[position]
-        elif len(moves.conditions):
-            _add(rule, moves, random)
-            if _length(rule) > length:
-                _remove(rule, position)
+        else:
+            _edit(grid[place], change, moves, random)
     return rules
+
+
+@compiled
+def _edit(rule: Integers, change: int, moves: Moves, random: np.random.Generator) -> None:
+    length = _length(rule)
+    position = _below(length, random)
+    is_shape = not moves.sizes[rule[position]]
+    if change == DROP:
+        _remove(rule, length - 1 if is_shape else position)
+    elif change == ADD:
+        _add(rule, moves, random)
+    elif is_shape:
+        _reshape(rule, moves, random)
+    elif change == NEGATE:
+        rule[position] ^= 1
+    elif change == NEIGHBOUR:  # such as the next threshold on the same reading
+        near = rule[position] + (2 if random.random() < 0.5 else -2)
+        if 0 <= near < len(moves.sizes) and moves.sizes[near]:
+            rule[position] = near
+    elif change == ASK_LAST:
+        rule[position], rule[length - 1] = rule[length - 1], rule[position]
+    else:
+        _add(rule, moves, random)
+        if _length(rule) > length:
+            _remove(rule, position)
 
 
 @inlined

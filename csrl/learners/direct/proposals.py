@@ -108,9 +108,9 @@ class Proposer:
         others = matrix(self.rules[:place] + self.rules[place + replaces :])
         terms = others, place, matrix(stems), self.units, self.config.cost, self.config.budget
         answers = self.objective.table.answers
-        room = screening.new_room(answers, billing.new_ledger(answers))
+        space = screening.new_workspace(answers, billing.new_ledger(answers))
         found = np.zeros((len(stems), 3, len(self.units) + 1))
-        screening.screen(answers, *self.rows, self.current, *terms, room, found)
+        screening.screen(answers, *self.rows, self.current, *terms, space, found)
         gain, variance, upside = (found[:, :, :-1] + found[:, :, -1:]).swapaxes(0, 1)
         return gain, np.sqrt(variance), upside
 

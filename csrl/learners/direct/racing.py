@@ -16,13 +16,16 @@ from csrl.learners.direct.table import Table
 def race(judge: Judge, table: Table, steps: float, random: np.random.Generator) -> bool:
     """One generation after another, until the steps are used. True if a better list came of it."""
     config, end, improved = judge.config, judge.effort.steps + steps, False
+    raced: set[Rules] = set()
     while judge.best.rules is not None and (left := end - judge.effort.steps) > 0:
         size = int(min(config.entrants, left / (4 * judge.length)))
-        if size < 3 or not (entrants := _entrants(judge, table, size, random)):
+        entrants = _entrants(judge, table, size, random) if size > 2 else []
+        if raced.issuperset(entrants):
             break
+        raced.update(entrants)
         if (winner := _heats(judge, entrants, int(random.integers(1 << 62)))) is not None:
-            ahead = judge.challenge(winner, size * judge.length, needed=config.level)
-            improved |= ahead > config.level
+            final = max(size * judge.length, min(left, config.quiet_steps) / 20)
+            improved |= judge.challenge(winner, final, needed=config.as_good) > config.as_good
     return improved
 
 
@@ -51,6 +54,7 @@ def _entrants(judge: Judge, table: Table, size: int, random: np.random.Generator
     for rules in _changed(judge, table, judge.config.screened_entrants * size, random):
         known = ways.setdefault(way := tags.value(rules), rules)
         ways[way] = min(known, rules, key=objective.size)
+    judge.effort.steps += judge.config.screened_entrants * size * judge.config.steps_a_list
     lists = list(ways.values())[1:]
     values: Floats = np.array([objective.value(rules) for rules in lists])
     favoured = np.argsort(-values, kind="stable")[: size // 2].tolist()

@@ -1,4 +1,4 @@
-"""Make a given rule list cheaper, before the learner takes it as its teacher."""
+"""Make a given rule list cheaper, before the learner starts from it."""
 
 from collections.abc import Iterator
 

@@ -25,8 +25,8 @@ TOTAL, PASSING, REACHED = range(3)
 STEM = -1
 
 
-class Room(NamedTuple):
-    """Room to work in, for one stem in one observation."""
+class Workspace(NamedTuple):
+    """Arrays that are reused for each stem in each observation."""
 
     ledger: Ledger
     paid: Integers
@@ -44,11 +44,11 @@ class Room(NamedTuple):
     gains: Array
 
 
-def new_room(answers: Answers, ledger: Ledger) -> Room:
+def new_workspace(answers: Answers, ledger: Ledger) -> Workspace:
     lines, examples = np.unique(answers.billed, return_index=True)
     examples, conditions = examples[lines != FREE], len(answers.billed)
     arrays = np.zeros((3, conditions)), np.zeros((4, len(examples) + 1)), np.zeros((4, conditions))
-    return Room(
+    return Workspace(
         ledger,
         np.flatnonzero(answers.billed != FREE),
         examples,
@@ -72,7 +72,7 @@ def screen(
     units: Array,
     cost: float,
     budget: float,
-    room: Room,
+    space: Workspace,
     found: Array,
 ) -> None:
     """Try each stem plus each condition as a rule before rules[place].
@@ -80,7 +80,7 @@ def screen(
     By stem and condition, `found` gets the gain over `current`, its variance, and the gain where it
     is positive. Its last column gets what is to be added to all conditions.
     """
-    ledger = room.ledger
+    ledger = space.ledger
     for row, observation in enumerate(observations):
         rule, paid = choose(answers, observation, rules, budget, ORDERS, ledger)
         if rule < place:
@@ -94,11 +94,11 @@ def screen(
         for stem in range(len(stems)):
             turn = 1 + row * len(stems) + stem
             asking, through, stem_units = _ask(
-                answers, observation, values[row], stems[stem], units, place, turn, room
+                answers, observation, values[row], stems[stem], units, place, turn, space
             )
             if asking:
                 _gains(
-                    room,
+                    space,
                     units,
                     stem_units,
                     asking,
@@ -108,7 +108,7 @@ def screen(
                     offset,
                     otherwise,
                 )
-                _tally(found[stem], room.gains, weight, square)
+                _tally(found[stem], space.gains, weight, square)
             else:
                 found[stem, 0, -1] += weight * otherwise
                 found[stem, 1, -1] += square * otherwise**2
@@ -117,7 +117,7 @@ def screen(
 
 @inlined
 def _gains(
-    room: Room,
+    space: Workspace,
     units: Array,
     stem_units: float,
     asking: float,
@@ -128,11 +128,11 @@ def _gains(
     otherwise: float,
 ) -> None:
     """The loop has no branch, so that the processor takes several conditions at once."""
-    totals, passing, reached = room.sums[TOTAL], room.sums[PASSING], room.sums[REACHED]
-    once_fails, each_fails = room.prices[ONCE_IF_FAILS], room.prices[EACH_IF_FAILS]
-    once_decides, each_decides = room.prices[ONCE_IF_DECIDES], room.prices[EACH_IF_DECIDES]
-    stem_once_fails, stem_each_fails, stem_once, stem_each = room.line_prices[:, STEM]
-    gains, one = room.gains, 1 / asking
+    totals, passing, reached = space.sums[TOTAL], space.sums[PASSING], space.sums[REACHED]
+    once_fails, each_fails = space.prices[ONCE_IF_FAILS], space.prices[EACH_IF_FAILS]
+    once_decides, each_decides = space.prices[ONCE_IF_DECIDES], space.prices[EACH_IF_DECIDES]
+    stem_once_fails, stem_each_fails, stem_once, stem_each = space.line_prices[:, STEM]
+    gains, one = space.gains, 1 / asking
     for c in range(len(gains)):
         # A condition that costs less than the stem goes first, and spares it some calls.
         first, count, spared = units[c] < stem_units, passing[c], reached[c] * one
@@ -166,12 +166,12 @@ def _ask(
     units: Array,
     place: int,
     turn: int,
-    room: Room,
+    space: Workspace,
 ) -> tuple[float, float, float]:
-    """Fill the room. Gives how many actions a stem is asked of and passes, and its dearest test."""
+    """Fill the space. Gives how many actions a stem is asked of and passes, and its top price."""
     asking, through, dearest, first = 0.0, 0.0, 0.0, answers.words[observation]
-    totals, passes, reached = room.sums[TOTAL], room.sums[PASSING], room.sums[REACHED]
-    line_prices, conditions = room.line_prices, len(units)
+    totals, passes, reached = space.sums[TOTAL], space.sums[PASSING], space.sums[REACHED]
+    line_prices, conditions = space.line_prices, len(units)
     for word in range(first, answers.words[observation + 1]):
         asked, passing = screen_actions(answers, word, stem)
         if not asked | passing:
@@ -190,9 +190,9 @@ def _ask(
                 entries = charges_of(
                     answers, observation, answers.billed[c], offset + lowest_bit(asked)
                 )
-                _add_price(answers, entries, popcount(asked), place, turn, room, STEM)
+                _add_price(answers, entries, popcount(asked), place, turn, space, STEM)
                 for entry in entries:
-                    room.in_stem[answers.charges[entry].account] = turn
+                    space.in_stem[answers.charges[entry].account] = turn
                 asked, dearest = asked & sets[c], max(dearest, units[c])
         while passing:
             bit = lowest_bit(passing)
@@ -201,30 +201,36 @@ def _ask(
                 holds = sets[c] >> bit & 1
                 totals[c] += value if holds else 0.0
                 passes[c] += 1.0 if holds else 0.0
-        if is_first and len(room.examples):
-            for line, c in enumerate(room.examples):
+        if is_first and len(space.examples):
+            for line, c in enumerate(space.examples):
                 actions = some & (sets[c] | sets[c ^ 1])
                 if actions:
                     entries = charges_of(answers, observation, line, offset + lowest_bit(actions))
-                    _add_price(answers, entries, 1, place, turn, room, line)
-            for c in room.paid:
+                    _add_price(answers, entries, 1, place, turn, space, line)
+            for c in space.paid:
                 for part in range(4):
-                    room.prices[part, c] = line_prices[part, answers.billed[c]]
+                    space.prices[part, c] = line_prices[part, answers.billed[c]]
     return asking, through, dearest
 
 
 @inlined
 def _add_price(
-    answers: Answers, entries: range, actions: int, place: int, turn: int, room: Room, column: int
+    answers: Answers,
+    entries: range,
+    actions: int,
+    place: int,
+    turn: int,
+    space: Workspace,
+    column: int,
 ) -> None:
     """Take the charges of one action to be those of so many."""
     for entry in entries:
         charge = answers.charges[entry]
-        account = room.ledger.accounts[charge.account]
-        if account.rule >= place and room.in_stem[charge.account] != turn:
+        account = space.ledger.accounts[charge.account]
+        if account.rule >= place and space.in_stem[charge.account] != turn:
             once, each = charge.price * (1 - charge.recurs), charge.price * charge.recurs * actions
             extra = 1.0 if account.rule == UNPAID else 1 - account.chance
-            room.line_prices[ONCE_IF_FAILS, column] += extra * once
-            room.line_prices[EACH_IF_FAILS, column] += extra * each
-            room.line_prices[ONCE_IF_DECIDES, column] += once
-            room.line_prices[EACH_IF_DECIDES, column] += each
+            space.line_prices[ONCE_IF_FAILS, column] += extra * once
+            space.line_prices[EACH_IF_FAILS, column] += extra * each
+            space.line_prices[ONCE_IF_DECIDES, column] += once
+            space.line_prices[EACH_IF_DECIDES, column] += each

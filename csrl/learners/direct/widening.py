@@ -32,7 +32,10 @@ class Widener:
         """Add cuts, and perhaps chains. Features keep their numbers. True if any is new."""
         old, random = self.prober.features, np.random.default_rng(seed)
         drawn = [decisions[i] for i in random.permutation(len(decisions))[: self.config.cut_states]]
-        features = [*old, *(self._new_chains(drawn, rules, random) if chains else ())]
+        features = [
+            *old,
+            *(self._new_chains(drawn, rules, random) if chains and self.has_chains else ()),
+        ]
         used = {old[condition // 2] for rule in rules for condition in rule}
         found = list(readings(self.bias, features))
         for reading in found:
@@ -71,19 +74,19 @@ class Widener:
         """Try chains on some of the decisions, and keep those that promise most."""
         prober, config, old = self.prober, self.config, self.prober.features
         used = [old[condition // 2] for rule in rules for condition in rule]
-        self._links += 1
+        first, self._links = self._links == 1, min(self._links + 1, config.longest_chain - 1)
         offers = distinct(
             self.bias, chain(old, _chains(self.bias, self._links, used, config.offered, random))
         )
         features = list(islice(offers, len(old) + config.offered))
         if len(features) == len(old):
             return []
+        prober.effort.steps += (len(features) - len(old)) * config.steps_a_list
         actions = sum(len(decision.values) for decision in decisions) / len(decisions)
         size = int(np.clip(config.trial_questions / (len(features) * actions), 30, 300))
         table = Prober(prober.pool, features, config, prober.effort).table(decisions[:size], 1)
         numeric = {candidate for candidate, _ in readings(self.bias, features[len(old) :])}
         new = _telling(table, len(old))
-        first = self._links == 2
         if len(new) > config.taken or (new and not first):
             best = Proposer(Objective(table, config), rules).additions()
             promises = np.array([each.promise for each in best]).reshape(-1, 2).max(axis=1)

@@ -1,4 +1,4 @@
-"""Simulated annealing of whole rule lists, by their return on a graph's model."""
+"""Simulated annealing of whole rule lists, by their return on a graph's MDP."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,13 @@ import numpy as np
 from csrl.common.compiling import compiled, inlined
 from csrl.learners.direct.answers import Integers
 from csrl.learners.direct.billing import Array, Ledger, choose, new_ledger
-from csrl.learners.direct.graph.model import Model
+from csrl.learners.direct.graph.memory import Mdp
 from csrl.learners.direct.mutation import NONE, Moves, copy, count_rules, mutate
 from csrl.learners.direct.screening import ORDERS
 
 
 class Problem(NamedTuple):
-    model: Model
+    mdp: Mdp
     cost: float
     budget: float
     bounds: Array
@@ -24,7 +24,7 @@ class Problem(NamedTuple):
     """A little above `top`. A list's energy is the logarithm of its shortfall."""
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """What playing a list needs, made once for all the trials."""
 
     ledger: Ledger
@@ -41,11 +41,11 @@ class Room(NamedTuple):
     """Summed over the trials: how often each pair was taken."""
 
 
-def new_room(model: Model) -> Room:
-    nodes, pairs = len(model.starts), len(model.rewards)
-    return Room(
-        new_ledger(model.answers),
-        np.flatnonzero(model.starts),
+def new_workspace(mdp: Mdp) -> Workspace:
+    nodes, pairs = len(mdp.starts), len(mdp.rewards)
+    return Workspace(
+        new_ledger(mdp.answers),
+        np.flatnonzero(mdp.starts),
         np.full(nodes, -1),
         np.zeros(pairs),
         np.zeros(nodes),
@@ -70,7 +70,7 @@ def anneal(
     grain: float,
     most_work: float,
     random: np.random.Generator,
-    room: Room,
+    space: Workspace,
 ) -> float:
     """Move `grid` while it cools, within so many trials and so much work. Gives the work.
 
@@ -87,7 +87,7 @@ def anneal(
         allowed = energy - temperature * np.log(random.random())
         allowed -= max(temperature / 2, charge) * (new_size - size)
         least = problem.ceiling - np.exp(allowed)
-        value, steps = _play(problem, rules, grain, seed, least, number, room)
+        value, steps = _play(problem, rules, grain, seed, least, number, space)
         work += steps
         if value >= least:
             copy(trial, grid)
@@ -117,69 +117,69 @@ def _play(
     seed: int,
     least: float,
     trial: int,
-    room: Room,
+    space: Workspace,
 ) -> tuple[float, float]:
     """A list's return, or -inf as soon as it cannot reach `least`, and the work that it took.
 
     All episodes are played at once, as a mass of probability that flows through the graph.
     """
-    model, arriving = problem.model, room.arriving
-    for index, node in enumerate(room.starts):
-        room.nodes[1, index], arriving[node] = node, model.starts[node]
-    count, value, work = len(room.starts), 0.0, 50.0
-    for time in range(model.horizon + 1):
+    mdp, arriving = problem.mdp, space.arriving
+    for index, node in enumerate(space.starts):
+        space.nodes[1, index], arriving[node] = node, mdp.starts[node]
+    count, value, work = len(space.starts), 0.0, 50.0
+    for time in range(mdp.horizon + 1):
         work += count
-        count = _gather(count, grain, seed + time, room)
-        if not count or time == model.horizon:
+        count = _gather(count, grain, seed + time, space)
+        if not count or time == mdp.horizon:
             break
         if time < len(problem.bounds):
             hope = value
             for index in range(count):
-                hope += room.masses[index] * problem.bounds[time, room.nodes[0, index]]
+                hope += space.masses[index] * problem.bounds[time, space.nodes[0, index]]
             if hope < least:
                 return -np.inf, work
         reached = 0
         for index in range(count):
-            node, mass = room.nodes[0, index], room.masses[index]
-            first, last = model.pairs[node], model.pairs[node + 1]
-            if room.chosen_at[node] != trial:
-                observation, room.chosen_at[node] = model.observations[node], trial
+            node, mass = space.nodes[0, index], space.masses[index]
+            first, last = mdp.pairs[node], mdp.pairs[node + 1]
+            if space.chosen_at[node] != trial:
+                observation, space.chosen_at[node] = mdp.observations[node], trial
                 chosen = choose(
-                    model.answers, observation, rules, problem.budget, ORDERS, room.ledger
+                    mdp.answers, observation, rules, problem.budget, ORDERS, space.ledger
                 )
-                room.units[node] = chosen[1]
+                space.units[node] = chosen[1]
                 for pair in range(first, last):
-                    room.policy[pair] = room.ledger.chances[pair - first]
+                    space.policy[pair] = space.ledger.chances[pair - first]
                 work += len(rules) + last - first
-            value -= mass * problem.cost * room.units[node]
+            value -= mass * problem.cost * space.units[node]
             for pair in range(first, last):
-                taking = mass * room.policy[pair]
+                taking = mass * space.policy[pair]
                 if taking:
-                    value += taking * model.rewards[pair]
-                    room.flow[pair] += taking
-                    work += model.edges[pair + 1] - model.edges[pair]
-                    for edge in range(model.edges[pair], model.edges[pair + 1]):
-                        target = model.targets[edge]
+                    value += taking * mdp.rewards[pair]
+                    space.flow[pair] += taking
+                    work += mdp.edges[pair + 1] - mdp.edges[pair]
+                    for edge in range(mdp.edges[pair], mdp.edges[pair + 1]):
+                        target = mdp.targets[edge]
                         if not arriving[target]:
-                            room.nodes[1, reached] = target
+                            space.nodes[1, reached] = target
                             reached += 1
-                        arriving[target] += model.discount * taking * model.chances[edge] + 1e-300
+                        arriving[target] += mdp.discount * taking * mdp.chances[edge] + 1e-300
         count = reached
     return value, work
 
 
 @inlined
-def _gather(count: int, grain: float, noise: int, room: Room) -> int:
+def _gather(count: int, grain: float, noise: int, space: Workspace) -> int:
     """Take up the mass that has arrived. Amounts below `grain` are pooled at one of their nodes.
 
     That node is drawn by its share, so the return stays right on average, in bounded time.
     """
     kept, pooled, holder = 0, 0.0, 0
     for index in range(count):
-        node = room.nodes[1, index]
-        mass, room.arriving[node] = room.arriving[node], 0.0
+        node = space.nodes[1, index]
+        mass, space.arriving[node] = space.arriving[node], 0.0
         if mass >= grain:
-            room.nodes[0, kept], room.masses[kept] = node, mass
+            space.nodes[0, kept], space.masses[kept] = node, mass
             kept += 1
         else:
             pooled += mass
@@ -187,6 +187,6 @@ def _gather(count: int, grain: float, noise: int, room: Room) -> int:
             scrambled = (scrambled ^ scrambled >> 29) * 4354685564936845355
             holder = node if (scrambled >> 32 & 0xFFFFFF) * pooled < mass * 0x1000000 else holder
         if pooled >= grain or (pooled and index == count - 1):
-            room.nodes[0, kept], room.masses[kept] = holder, pooled
+            space.nodes[0, kept], space.masses[kept] = holder, pooled
             kept, pooled = kept + 1, 0.0
     return kept

@@ -7,7 +7,7 @@ import numpy as np
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.checking import Judge
-from csrl.learners.direct.graph.model import COUNT, END, TARGET, Graph, Model
+from csrl.learners.direct.graph.memory import COUNT, END, TARGET, Graph, Mdp
 
 
 class Growth:
@@ -64,22 +64,22 @@ class Growth:
         """More than a few of the edges lead to a state that was already known."""
         return bool(self.graph.repeats > 0.05 * self.graph.edges)
 
-    def follow(self, model: Model, flow: Floats, rules: Rules) -> None:
+    def follow(self, mdp: Mdp, flow: Floats, rules: Rules) -> None:
         """Add the states that a list really meets, and those that many trials ran into."""
         graph, steps = self.graph, self.config.growing * self.config.steps
         most = max(int(steps / self._steps_a_node), 1)
-        reached = graph.frontier(model, flow)
+        reached = graph.frontier(mdp, flow)
         wanted = [int(n) for n in np.argsort(-reached, kind="stable")[:most] if reached[n] > 0]
         met = Counter(number for number, _ in self._visits(rules, steps / 4))
         new = [number for number, _ in met.most_common() if number not in graph.nodes]
         if self._has_room():
             graph.expand(dict.fromkeys([*new[:most], *wanted], self.config.first_draws))
 
-    def sharpen(self, model: Model, occupancy: Floats, steps: float) -> None:
+    def sharpen(self, mdp: Mdp, occupancy: Floats, steps: float) -> None:
         """Draw again, most where a policy spends its time."""
         graph = self.graph
         weights = occupancy * [number in graph.random_nodes for number in graph.nodes]
-        draws = (steps * weights / (weights @ np.diff(model.pairs) or 1.0)).astype(int).tolist()
+        draws = (steps * weights / (weights @ np.diff(mdp.pairs) or 1.0)).astype(int).tolist()
         least = self.config.first_draws
         again = {number: n for number, n in zip(graph.nodes, draws, strict=True) if n >= least / 2}
         if self.has_all_starts and len(graph.starts) > 1:

@@ -8,7 +8,7 @@ from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Rules, matrix
 from csrl.learners.direct.graph import planning
 from csrl.learners.direct.graph.annealing import Problem
-from csrl.learners.direct.graph.model import Graph, Model
+from csrl.learners.direct.graph.memory import Graph, Mdp
 from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.mutation import sizes
 from csrl.learners.direct.probing import Decision
@@ -17,9 +17,9 @@ from csrl.learners.direct.probing import Decision
 class Returns:
     def __init__(self, graph: Graph, outside: float, best: Rules) -> None:
         """A state that is not yet a node is taken to be worth `outside`."""
-        self.config, self.states, model = graph.prober.config, graph.node_states(), graph.model()
-        self.model = _paying(model, outside)
-        self.is_open = bool(model.unknown.any())
+        self.config, self.states, mdp = graph.prober.config, graph.node_states(), graph.mdp()
+        self.mdp = _paying(mdp, outside)
+        self.is_open = bool(mdp.unknown.any())
         self._sizes = sizes(graph.prober.features)
         self._known: dict[Rules, tuple[Floats, Values]] = {}
         self._outside, self._best = outside, best
@@ -28,12 +28,12 @@ class Returns:
         """A list as a policy, and its values."""
         if rules not in self._known:
             config = self.config
-            policy, units = planning.follow(self.model, matrix(rules), config.budget, config.orders)
-            self._known[rules] = policy, planning.evaluate(self.model, policy, config.cost * units)
+            policy, units = planning.follow(self.mdp, matrix(rules), config.budget, config.orders)
+            self._known[rules] = policy, planning.evaluate(self.mdp, policy, config.cost * units)
         return self._known[rules]
 
     def value(self, rules: Rules) -> float:
-        return float(self.model.starts @ self.evaluate(rules)[1].nodes[0])
+        return float(self.mdp.starts @ self.evaluate(rules)[1].nodes[0])
 
     def energy(self, rules: Rules) -> float:
         """What the search lowers: the logarithm of the shortfall, and a charge for each literal."""
@@ -43,10 +43,8 @@ class Returns:
 
     def least_straying(self) -> float:
         """The chance of leaving the graph, discounted, for the policy that best avoids it."""
-        model = self.model
-        return -float(
-            model.starts @ planning.plan(model._replace(rewards=-model.unknown), 1).nodes[0]
-        )
+        mdp = self.mdp
+        return -float(mdp.starts @ planning.plan(mdp._replace(rewards=-mdp.unknown), 1).nodes[0])
 
     def is_optimal(self, rules: Rules) -> bool:
         top, ceiling = self.problem.top, self.problem.ceiling
@@ -58,11 +56,11 @@ class Returns:
 
         Otherwise none would venture out, and show where the graph should grow.
         """
-        config, model = self.config, self.model
-        onward = planning.spread(model, self.evaluate(self._best)[1].nodes[0])
-        hopeful = _paying(model, np.maximum(onward - self._outside, 0))
-        bounds = planning.plan(hopeful, config.most_cells // 10 // len(model.starts)).nodes
-        top = float(model.starts @ bounds[0])
+        config, mdp = self.config, self.mdp
+        onward = planning.spread(mdp, self.evaluate(self._best)[1].nodes[0])
+        hopeful = _paying(mdp, np.maximum(onward - self._outside, 0))
+        bounds = planning.plan(hopeful, config.most_cells // 10 // len(mdp.starts)).nodes
+        top = float(mdp.starts @ bounds[0])
         scale = max(top - self.value(()), 1e-9 * abs(top), 1e-300)
         return Problem(
             hopeful, config.cost, config.budget, bounds, top, top + config.headroom * scale
@@ -70,21 +68,21 @@ class Returns:
 
     @cached_property
     def teacher(self) -> tuple[Floats, Values]:
-        return planning.teach(self.model, self.config.teacher_rounds, self.config.wandering)
+        return planning.teach(self.mdp, self.config.teacher_rounds, self.config.wandering)
 
     def occupancy(self, policy: Floats) -> Floats:
         """With a few random actions, so that states next to the policy's own count a little."""
-        wandering = planning.wander(self.model, policy, self.config.wandering)
-        return planning.occupancy(self.model, wandering)
+        wandering = planning.wander(self.mdp, policy, self.config.wandering)
+        return planning.occupancy(self.mdp, wandering)
 
     def decisions(self, policy: Floats, values: Values) -> list[Decision]:
-        weights, pairs, actions = self.occupancy(policy), self.model.pairs, values.actions.tolist()
+        weights, pairs, actions = self.occupancy(policy), self.mdp.pairs, values.actions.tolist()
         return [
             Decision(self.states[i], tuple(actions[pairs[i] : pairs[i + 1]]), weights[i], 0, 1)
             for i in np.flatnonzero(weights > 1e-5 * weights.max())
         ]
 
 
-def _paying(model: Model, value: float | Floats) -> Model:
-    """The model in which leaving the graph earns so much more."""
-    return model._replace(rewards=model.rewards + model.discount * model.unknown * value)
+def _paying(mdp: Mdp, value: float | Floats) -> Mdp:
+    """The MDP in which leaving the graph earns so much more."""
+    return mdp._replace(rewards=mdp.rewards + mdp.discount * mdp.unknown * value)

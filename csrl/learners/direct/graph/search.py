@@ -10,7 +10,7 @@ from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.checking import Judge
 from csrl.learners.direct.fit import fit
-from csrl.learners.direct.graph.annealing import anneal, new_room
+from csrl.learners.direct.graph.annealing import anneal, new_workspace
 from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.graph.returns import Returns
@@ -32,7 +32,7 @@ class GraphSearch:
         """Says why it stopped, or gives None if the graph cannot settle the matter."""
         config, judge = self.config, self.judge
         # Where an episode is one decision, a rollout already is its whole return.
-        if judge.length == 1 or not self.growth.explore():
+        if judge.seen.lengths.max() <= 1 or not self.growth.explore():
             return None
         self._update()
         if self.returns.least_straying() > 0.5:
@@ -70,7 +70,7 @@ class GraphSearch:
             self.judge.report()
             progress = self.returns.energy(before) - self.returns.energy(self.best)
             quiet = 0 if progress > config.least_progress else quiet + 1
-            if quiet and self.returns.is_optimal(self.best):
+            if quiet and not self.growth.graph.random_nodes and self.returns.is_optimal(self.best):
                 return "no policy does better"
             if quiet >= (config.graph_patience if self.growth.has_all_starts else 1):
                 return f"{quiet} more searches found no better list"
@@ -94,20 +94,20 @@ class GraphSearch:
 
     def _anneal(self, start: Rules, hottest: float) -> None:
         """In stages, between which the graph grows."""
-        config, allowed = self.config, moves(self.prober, self.returns.model.answers)
+        config, allowed = self.config, moves(self.prober, self.returns.mdp.answers)
         grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
         temperatures = np.geomspace(hottest, config.literal_charge, config.stages + 1)
         for hot, cold in pairwise(temperatures.tolist()):
-            model, best = self.returns.model, grid.copy()
+            mdp, best = self.returns.mdp, grid.copy()
             terms = hot, cold, config.trials, config.literal_charge, config.grain, config.stage_work
-            room = new_room(model)
+            space = new_workspace(mdp)
             work = anneal(
-                self.returns.problem, allowed, grid, best, grid.copy(), *terms, self.random, room
+                self.returns.problem, allowed, grid, best, grid.copy(), *terms, self.random, space
             )
             self.effort.steps += work / config.work_a_step
-            found = from_grid(best, model.answers)
+            found = from_grid(best, mdp.answers)
             if self.returns.is_open:
-                self.growth.follow(model, room.flow, found)
+                self.growth.follow(mdp, space.flow, found)
                 self._update()
             self._offer(found)
             if self.effort.steps >= config.steps:
@@ -130,7 +130,7 @@ class GraphSearch:
         if number < config.sharpening_rounds:
             occupancy = returns.occupancy(returns.evaluate(self.best)[0])
             steps = config.sharpening * config.steps * 2**number
-            self.growth.sharpen(returns.model, occupancy, steps)
+            self.growth.sharpen(returns.mdp, occupancy, steps)
             self._update()
 
     def _widen(self, chains: bool) -> None:

@@ -17,8 +17,8 @@ END = -1
 PAIR, TARGET, COUNT, REWARD = range(4)
 
 
-class Model(NamedTuple):
-    """The graph as arrays. A *node* is a state whose actions have been tried.
+class Mdp(NamedTuple):
+    """The graph as a Markov decision process. A *node* is a state whose actions have been tried.
 
     A *pair* is a node and one of its actions. An *edge* leads from a pair to a node; what is left
     of its probability ends the episode, or leads to a state that is not yet a node.
@@ -100,7 +100,7 @@ class Graph:
         self.effort.steps += self.prober.config.steps_a_request
         self.prober.probe(self.states[number] for number in numbers)
 
-    def model(self) -> Model:
+    def mdp(self) -> Mdp:
         facts, probes = self.pool.simulator.facts, self.prober.probe(self.node_states())
         pairs = np.append(0, np.cumsum([probe.actions for probe in probes]))
         pair, target, count, reward = self._rows(pairs)
@@ -109,9 +109,9 @@ class Graph:
         inner, unknown = node >= 0, (node < 0) & (target != END)
         started = node_of[self.starts[:, TARGET].astype(int)]
         starts = np.bincount(started + 1, self.starts[:, COUNT], len(probes) + 1)[1:]
-        return Model(
+        return Mdp(
             *pack(probes, self.prober.columns),
-            starts / starts.sum(),
+            starts / self.starts[:, COUNT].sum(),
             pairs,
             np.bincount(pair, reward) / draws,
             np.bincount(pair, count * unknown) / draws,
@@ -122,9 +122,9 @@ class Graph:
             self.horizon,
         )
 
-    def frontier(self, model: Model, flow: Floats) -> Floats:
+    def frontier(self, mdp: Mdp, flow: Floats) -> Floats:
         """For each state that is not yet a node, how much of a flow over the pairs reaches it."""
-        pair, target, count, _ = self._rows(model.pairs)
+        pair, target, count, _ = self._rows(mdp.pairs)
         reaching = flow[pair] * count / np.bincount(pair, count)[pair]
         totals = np.bincount(target + 1, reaching, len(self.states) + 1)[1:].astype(float)
         totals[list(self.nodes)] = 0
