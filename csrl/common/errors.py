@@ -1,7 +1,8 @@
 """The errors and warnings that users see, and help with wording them."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 log = logging.getLogger("csrl")
@@ -19,3 +20,15 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing if no known name is near."""
     nearest = get_close_matches(name, [other for other in known if other != name], n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Put this around the import of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise CsrlError(
+            f"{purpose} needs the package {str(error.name).partition('.')[0]}. "
+            f"Install it with: pip install 'csrl[{extra}]'"
+        ) from None

@@ -20,11 +20,13 @@ from csrl.policies.model import Origin, Policy
 from csrl.policies.rules import RuleList
 
 DOORS = {
+    "*.[cC][sS][vV]": "csrl.domains.table.domain:TableDomain",
     "*": "csrl.domains.prolog.domain:PrologDomain",
 }
 """The first pattern that fits a domain's name or path picks the class that loads it."""
 INFERENCE_LIMIT = 50_000_000
 BACKENDS = ("native", "prolog")
+TABLE_SETTINGS = ("target", "prices", "penalty")
 
 
 class FullSimulator(Simulator, Protocol):
@@ -47,6 +49,7 @@ class FullSimulator(Simulator, Protocol):
 class Domain:
     """A domain with its tests files and settings. `Domain(name)` gives the subclass for that name.
 
+    `target`, `prices` and `penalty` are for a table, and may also be given as settings.
     `stored` holds a model's settings, which apply where `settings` is silent. Use a domain in a
     `with` block, or call `close`, to stop its processes early.
 
@@ -61,6 +64,7 @@ class Domain:
     """The value in force of each setting, as text."""
     versions: dict[str, str]
     """Of the programs that run the domain."""
+    is_table = False
     has_duel = False
     """A person can play against the policy."""
     why_no_decision = "no initial state has a legal action."
@@ -80,10 +84,17 @@ class Domain:
         backend: str = "native",
         inference_limit: int = INFERENCE_LIMIT,
         stored: Mapping[str, str] | None = None,
+        target: str | None = None,
+        prices: str | Path | float | Mapping[str, float] | None = None,
+        penalty: str | Path | float | None = None,
     ) -> None:
         self._backend = check_backend(check_type("the backend", backend, str, "native or prolog"))
         self._limit = check_whole("inference_limit", inference_limit, 1)
         self._given = _setting_texts({} if settings is None else settings)
+        terms = zip(TABLE_SETTINGS, (target, prices, penalty), strict=True)
+        self._table_terms = {name: value for name, value in terms if value is not None}
+        if self._table_terms and not self.is_table:
+            raise CsrlError(f"{', '.join(self._table_terms)}: only for a table, in a .csv file.")
         self._stored = dict(stored or {})
         self.test_paths = list(dict.fromkeys(locate_tests(tests)))
         self.reported: set[str] = set()
@@ -141,6 +152,17 @@ class Domain:
             return self
         engine: dict[str, Any] = {"backend": self._backend, "inference_limit": self._limit}
         return type(self)(self.path, self.test_paths, self._given, stored=stored, **engine)
+
+    def for_model(self, origin: Origin) -> Self:
+        """This domain as it must be to run a model."""
+        if origin.table:
+            raise CsrlError(f"the model is for a table, and {self.path.name} is no CSV file.")
+        return self.with_stored(origin.settings)
+
+    def use(self, policy: Policy) -> None:
+        """Refuse a policy that the domain cannot run."""
+        with self.borrow() as own:
+            own.use(policy)
 
     def call(self, name: str, *arguments: Any) -> Any:
         """One request by name, such as the `begin` and `act` that a rival plays by."""

@@ -11,6 +11,7 @@ from csrl.common.files import digest
 from csrl.domains import library
 from csrl.domains.domain import Domain, locate_tests
 from csrl.domains.prolog.policy_file import open_policy_file
+from csrl.domains.table.domain import TableDomain
 from csrl.policies.model import Model, Origin, Source
 from csrl.policies.tree import Tree
 
@@ -36,15 +37,18 @@ def open_model(
     else:
         model = Model.load(name)
         first, *others = _match_files(name, model.origin, domain, tests)
-        loaded = Domain(first, others, settings, stored=model.origin.settings, **engine)
+        if model.origin.table:
+            loaded = TableDomain(domain or "", others, settings, **engine)
+        else:
+            loaded = Domain(first, others, settings, stored=model.origin.settings, **engine)
+        loaded = loaded.for_model(model.origin)
         _report_changes(loaded, model.origin, str(name))
     if budget is not None:
         if isinstance(model.policy, Tree):
             raise CsrlError(f"{name} is a tree, which cannot keep to a budget. Revise it first.")
         model.policy.budget = budget
     try:
-        with loaded.borrow() as own:
-            own.use(model.policy)
+        loaded.use(model.policy)
     except CsrlError as error:
         raise CsrlError(f"{name} is refused: {error}") from None
     return model, loaded
@@ -56,7 +60,7 @@ def set_for(domain: Domain, model: Model) -> Iterator[Domain]:
     check_type("the domain", domain, Domain, "a csrl.Domain")
     check_type("the model", model, Model, "a csrl.Model")
     _report_changes(domain, model.origin, "the model")
-    fitted = domain.with_stored(model.origin.settings)
+    fitted = domain.for_model(model.origin)
     with nullcontext() if fitted is domain else fitted:
         yield fitted
 
@@ -89,7 +93,8 @@ def _match_files(
     """The domain and the tests files to load, in the order of training."""
     spare = locate_tests(tests)
     given = library.locate("domain", domain) if domain else _built_in("domain", origin.domain)
-    matched = [(origin.domain, given)]
+    # A model holds all that it needs of a table.
+    matched = [(origin.domain, given or (Path() if origin.table else None))]
     for source in origin.tests:
         path = _built_in("tests", source) or _find(source, spare)
         matched.append((source, path))
@@ -116,7 +121,7 @@ def _built_in(kind: str, source: Source) -> Path | None:
 
 def _report_changes(domain: Domain, origin: Origin, name: str) -> None:
     """Warn once of each file that is not as the model was trained with."""
-    changes = list(_changes(origin.domain, domain.path))
+    changes = [] if origin.table else list(_changes(origin.domain, domain.path))
     for source in origin.tests:
         if path := _find(source, domain.test_paths):
             changes += _changes(source, path)

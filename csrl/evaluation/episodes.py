@@ -15,6 +15,7 @@ from csrl.domains.domain import Domain
 from csrl.domains.opening import set_for
 from csrl.domains.pool import WorkerPool
 from csrl.domains.protocol import Played, Simulator
+from csrl.domains.table.domain import TableDomain
 from csrl.policies.model import Model, Policy
 
 EPISODES = 1000
@@ -130,12 +131,19 @@ def evaluate(
     jobs: int | None = 1,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Play episodes that no training has seen. One seed gives every model the same ones."""
+    """Play episodes that no training has seen. One seed gives every model the same ones.
+
+    On a table, score each row once.
+    """
     seed, jobs = check_run(seed, jobs, progress)
     episodes = check_whole("episodes", episodes, 1)
     cost = None if cost is None else check_cost(cost)
     with set_for(domain, model) as fitted:
         price = check_cost(model.cost) if cost is None else cost
+        if isinstance(fitted, TableDomain):
+            from csrl.evaluation.cases import evaluate_table  # which extends this module
+
+            return evaluate_table(fitted, model.policy, price)
         fitted.vet()
         with fitted.borrow() as own, WorkerPool(own, jobs) as pool:
             seen = play(pool, model.policy, price, episodes, derive(seed, "test"), True, progress)

@@ -16,6 +16,7 @@ from csrl.common.files import digest, read_text, write_text
 from csrl.logic.literals import term_from_text, term_to_text
 from csrl.policies.explanation import Episode
 from csrl.policies.rules import RuleList
+from csrl.policies.schema import Estimate, Flow, Schema
 from csrl.policies.tree import Tree
 
 FORMAT_VERSION = 1
@@ -39,6 +40,7 @@ class Origin(Struct, frozen=True):
     tests: list[Source]
     settings: dict[str, str]
     levels: list[int]
+    table: Schema | UnsetType = UNSET
 
     @property
     def sources(self) -> list[Source]:
@@ -109,6 +111,10 @@ class Training(Struct):
     """Why training ended."""
     with_episode: bool | UnsetType = UNSET
     """The user asked for the episode, whatever data it may show."""
+    estimate: Estimate | UnsetType = UNSET
+    """Of a table's protocol, by cross-validation."""
+    flows: list[Flow] | UnsetType = UNSET
+    """For each rule of a table's protocol."""
 
 
 class Model(Struct, kw_only=True):

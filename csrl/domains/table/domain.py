@@ -1,0 +1,217 @@
+"""A CSV file with its target, prices and penalty, or with a model that holds those."""
+
+import csv
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from csrl.common.arguments import check_type
+from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.files import digest
+from csrl.domains import library
+from csrl.domains.domain import TABLE_SETTINGS, Domain
+from csrl.domains.protocol import Facts
+from csrl.domains.report import Measurement, Report
+from csrl.domains.table.cases import Cases, read_cases, read_values, training_cases
+from csrl.domains.table.running import Protocol
+from csrl.domains.table.sheet import Sheet, fold, read_sheet
+from csrl.domains.table.tests import Truths, offer, plain_tests
+from csrl.domains.table.user_tests import UserTests
+from csrl.logic.bias import Bias, Candidate, Declarations
+from csrl.policies.explanation import Explanation
+from csrl.policies.model import Origin, Policy, Source
+from csrl.policies.schema import Schema
+
+
+class TableDomain(Domain):
+    """The file is read on first use, since only a model may tell how to read it."""
+
+    is_table = True
+    facts = Facts(discount=1.0, horizon=1, default_cost=1.0, has_success=True)
+
+    def _load(self, name: str | Path) -> None:
+        for setting in self._given.keys() - TABLE_SETTINGS:
+            raise CsrlError(
+                f"a table has no setting {setting}, only {', '.join(TABLE_SETTINGS)}."
+                + did_you_mean(setting, TABLE_SETTINGS)
+            )
+        self.name, self.settings, self.versions = str(name), dict(self._given), {}
+        self.path = library.locate("domain", name) if name else Path()
+        terms: dict[str, Any] = {**self._given, **self._table_terms}
+        self._target = check_type("the target", terms.get("target", ""), str, "a column's name")
+        self._prices, self._penalty = (_number_or_path(terms.get(n)) for n in TABLE_SETTINGS[1:])
+        self._held: Schema | None = None
+
+    def for_model(self, origin: Origin) -> Self:
+        if not origin.table:
+            raise CsrlError(f"{self.name} is a table, and the model was not trained on one.")
+        if self._held is origin.table:
+            return self
+        restated = (self._prices, self._penalty) != (None, None)
+        if restated and (not self._target or _terms(self.schema) != _terms(origin.table)):
+            raise CsrlError("a model holds its prices and penalties. For others, train a new one.")
+        fitted = copy(self)
+        for name in ("cases", "user", "bias"):
+            vars(fitted).pop(name, None)
+        fitted._held = origin.table
+        return fitted
+
+    @property
+    def schema(self) -> Schema:
+        return self._held or self.cases.schema
+
+    @cached_property
+    def sheet(self) -> Sheet:
+        if not self.name:
+            raise CsrlError("a model holds no cases. Give a CSV file of them with --domain.")
+        known = [self._held.target, *self._held.places] if self._held else []
+        return read_sheet(Path(self.name), [self._target, *known])
+
+    @cached_property
+    def cases(self) -> Cases:
+        if self._held:
+            return read_cases(self.sheet, self._held)
+        if not self._target:
+            raise CsrlError(
+                f"name the column of {self.name} to predict with --target. "
+                f"It has {', '.join(self.sheet.header[:40])}."
+            )
+        if self._prices is not None and self._penalty is None:
+            raise CsrlError("give --penalty too: what a wrong answer costs, in the prices' money.")
+        penalty = 1 if self._penalty is None else self._penalty
+        return training_cases(self.sheet, self._target, self._prices, penalty)
+
+    @cached_property
+    def user(self) -> UserTests | None:
+        if not self.test_paths:
+            return None
+        return UserTests(self.schema, self.test_paths, inference_limit=self._limit)
+
+    @property
+    def unpriced(self) -> list[str]:
+        used = {"", *map(fold, [self.schema.target, *self.schema.places])}
+        return [name for name in self.sheet.header if fold(name) not in used]
+
+    @cached_property
+    def bias(self) -> Bias:  # type: ignore[override]
+        offers = [candidate for candidate, _ in self._offers(self.cases)]
+        prices = list({key for candidate in offers for key in candidate.test.keys})
+        return Bias(Declarations([each.mode for each in offers if each.mode], [], prices))
+
+    @property
+    def files(self) -> list[Path]:
+        lists = [path.resolve() for path in (self._prices, self._penalty) if isinstance(path, Path)]
+        tests = self.user.domain.files[1:] if self.user else []
+        return [*([self.path] if self.name else []), *lists, *tests]
+
+    @property
+    def origin(self) -> Origin:
+        table = Source(self.path.name, False, {self.path.name: digest(self.path)})
+        tests = self.user.domain.origin.tests if self.user else []
+        return Origin(table, tests, {}, [0], self.schema)
+
+    def close(self) -> None:
+        if user := vars(self).get("user"):
+            user.domain.close()
+
+    def borrow(self) -> NoReturn:
+        raise CsrlError(
+            "a table has no episodes to play. Use train, evaluate, predict or ask, with the "
+            "direct learner and a JSON model."
+        )
+
+    def protocol(self, policy: Policy) -> Protocol:
+        return Protocol(policy, self.schema, self.user)
+
+    def use(self, policy: Policy) -> None:
+        self.protocol(policy)
+
+    def typed_case(self, results: Mapping[str, str]) -> tuple[Cases, list[int]]:
+        """One case from its results as text, and the columns that those are of."""
+        columns = self.schema.columns
+        places = {fold(column.label): place for place, column in enumerate(columns) if column.label}
+        places |= {fold(column.name): place for place, column in enumerate(columns)}
+        values, known = np.full((1, len(columns)), np.nan), []
+        for name, text in results.items():
+            if (place := self.schema.places.get(name, places.get(fold(name)))) is None:
+                hint = did_you_mean(name, places) or f" It has {', '.join(self.schema.places)}."
+                raise CsrlError(f"the model has no column {name}.{hint}")
+            cell = Sheet("the case", [columns[place].name], [[text.strip()]], [1], unit="")
+            values[0, place] = read_values(cell, self.schema, [place]).values[0, place]
+            known.append(place)
+        return Cases(self.schema, values, np.zeros(0, np.intp)), known
+
+    def explain(self, policy: Policy, state: str, seed: int = 0) -> Explanation:
+        case, known = self._state(state)
+        advice, steps = self.protocol(policy).advise(case, known)
+        if advice.answer is None:
+            raise CsrlError(f"the protocol needs {advice.next}. Add {advice.next}=VALUE.")
+        return Explanation(advice.answer, advice.spent, steps, state, rule=advice.rule)
+
+    def query(self, state: str) -> dict[str, list[str]]:
+        case, known = self._state(state)
+        given = dict(self.schema.keys(known)).keys()
+        unknown = self.schema.places.keys() - given
+        # The cuts come from the table's own rows, and the case is put last among them.
+        both = Cases(self.schema, np.vstack([self.cases.values, case.values]), case.truth)
+        held = [
+            candidate.test.label.text
+            for candidate, holds in self._offers(both)
+            if holds[-1] and unknown.isdisjoint(dict(candidate.test.keys))
+        ]
+        return dict.fromkeys(self.schema.answers, held)
+
+    def check(self, episodes: int = 200, seed: int = 0) -> Report:
+        cases, notes = self.cases, []
+        tests = [
+            Measurement(c.test.label.text, self.name, c.test.units, float(h.mean()), None, None, "")
+            for c, h in self._offers(cases)
+        ]
+        for column, values in zip(self.schema.columns, cases.values.T, strict=True):
+            kind = "numbers" if column.categories is None else ", ".join(column.categories)
+            notes.append(
+                f"{column.name} holds {kind or 'nothing'}; {np.isnan(values).sum()} blank."
+            )
+        notes += [f"{name} has no price, and is never used." for name in self.unpriced]
+        return Report(0, len(cases), 0, None, len(tests), tests, notes, [])
+
+    def _offers(self, cases: Cases) -> list[tuple[Candidate, Truths]]:
+        schema, values = self.schema, cases.filled
+        tests = plain_tests(schema, self.cases.values)
+        plain = [(offer(t.literal(schema), t.subject(schema)), t.holds(values)) for t in tests]
+        return plain + (self.user.offers(values) if self.user else [])
+
+    def _state(self, state: str) -> tuple[Cases, list[int]]:
+        pairs = next(csv.reader(check_type("the state", state, str, "text").splitlines()), [])
+        return self.typed_case(named_values(pairs))
+
+
+def named_values(pairs: Any) -> dict[str, str]:
+    """From NAME=VALUE texts."""
+    results: dict[str, str] = {}
+    for pair in pairs:
+        name, sign, value = map(str.strip, pair.partition("="))
+        if not (name and sign):
+            raise CsrlError(f"write each result as NAME=VALUE, not {pair}.")
+        if fold(name) in map(fold, results):
+            raise CsrlError(f"{name} is given twice. Keep one.")
+        results[name] = value
+    return results
+
+
+def _number_or_path(given: Any) -> Any:
+    """The command line gives both as text."""
+    if not isinstance(given, str):
+        return given
+    with suppress(ValueError):
+        return float(given)
+    return Path(given)
+
+
+def _terms(schema: Schema) -> object:
+    return dict(schema.keys(schema.places.values())), schema.answers, schema.penalties

@@ -1,0 +1,143 @@
+"""Read a price list, and the penalties for wrong answers."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from csrl.common.arguments import check_cost
+from csrl.common.errors import CsrlError, did_you_mean
+from csrl.domains.table.sheet import Sheet, fold, is_blank, read_sheet
+
+PRICE_COLUMNS = ("name", "price", "needs", "label", "kind")
+PENALTY_COLUMNS = ("truth", "answer", "penalty")
+KINDS = ("number", "category")
+
+
+class Entry(NamedTuple):
+    """A row of a price list."""
+
+    name: str
+    price: float
+    where: str = "prices"
+    needs: tuple[str, ...] = ()
+    label: str = ""
+    kind: str = ""
+
+
+def read_prices(
+    prices: Any, table: Sheet, target: int | None
+) -> tuple[dict[int, Entry], list[Entry]]:
+    """The entries of the priced columns by their place in the table, and the fees.
+
+    `prices` is a file, a mapping, one number for all columns, or None for no charge.
+    """
+    if isinstance(prices, str | os.PathLike):
+        entries = _entries(read_sheet(Path(prices), PRICE_COLUMNS))
+    elif isinstance(prices, Mapping):
+        entries = [Entry(str(n), check_cost(p, f"the price of {n}")) for n, p in prices.items()]
+    else:
+        price = check_cost(0 if prices is None else prices, "prices")
+        entries = [Entry(n, price) for i, n in enumerate(table.header) if n and i != target]
+    needed = {fold(name) for entry in entries for name in entry.needs}
+    columns: dict[int, Entry] = {}
+    fees: dict[str, Entry] = {}
+    for entry in entries:
+        place, name = table.find(entry.name), entry.name
+        if place in columns or fold(name) in fees:
+            raise CsrlError(f"{entry.where}: {name} has a price already. Keep one.")
+        if place is None and fold(name) not in needed:
+            hint = did_you_mean(name, [*table.header, *needed]) or " Correct or remove it."
+            raise CsrlError(
+                f"{entry.where}: {name} is no column of {table.name}, nor a fee that a row "
+                f"needs.{hint}"
+            )
+        if place is None:
+            fees[fold(name)] = entry
+        elif place == target:
+            raise CsrlError(f"{entry.where}: {name} is the target, not a test. Remove its price.")
+        else:
+            columns[place] = entry
+    priced = {p: e._replace(needs=_fees_of(e, fees)) for p, e in sorted(columns.items())}
+    return priced, list(fees.values())
+
+
+def _fees_of(entry: Entry, fees: Mapping[str, Entry]) -> tuple[str, ...]:
+    """With those that its fees need in turn."""
+    found = [entry]
+    for each in found:
+        for name in each.needs:
+            if (fee := fees.get(fold(name))) is None:
+                raise CsrlError(
+                    f"{each.where}, column needs: {name} is not a fee. A fee has a row in the "
+                    "price list, and is no column of the table." + did_you_mean(name, fees)
+                )
+            if fee not in found:
+                found.append(fee)
+    return tuple(fee.name for fee in found[1:])
+
+
+def _entries(sheet: Sheet) -> list[Entry]:
+    name, price = sheet.require("name"), sheet.require("price")
+    places = [sheet.find(each) for each in PRICE_COLUMNS[2:]]
+    absent = [each for each, place in zip(PRICE_COLUMNS[2:], places, strict=True) if place is None]
+    for title in sheet.header:  # a misspelt `needs` would drop the fees unnoticed
+        if fold(title) not in PRICE_COLUMNS and (hint := did_you_mean(fold(title), absent)):
+            raise CsrlError(f"{sheet.name}: a price list has no column {title}.{hint}")
+    if not sheet.lines:
+        raise CsrlError(f"{sheet.name} has no prices. Add a row for each column that may be used.")
+    entries = []
+    for row, title in enumerate(sheet.columns[name]):
+        cells = ("" if place is None else sheet.columns[place][row] for place in places)
+        needs, label, kind = ("" if is_blank(cell) else cell for cell in cells)
+        if not title:
+            raise CsrlError(f"{sheet.where(row, name)}: the name is blank. Fill it in.")
+        if kind and fold(kind) not in KINDS:
+            raise CsrlError(f"{sheet.where(row, places[2])}: write number or category, not {kind}.")
+        fees = tuple(filter(None, map(str.strip, needs.split(";"))))
+        amount = _amount(sheet, row, price)
+        entries.append(Entry(title, amount, sheet.where(row), fees, label, fold(kind)))
+    return entries
+
+
+def _amount(sheet: Sheet, row: int, column: int) -> float:
+    if (amount := sheet.number(sheet.columns[column][row])) is None:
+        raise sheet.not_a_number(row, column)
+    return check_cost(amount, f"{sheet.where(row, column)}: the amount")
+
+
+def read_penalties(
+    penalty: Any, classes: Sequence[str]
+) -> tuple[tuple[str, ...], tuple[tuple[float, ...], ...]]:
+    """The answers, and the penalties by class and answer. `penalty` is a number or a file."""
+    if not isinstance(penalty, str | os.PathLike):
+        wrong = check_cost(penalty, "the penalty")
+        return tuple(classes), tuple(tuple(wrong * (a != c) for a in classes) for c in classes)
+    sheet = read_sheet(Path(penalty), PENALTY_COLUMNS)
+    truths, given, amounts = map(sheet.require, PENALTY_COLUMNS)
+    known = {fold(name): name for name in classes}
+    answers, found = dict(known), dict[tuple[str, str], float]()
+    for row, truth in enumerate(sheet.columns[truths]):
+        answer = sheet.columns[given][row]
+        if fold(truth) not in known:
+            raise CsrlError(
+                f"{sheet.where(row, truths)}: {truth!r} is not a class of the table. "
+                f"Write one of {', '.join(classes)}."
+            )
+        if not answer:
+            raise CsrlError(f"{sheet.where(row, given)}: the answer is blank. Fill it in.")
+        pair = known[fold(truth)], answers.setdefault(fold(answer), answer)
+        if pair in found:
+            raise CsrlError(
+                f"{sheet.where(row)}: {truth},{answer} has a penalty already. Keep one."
+            )
+        found[pair] = _amount(sheet, row, amounts)
+    for truth in classes:
+        for answer in answers.values():
+            if truth != answer and (truth, answer) not in found:
+                raise CsrlError(
+                    f"{sheet.name} has no penalty for the answer {answer} when the truth is "
+                    f"{truth}. Add a row for it, or correct the spelling."
+                )
+    penalties = (tuple(found.get((c, a), 0.0) for a in answers.values()) for c in classes)
+    return tuple(answers.values()), tuple(penalties)

@@ -1,0 +1,165 @@
+"""The tests that every table offers, as literals and as arithmetic on its columns.
+
+above(State, 'bmi', 26.2)
+equals(State, 'sex', 'male')
+score_above(State, [points('age', 0.5), points('sex', 'male', 12)], 40)
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from csrl.common.errors import CsrlError
+from csrl.common.statistics import Floats
+from csrl.logic.bias import Candidate, Mode
+from csrl.logic.cuts import choose_cuts
+from csrl.logic.literals import Literal, negation
+from csrl.logic.reader import read_term
+from csrl.logic.terms import Term
+from csrl.policies.schema import Column, Schema
+
+CUTS = 12
+Truths = NDArray[np.bool_]
+
+
+class Addend(NamedTuple):
+    """So many points for each unit of a number, or for being in a category."""
+
+    column: int
+    category: int | None = None
+    points: float = 1.0
+
+    def of(self, values: Floats) -> Floats:
+        read = values[:, self.column]
+        return self.points * (read if self.category is None else read == self.category)
+
+
+class Test(NamedTuple):
+    """A sum is above a cut. With one addend, that is a plain test of one column."""
+
+    addends: tuple[Addend, ...]
+    cut: float = 0.0
+
+    @property
+    def is_score(self) -> bool:
+        return len(self.addends) > 1
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(addend.column for addend in self.addends))
+
+    def total(self, values: Floats) -> Floats:
+        return sum((addend.of(values) for addend in self.addends), np.zeros(len(values)))
+
+    def holds(self, values: Floats) -> Truths:
+        return self.total(values) > self.cut
+
+    def subject(self, schema: Schema) -> str:
+        terms = []
+        for place, category, points in self.addends:
+            column = schema.columns[place]
+            if not self.is_score:
+                return column.title
+            sign = f"{'-' if points < 0 else '+'} {abs(points):.12g}"
+            if category is None:
+                terms.append(f"{sign} \N{MULTIPLICATION SIGN} {column.title}")
+            else:
+                terms.append(f"{sign} if {column.title} is {column.spell(category)}")
+        return f"({' '.join(terms).removeprefix('+ ')})"
+
+    def predicate(self, schema: Schema, negated: bool = False) -> str:
+        place, category, _ = self.addends[0]
+        if self.is_score or category is None:
+            return f"{'≤' if negated else '>'} {self.cut:.12g}"
+        column = schema.columns[place]
+        return f"is {'not ' * negated}{column.spell(category)}"
+
+    def literal(self, schema: Schema) -> Literal:
+        def arguments(addend: Addend) -> str:
+            column = schema.columns[addend.column]
+            category = [] if addend.category is None else [column.spell(addend.category)]
+            return ",".join(map(quote, [column.name, *category]))
+
+        first, cut = self.addends[0], numeral(self.cut)
+        if self.is_score:
+            terms = ",".join(f"points({arguments(a)},{numeral(a.points)})" for a in self.addends)
+            goal = f"score_above(State,[{terms}],{cut})"
+        elif first.category is None:
+            goal = f"above(State,{arguments(first)},{cut})"
+        else:
+            goal = f"equals(State,{arguments(first)})"
+        label = Term([f"{self.subject(schema)} {self.predicate(schema)}"])
+        return Literal(read_term(goal), label, 0.0, schema.keys(self.columns), 0)
+
+
+def read_test(goal: Term, schema: Schema) -> Test | None:
+    """None for a goal that only a user's tests file can define."""
+
+    def addend(name: Term, category: Term | None = None, points: str = "1") -> Addend:
+        place = schema.places[unquote(name)]
+        categories = schema.columns[place].categories or ()
+        code = None if category is None else categories.index(unquote(category))
+        return Addend(place, code, float(points))
+
+    try:
+        match goal.frame[0], goal.arguments[1:]:
+            case "above(", (name, cut):
+                return Test((addend(name),), float(cut.text))
+            case "equals(", (name, category):
+                return Test((addend(name, category),))
+            case "score_above(", (terms, cut):
+                parts = [term.arguments for term in terms.arguments]
+                addends = (addend(p[0], p[1] if p[2:] else None, p[-1].text) for p in parts)
+                return Test(tuple(addends), float(cut.text))
+    except (LookupError, ValueError):
+        raise CsrlError(f"{goal} is not a test of the table's columns.") from None
+    return None
+
+
+def negated(literal: Literal, schema: Schema) -> Literal:
+    opposite = negation([literal])
+    if test := read_test(literal.goal, schema):
+        label = Term([f"{test.subject(schema)} {test.predicate(schema, True)}"])
+        return structs.replace(opposite, label=label)
+    return opposite
+
+
+def plain_tests(schema: Schema, values: Floats) -> Iterator[Test]:
+    """Each category, and some round cuts of each number."""
+    for place, column in enumerate(schema.columns):
+        known = values[:, place][~np.isnan(values[:, place])]
+        if column.categories is None:
+            yield from (Test((Addend(place),), cut) for cut in choose_cuts(known.tolist(), CUTS))
+        elif len(seen := np.unique(known).astype(int).tolist()) > 1:
+            for category in seen[1:] if len(seen) == 2 else seen:
+                yield Test((Addend(place, category),))
+
+
+def offer(literal: Literal, family: str) -> Candidate:
+    """`family` is the same for all the cuts of one reading."""
+    uses = tuple(key for key, _ in literal.keys)
+    return Candidate(
+        (literal,), (), Mode("test", literal.goal, literal.label, (), 0, uses, 0, family, "")
+    )
+
+
+def quote(text: str) -> str:
+    """As a Prolog atom, whatever it holds."""
+    return "'" + re.sub(r"[\\'\x00-\x1f\x7f]", lambda found: f"\\x{ord(found[0]):x}\\", text) + "'"
+
+
+def unquote(atom: Term) -> str:
+    return re.sub(r"\\x([0-9a-f]{1,2})\\", lambda found: chr(int(found[1], 16)), atom.text[1:-1])
+
+
+def numeral(value: float) -> str:
+    """Prolog needs a fraction before an exponent."""
+    return re.sub(r"^(-?\d+)e", r"\1.0e", repr(float(value)))
+
+
+def value_term(column: Column, value: float) -> str:
+    return quote(column.spell(value)) if column.categories else numeral(value).removesuffix(".0")

@@ -1,0 +1,92 @@
+"""What a model keeps of a table: its columns, prices and penalties, and totals over its cases."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Amount = Annotated[float, Meta(ge=0)]
+Keys = tuple[tuple[str, float], ...]
+
+
+class Column(Struct, frozen=True, omit_defaults=True):
+    name: str
+    price: Amount
+    needs: tuple[str, ...] = ()
+    """The fees that are paid with it."""
+    label: str = ""
+    categories: tuple[str, ...] | None = None
+    """None for a column of numbers. A case holds its category's place in this list."""
+    typical: float = 0.0
+    """What a blank counts as: the median, or the commonest category, of the cases with a value."""
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    def spell(self, value: float) -> str:
+        return self.categories[int(value)] if self.categories else f"{value:.12g}"
+
+
+class Schema(Struct, frozen=True):
+    target: str
+    columns: tuple[Column, ...]
+    """Those that have a price."""
+    fees: dict[str, Amount]
+    classes: tuple[str, ...]
+    answers: tuple[str, ...]
+    """The classes, and then any answers that are no class."""
+    penalties: tuple[tuple[Amount, ...], ...]
+    """By class and answer."""
+    positive: int | None = None
+    """Of two classes, the one whose detection is the sensitivity."""
+    rows_digest: str = ""
+    """Recognises the training rows in any order or spelling."""
+
+    def __post_init__(self) -> None:
+        if [len(row) for row in self.penalties] != [len(self.answers)] * len(self.classes):
+            raise ValueError("there must be a penalty for each class and answer")
+        for column in self.columns:
+            if not self.fees.keys() >= set(column.needs):
+                raise ValueError(f"{column.name} needs a fee that has no price")
+            if column.categories and not 0 <= column.typical < len(column.categories):
+                raise ValueError(f"the typical value of {column.name} is not a category")
+
+    @property
+    def places(self) -> dict[str, int]:
+        return {column.name: place for place, column in enumerate(self.columns)}
+
+    def keys(self, places: Iterable[int]) -> Keys:
+        """All that must be paid for to read these columns."""
+        keys: dict[str, float] = {}
+        for column in (self.columns[place] for place in places):
+            keys |= {fee: self.fees[fee] for fee in column.needs} | {column.name: column.price}
+        return tuple(keys.items())
+
+
+class Estimate(Struct, frozen=True):
+    """Means over cases, each of which was scored once."""
+
+    cases: int
+    cost_per_case: float
+    margin: float
+    """Half the width of its 95% interval."""
+    units: float
+    """The bill at the list's prices. `tests` is this times the model's cost."""
+    tests: float
+    mistakes: float
+    accuracy: float
+    constant_answer: str
+    """The best answer to give with no test."""
+    constant_cost: float
+
+
+class Flow(Struct, frozen=True):
+    """How the training cases went through one rule."""
+
+    reached: list[int]
+    """How many came to each condition, and last to the answer."""
+    paid: list[float]
+    """What they paid at each condition, in all."""
+    outcomes: list[int]
+    """Of those that got the answer, how many were of each class."""
