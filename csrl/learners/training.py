@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from csrl.common.arguments import check_cost, check_flag, check_run, check_type
+from csrl.common.errors import CsrlError, log
 from csrl.common.progress import Progress, silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import margin
@@ -14,6 +15,7 @@ from csrl.domains.domain import Domain
 from csrl.domains.opening import set_for
 from csrl.domains.pool import WorkerPool
 from csrl.domains.protocol import Simulator
+from csrl.domains.table.domain import TableDomain
 from csrl.evaluation.episodes import Evaluation, check_decided, play
 from csrl.learners.direct.config import Config
 from csrl.learners.options import DEFAULT_LEARNER, TGOptions, learner_options
@@ -50,6 +52,8 @@ def train(
     seed, jobs = check_run(seed, jobs, progress)
     with_episode = check_flag("with_episode", with_episode)
     training = Training(str(learner), seed, msgspec.structs.asdict(chosen))
+    if isinstance(domain, TableDomain):
+        return _train_on_table(domain, price, training, options, with_episode, progress)
     policy: Policy
     _check_domain(domain)
     with domain.borrow() as own:
@@ -71,7 +75,10 @@ def revise(
     progress: Progress = silent,
     **options: Any,
 ) -> Model:
-    """Turn any model into a rule list that is no worse than it at a new price."""
+    """Turn any model into a rule list that is no worse than it at a new price.
+
+    A table's protocol is learned afresh, since the old one has seen the cases that would test it.
+    """
     check_type("the model", model, Model, "a csrl.Model")
     options.setdefault("budget", model.policy.budget)
     chosen = learner_options("direct", options)
@@ -80,10 +87,36 @@ def revise(
     with_episode = check_flag("with_episode", with_episode)
     training = Training("revise", seed, msgspec.structs.asdict(chosen))
     with set_for(domain, model) as fitted:
+        if isinstance(fitted, TableDomain):
+            return _train_on_table(fitted, price, training, options, with_episode, progress)
         _check_domain(fitted)
         with fitted.borrow() as own:
             policy = _learn_rules(own, price, training, jobs, progress, model.policy)
         return describe(fitted, policy, price, training, with_episode)
+
+
+def _train_on_table(
+    domain: TableDomain,
+    cost: float,
+    training: Training,
+    given: dict[str, Any],
+    with_episode: bool,
+    progress: Progress,
+) -> Model:
+    if training.learner == "tg":
+        raise CsrlError("tg learns from episodes, and a table has none. Use --learner direct.")
+    for name in given.keys() - {"budget", "max_rules"}:
+        raise CsrlError(f"{name} does not apply to a table. Its options are budget and max_rules.")
+    if with_episode:
+        raise CsrlError("a table's model never holds a case. Use csrl explain to follow one.")
+    cases = domain.cases.for_training()
+    if domain.unpriced:
+        log.warning(f"no price, so never used: {', '.join(domain.unpriced)}.")
+    from csrl.learners.tables.training import train_on_cases  # which needs scikit-learn
+
+    training.options = {name: training.options[name] for name in given}
+    origin = msgspec.structs.replace(domain.origin, table=cases.schema)
+    return train_on_cases(cases, origin, cost, training, domain.user, progress)
 
 
 def _learn_rules(

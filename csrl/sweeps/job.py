@@ -112,7 +112,7 @@ def _work(job: Job, outcome: Outcome) -> None:
         domain = Domain(
             job.here(recipe.domain),
             map(job.here, recipe.tests),
-            {**recipe.settings, **settings},
+            {name: job.here(text) for name, text in (recipe.settings | settings).items()},
             backend=recipe.backend,
             inference_limit=recipe.inference_limit,
         )
@@ -172,6 +172,17 @@ def _model(job: Job, domain: Domain, cost: float) -> Model | None:
 
 
 def _measure(domain: Domain, model: Model, trial: Trial, seed: int) -> dict[str, Any]:
+    if known := model.training.estimate:  # a table has no fresh cases to play
+        if trial.settings or trial.timed:
+            raise CsrlError("a table is measured by cross-validation, with no test_set or timed.")
+        return {
+            "episodes": known.cases,
+            "success_rate": known.accuracy,
+            "return": -known.mistakes,
+            "net_return": -known.cost_per_case,
+            "net_return_se": known.margin / 1.96,
+            "units_per_decision": known.units,
+        }
     seen = evaluate(domain, model, episodes=trial.episodes, seed=seed)
     figures = seen.figures()
     figures |= {f"level_{level}": count for level, count in model.levels().items()}

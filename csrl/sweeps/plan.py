@@ -14,7 +14,13 @@ from csrl.common.arguments import check_cost
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.files import read_text
 from csrl.domains import library
-from csrl.domains.domain import BACKENDS, INFERENCE_LIMIT, check_backend, setting_text
+from csrl.domains.domain import (
+    BACKENDS,
+    INFERENCE_LIMIT,
+    TABLE_SETTINGS,
+    check_backend,
+    setting_text,
+)
 from csrl.evaluation.episodes import EPISODES
 from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 from csrl.sweeps.labels import labels, swept_keys
@@ -203,11 +209,15 @@ def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) 
         given = {key: value for key, value in chosen.items() if key in OPTIONS}
         checked = learner_options(chosen["learner"], given)
         options = {key: getattr(checked, key) for key in given}
+    domain, settings = _find("domain", chosen["domain"], folder), _settings(chosen, "set")
+    for name in TABLE_SETTINGS[1:] if domain.lower().endswith(".csv") else ():
+        if name in settings and (file := folder / settings[name]).is_file():
+            settings[name] = str(file.resolve())
     return {
         "learner": chosen["learner"],
-        "domain": _find("domain", chosen["domain"], folder),
+        "domain": domain,
         "tests": [*tests, *more_tests],
-        "settings": _settings(chosen, "set"),
+        "settings": settings,
         "cost": check_cost(chosen["cost"]) if "cost" in chosen else None,
         "options": options,
         "backend": backend,

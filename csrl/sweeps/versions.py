@@ -5,6 +5,7 @@ from csrl.sweeps.recipes import Recipe
 VERSIONS = {
     "tg": 3,
     "direct": 2,
+    "tables": 1,
     "evaluation": 2,  # the meter, the episodes and the figures
 }
 
@@ -12,4 +13,5 @@ VERSIONS = {
 def versions_for(recipe: Recipe) -> dict[str, str]:
     """Those that a run depends on. Learners also play episodes, so all depend on evaluation."""
     parts = ["evaluation"] if recipe.policy or recipe.function else [recipe.learner, "evaluation"]
+    parts += ["tables"] if recipe.domain.lower().endswith(".csv") else []
     return {part: str(VERSIONS[part]) for part in parts}

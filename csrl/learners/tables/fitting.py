@@ -1,0 +1,163 @@
+"""Hand a table's rows and tests to the direct learner's fit, and write out the protocol."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from csrl.domains.protocol import WORD, Call, Probe
+from csrl.domains.table.cases import Cases
+from csrl.domains.table.running import Protocol, answer_literal, write_rule
+from csrl.domains.table.tests import Test, Truths, negated, offer
+from csrl.learners.direct.answers import FREE, Columns, Rules, pack
+from csrl.learners.direct.config import Config
+from csrl.learners.direct.fit import fit, lean
+from csrl.learners.direct.objective import Objective
+from csrl.learners.direct.proposals import Proposer
+from csrl.learners.direct.table import Table
+from csrl.learners.tables.config import LEAST_GAIN, LOW_COST, SCREENED, SEARCH, TO_SCORE
+from csrl.learners.tables.offers import score_tests, single_tests
+from csrl.learners.tables.smoothing import Rows, fitting_rows
+from csrl.logic.bias import Candidate
+from csrl.policies.refusal import Refusal
+from csrl.policies.rules import RuleList
+from csrl.policies.schema import Keys, Schema
+
+if TYPE_CHECKING:
+    from csrl.domains.table.user_tests import UserTests
+
+
+def fit_protocol(
+    cases: Cases, config: Config, user: "UserTests | None" = None, with_reasons: bool = False
+) -> RuleList:
+    """Of `config`, only what the user asks for counts: the cost, budget, length and seed."""
+    schema, random = cases.schema, np.random.default_rng(abs(config.seed))
+    answers = len(schema.answers)
+    rows = fitting_rows(cases, random)
+    values = rows.cases.filled
+
+    def offers(tests: list[Test]) -> list[tuple[Candidate, Truths]]:
+        return [(offer(t.literal(schema), t.subject(schema)), t.holds(values)) for t in tests]
+
+    simple = offers(single_tests(rows)) + (user.offers(values) if user else [])
+    table = _table(rows, simple + offers(score_tests(rows, config.cost, config.budget, random)))
+    # The fit's own scale is the gain over random answers, which rare classes inflate.
+    at_stake = table.total(table.best_values) - (table.weights @ table.values).max()
+    config = replace(
+        config,
+        **SEARCH,
+        seed=abs(config.seed),
+        least_gain=LEAST_GAIN * at_stake / (table.attainable or 1),
+        screened=int(np.clip(len(cases), *SCREENED)),
+        beam=max(2, -(-answers // 2)),  # the search starts from twice so many answers
+    )
+    objective = Objective(table, config)
+    rules = _search(objective, _table(rows, simple), answers)
+    policy = _written(rules, table.features, schema, config.budget)
+    if with_reasons:
+        whole = objective.value(rules)
+        for place, rule in enumerate(policy.rules[:-1]):
+            rule.gain = whole - objective.value(rules[:place] + rules[place + 1 :])
+        read = {schema.columns[place].name for place in Protocol(policy, schema).columns}
+        policy.refused = _refusals(rules, objective, schema, read)
+    return policy
+
+
+def _search(objective: Objective, simple: Table, answers: int) -> Rules:
+    """`simple` has the first features of the objective's table: all but the scores."""
+    table, config = objective.table, objective.config
+    constant = _definite((), objective, answers)
+    plain = _definite(fit(simple, config, constant)[-1], objective, answers)
+    eager = fit(simple, replace(config, cost=config.cost * LOW_COST), constant)[-1]
+    found = (fit(table, config, start)[-1] for start in dict.fromkeys([constant, eager]))
+    best = max(
+        (_definite(each, objective, answers) for each in found),
+        key=lambda each: objective.value(each) - objective.least * objective.size(each),
+    )
+    # A score has many weights to get wrong and is harder to read, so it must be clearly better.
+    gains = objective.score(best).net - objective.score(plain).net
+    rules = best if table.total(gains) > TO_SCORE * table.error(gains) else plain
+    return _definite(lean(table, config, rules), objective, answers)
+
+
+def _table(rows: Rows, offers: Sequence[tuple[Candidate, Truths]]) -> Table:
+    """The first features are the answers, in order."""
+    schema, count = rows.cases.schema, len(rows.weights)
+    width = len(schema.answers)
+    shapes = [Candidate((answer_literal(answer),)) for answer in schema.answers]
+    features = [*shapes, *(feature for feature, _ in offers)]
+    lines: dict[Keys, int] = {}
+    billed = [lines.setdefault(f.test.keys, len(lines)) if f.paid else FREE for f in features]
+    bill = tuple(((Call(line, 0.0, keys),),) * width for keys, line in lines.items())
+    # All rows have the same bill, so one packed row serves as the pattern for the rest.
+    words, unasked = -(-width // WORD), [0] * len(features)
+    one, _ = pack([Probe(width, bytes(8 * words), bill)], Columns(unasked, unasked, billed))
+    sets = np.zeros((count, words, 2 * len(features)), np.int64)
+    for answer in range(width):
+        sets[:, answer // WORD, 2 * answer] = 1 << answer % WORD
+    if offers:
+        holds = np.array([truths for _, truths in offers]).T[:, None, :]
+        sets[:, :, 2 * width :: 2] = holds * one.legal[:, None]
+        sets[:, :, 2 * width + 1 :: 2] = ~holds * one.legal[:, None]
+    answers = one._replace(
+        widths=np.full(count, width),
+        words=np.arange(count + 1) * words,
+        legal=np.tile(one.legal, count),
+        sets=sets.reshape(count * words, -1),
+        bills=np.zeros(count, np.int64),
+    )
+    values, each = -rows.chances @ np.array(schema.penalties), np.arange(count)
+    return Table(features, answers, each, each, values, rows.weights, rows.squares, count)
+
+
+def _definite(rules: Rules, objective: Objective, answers: int) -> Rules:
+    """Give the best answer wherever the list would choose at random, and end with no condition."""
+    shapes = range(0, 2 * answers, 2)
+    done: Rules = ()
+    for place, rule in enumerate([*rules, ()]):
+        tests = tuple(each for each in rule if each >= 2 * answers)
+        named = rule[: len(rule) - len(tests)]
+        if len(named) > 1 or (named and named[0] not in shapes):
+            continue  # no answer passes it
+        if tests and len(done) + 1 >= objective.config.max_rules:
+            continue  # the last place is for the rule with no condition
+        options = [(*done, (shape, *tests)) for shape in named or shapes]
+        done = max(options, key=lambda start: objective.value(start + rules[place + 1 :]))
+        if not tests:
+            break
+    return done
+
+
+def _written(
+    rules: Rules, features: Sequence[Candidate], schema: Schema, budget: float
+) -> RuleList:
+    written = []
+    for shape, *conditions in rules:
+        tests = ((features[each // 2].test, each % 2) for each in conditions)
+        literals = (negated(test, schema) if fails else test for test, fails in tests)
+        written.append(write_rule(schema.answers[shape // 2], literals))
+    return RuleList(written, None if budget == inf else budget)
+
+
+def _refusals(rules: Rules, objective: Objective, schema: Schema, read: set[str]) -> list[Refusal]:
+    """For each column that is never read, the one addition that would gain most if it were free."""
+    table, before, refusals = objective.table, objective.score(rules), []
+    additions = Proposer(objective.but(cost=0.0, screened=len(table.weights)), rules).additions()
+    for column in (each for each in schema.columns if each.name not in read):
+        keys = schema.keys([schema.places[column.name]])
+        own = [c for c in range(len(additions)) if table.features[c // 2].test.keys == keys]
+        gain = extra = 0.0
+        if own:
+            longer = max((additions[c] for c in own), key=lambda each: each.promise).apply(rules)
+            gains, units, _ = objective.score(longer or rules).outcomes - before.outcomes
+            gain, extra = max(table.total(gains), 0.0), max(table.total(units), 0.0)
+        if sum(price for _, price in keys) > objective.config.budget:
+            reason = "over the budget"
+        elif gain <= objective.least:
+            reason = "changes too few answers for the better"
+        else:
+            reason = "too dear" if gain <= objective.config.cost * extra else "too small a gain"
+        refusals.append(Refusal(column.title, gain, extra, reason))
+    return sorted(refusals, key=lambda refusal: -refusal.gain)

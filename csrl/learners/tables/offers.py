@@ -1,0 +1,129 @@
+"""The tests that the fit may choose from: categories, cuts, and weighted scores."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.tree import DecisionTreeRegressor
+
+from csrl.common.statistics import Floats
+from csrl.domains.table.tests import Addend, Test, plain_tests
+from csrl.learners.tables import config
+from csrl.learners.tables.smoothing import Rows, addends, design
+from csrl.logic.cuts import choose_cuts
+from csrl.policies.schema import Schema
+
+
+def single_tests(rows: Rows) -> list[Test]:
+    tests = list(
+        dict.fromkeys([*plain_tests(rows.cases.schema, rows.cases.values), *_tree_cuts(rows)])
+    )
+    if len(tests) > config.MOST_TESTS:
+        tests = sorted(tests, key=lambda test: -_association(test, rows))[: config.MOST_TESTS]
+    return tests
+
+
+def score_tests(rows: Rows, cost: float, budget: float, random: np.random.Generator) -> list[Test]:
+    """Scores that tell one class from the rest, or from one other."""
+    schema, tests = rows.cases.schema, list[Test]()
+    losses = rows.chances @ np.array(schema.penalties)
+    # No test can save more than the best constant answer loses.
+    worth = float((rows.weights @ losses).min()) / cost if cost else np.inf
+    shares = rows.weights @ rows.chances
+    common = [each for each in np.argsort(-shares)[: config.MOST_SCORED_CLASSES] if shares[each]]
+    contrasts: list[tuple[int, Any]] = [(a, [a, b]) for a, b in combinations(common[:3], 2)]
+    contrasts += [(each, slice(None)) for each in common if len(common) > 2]
+    for one, among in contrasts if len(addends(schema)) > 1 else ():
+        involved = rows.chances[:, among].sum(axis=1)
+        weights = rows.weights * involved
+        drawn = random.choice(len(weights), config.SCORED_ROWS, p=weights / weights.sum())
+        values, target = rows.cases.filled[drawn], rows.chances[drawn, one] / involved[drawn]
+        # A score for a few of the cases may be worth more to each of them.
+        for score in _scores(schema, values, target, worth / weights.sum(), budget):
+            # Rounding keeps a cut from falling between two totals that are equal on paper.
+            totals = score.total(values).round(6)
+            if len(score.columns) > 1 and np.ptp(totals):
+                cuts = choose_cuts(totals.tolist(), config.SCORE_CUTS // min(len(contrasts), 2))
+                tests += [score._replace(cut=c) for c in (*cuts, _best_cut(totals, losses[drawn]))]
+    return list(dict.fromkeys(tests))
+
+
+def _association(test: Test, rows: Rows) -> float:
+    holds = test.holds(rows.cases.filled)
+    share = rows.weights @ holds
+    covariance = (rows.weights * (holds - share)) @ rows.chances
+    return float(covariance @ covariance / (share * (1 - share) + 1e-12))
+
+
+def _tree_cuts(rows: Rows) -> Iterator[Test]:
+    values, columns = rows.cases.filled, rows.cases.schema.columns
+    if not columns:
+        return
+    # The tree works in single precision, so it is given ranks.
+    distinct, ranks = zip(*(np.unique(each, return_inverse=True) for each in values.T), strict=True)
+    tree = DecisionTreeRegressor(max_leaf_nodes=config.TREE_LEAVES, random_state=0)
+    tree.fit(np.column_stack(ranks), rows.chances, rows.weights)
+    for place, rank in zip(tree.tree_.feature.tolist(), tree.tree_.threshold, strict=True):
+        if place >= 0 and columns[place].categories is None:
+            neighbours = distinct[place][int(rank) : int(rank) + 2].tolist()
+            yield Test((Addend(place),), *choose_cuts(neighbours, 1))
+
+
+def _scores(
+    schema: Schema, values: Floats, target: Floats, worth: float, budget: float
+) -> Iterator[Test]:
+    """Logistic scores, in tenths of the log odds, on sets of columns that grow by one."""
+    terms, inputs = addends(schema), design(schema, values)
+    spread = np.where(np.ptp(inputs, axis=0), inputs.std(axis=0), np.inf)
+    inputs = (inputs - inputs.mean(axis=0)) / spread
+    paths = (
+        _growing(schema, inputs, target, min(worth, budget), worth * each)
+        for each in config.OVERHEADS
+    )
+    for chosen in dict.fromkeys(each for path in paths for each in path if len(each) > 1):
+        weights = _logistic(inputs[:, chosen], target) / spread[list(chosen)]
+        weights *= np.sign(np.sign(weights).sum() + 0.5)  # mostly positive points read better
+        pairs = zip(chosen, (float(f"{10 * weight:.2g}") for weight in weights), strict=True)
+        yield Test(tuple(terms[i]._replace(points=points) for i, points in pairs if points))
+
+
+def _best_cut(totals: Floats, losses: Floats) -> float:
+    """Where the score would best be cut if it were the only test."""
+    distinct, groups = np.unique(totals, return_inverse=True)
+    below = np.cumsum([np.bincount(groups, each) for each in losses.T], axis=1)
+    best = int((below.min(axis=0) + (below[:, -1:] - below).min(axis=0))[:-1].argmin())
+    return choose_cuts(distinct[best : best + 2].tolist(), 1)[0]
+
+
+def _growing(
+    schema: Schema, inputs: Floats, target: Floats, ceiling: float, overhead: float
+) -> Iterator[tuple[int, ...]]:
+    """Forward selection, by the variance that an input explains over its price plus `overhead`."""
+    owners = [addend.column for addend in addends(schema)]
+    keys = [dict(schema.keys([place])) for place in owners]
+    inputs, left = inputs.copy(), target - target.mean()
+    least, chosen, paid = config.LEAST_EXPLAINED * (left @ left), list[int](), dict[str, float]()
+    while len(chosen) < config.MOST_SCORED_COLUMNS:
+        due = np.array([sum(p for key, p in own.items() if key not in paid) for own in keys])
+        gains = (left @ inputs) ** 2 / ((inputs**2).sum(axis=0) + 1e-6)
+        gains[(gains <= least) | (due + sum(paid.values()) > ceiling)] = 0
+        if not gains.any():
+            return
+        chosen.append(best := int((gains / (1 + due / (overhead or 1))).argmax()))
+        paid |= keys[best]
+        unit = inputs[:, best] / np.linalg.norm(inputs[:, best])
+        inputs, left = inputs - np.outer(unit, unit @ inputs), left - unit * (unit @ left)
+        yield tuple(sorted(chosen))
+
+
+def _logistic(inputs: Floats, chances: Floats) -> Floats:
+    """The weights, by Newton's method. scikit-learn's takes classes, and not probabilities."""
+    inputs = np.column_stack([inputs, np.ones(len(inputs))])
+    weights, ridge = np.zeros(inputs.shape[1]), np.eye(inputs.shape[1])
+    for _ in range(8):
+        fitted = expit(inputs @ weights)
+        curvature = (inputs.T * (fitted * (1 - fitted))) @ inputs + ridge
+        weights += np.linalg.solve(curvature, inputs.T @ (chances - fitted) - weights)
+    return weights[:-1]
