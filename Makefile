@@ -43,7 +43,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e .
+	$(BIN)/pip install -q -e '.[tables]'
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from csrl.classifier import CostSensitiveClassifier as CostSensitiveClassifier
     from csrl.common.errors import CsrlError as CsrlError
     from csrl.domains.domain import Domain as Domain
     from csrl.domains.opening import open_model as open_model
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that --help and each Prolog process start quickly.
 _HOMES = {
+    "CostSensitiveClassifier": "classifier",
     "CsrlError": "common.errors",
     "Domain": "domains.domain",
     "Model": "policies.model",
@@ -26,7 +28,8 @@ _HOMES = {
     "show": "views",
     "train": "learners.training",
 }
-__all__ = list(_HOMES)
+# `import *` must work without the optional dependencies.
+__all__ = [name for name in _HOMES if name != "CostSensitiveClassifier"]
 
 
 def __getattr__(name: str) -> Any:

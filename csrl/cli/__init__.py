@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from csrl.cli import inspecting, learning, measuring
+from csrl.cli import inspecting, learning, measuring, using
 from csrl.common.errors import CsrlError
 
 INTERRUPTED = 130
@@ -62,5 +62,7 @@ for command in (
     inspecting.explain,
     inspecting.query,
     inspecting.play,
+    using.predict,
+    using.ask,
 ):
     main.add_command(command)

@@ -75,8 +75,10 @@ def _described(
 ) -> tuple["Model", list[Path]]:
     """The model with all that the views need, and the files that were read to get it."""
     is_json = not library.is_policy_file(name)
-    if is_json and ((model := csrl.Model.load(name)).training.episode or not with_episode):
-        return model, []
+    if is_json:
+        model = csrl.Model.load(name)
+        if model.training.episode or model.origin.table or not with_episode:
+            return model, []
     from csrl.learners.training import RECORDED_DECISIONS, describe
 
     model, domain = csrl.open_model(name, **options)
@@ -128,6 +130,7 @@ def explain(
 @click.command()
 @click.argument("name", metavar="DOMAIN")
 @states_argument
+@shared.table_options
 @shared.domain_options
 @shared.seed_option
 @shared.json_option

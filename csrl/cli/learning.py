@@ -29,6 +29,7 @@ output_option = click.option(
 @click.option(
     "--learner", type=click.Choice(list(LEARNERS)), default=DEFAULT_LEARNER, show_default=True
 )
+@shared.table_options
 @shared.cost_option("The domain has a default.")
 @shared.learner_options("direct", "tg")
 @shared.episode_option
@@ -39,7 +40,7 @@ output_option = click.option(
 def train(
     name: str, output: Path, learner: str, with_episode: bool, as_json: bool, **options: Any
 ) -> None:
-    """Learn a policy for DOMAIN: a Prolog file, or one that is built in.
+    """Learn a policy for DOMAIN: a Prolog file, a CSV table, or one that is built in.
 
     Those are blocks, cartpole, connect4, frozenlake, gripper, rocksample, rover, taxi and tiger.
 
@@ -47,6 +48,7 @@ def train(
     Example:
       csrl train rover -o model.json --cost 0.05
       csrl train blocks -o tree.json --learner tg --set task=stack
+      csrl train heart.csv -o protocol.json --target disease --prices prices.csv --penalty 200
     """
     _check_suffix(output)
     loading, run = shared.take_domain_options(options), {k: options.pop(k) for k in RUN_OPTIONS}
@@ -68,7 +70,14 @@ def train(
             **shared.given(options),
         )
     _save(model, output, domain)
-    if as_json:
+    if model.training.estimate:
+        from csrl.views.protocol import estimate_lines
+
+        if as_json:
+            shared.print_json({"model": str(output), **to_builtins(model.training.estimate)})
+        else:
+            click.echo("\n".join(estimate_lines(model)))
+    elif as_json:
         levels = {f"level_{level}": count for level, count in model.levels().items()}
         figures = {
             "learner": learner,
@@ -137,6 +146,9 @@ def _save(model: "Model", output: Path, domain: "Domain") -> None:
 
     shared.check_output(output, *domain.files)
     model.save(output)
+    if model.origin.table:
+        click.echo(f"Saved {output}. See it with: csrl show {output}", err=True)
+        return
     learned = words.advice(model) or f"{words.levels(model)}."
     click.echo(words.learner(model), err=True)
     click.echo(f"Saved {output}. {learned} {words.measured(model)}", err=True)

@@ -52,6 +52,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
     "--episodes", type=shared.Number(int, 1, 10**5), metavar="N", default=200, show_default=True
 )
 @click.option("--candidates", is_flag=True, help="Only list the candidates that the bias offers.")
+@shared.table_options
 @shared.domain_options
 @shared.seed_option
 @shared.json_option

@@ -91,6 +91,15 @@ model_options = together(
     click.option("--domain", metavar="FILE", help="The domain, if the model cannot name it."),
     domain_options,
 )
+table_options = together(
+    click.option("--target", metavar="COLUMN", help="For a table: the column to predict."),
+    click.option("--prices", metavar="FILE", help="For a table: a CSV file of name,price,needs."),
+    click.option(
+        "--penalty",
+        metavar="N|FILE",
+        help="For a table: the price of a wrong answer, or a CSV file of truth,answer,penalty.",
+    ),
+)
 seed_option = click.option("--seed", type=SEED, metavar="N", default=0, help="Random seed.")
 jobs_option = click.option(
     "--jobs",
@@ -153,8 +162,9 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove what `model_options` adds, and give it back."""
-    names = ("domain", "tests", "settings", "backend", "inference_limit")
+    """Remove what `model_options` and `table_options` add, and give it back."""
+    names = ["domain", "tests", "settings", "backend", "inference_limit"]
+    names += ["target", "prices", "penalty"]
     return given({name: options.pop(name, None) for name in names})
 
 

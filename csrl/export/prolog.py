@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from csrl.domains.table.tests import quote, value_term
 from csrl.logic.literals import LEGAL
 from csrl.logic.plan import needed_roots
 from csrl.logic.reader import read_term
@@ -10,6 +11,7 @@ from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
 from csrl.policies import words
 from csrl.policies.model import Model, Origin
 from csrl.policies.rules import RuleList
+from csrl.policies.schema import Schema
 from csrl.policies.tree import Leaf, Tree
 
 REVEAL = """\
@@ -20,6 +22,22 @@ SETTINGS = """\
 % In plain swipl, directives that have already run saw the default settings.
 :- forall(( policy_setting(Name, Value), current_setting(Module:Name) ),
           set_setting(Module:Name, Value))."""
+TABLE = """\
+% A case is a list such as [age=61, sex=male]. A column that is left out counts as typical.
+value(Case, Column, Value) :-
+    ( memberchk(Column=Found, Case) -> Value = Found ; typical(Column, Value) ).
+
+above(Case, Column, Cut) :- value(Case, Column, Value), Value > Cut.
+
+equals(Case, Column, Category) :- value(Case, Column, Category).
+
+score_above(Case, Terms, Cut) :- foldl(add_points(Case), Terms, 0, Score), Score > Cut.
+
+add_points(Case, points(Column, Each), Before, After) :-
+    value(Case, Column, Value),
+    After is Before + Each * Value.
+add_points(Case, points(Column, Category, Points), Before, After) :-
+    ( value(Case, Column, Category) -> After is Before + Points ; After = Before )."""
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
 %   A legal action of the highest value.
@@ -34,7 +52,10 @@ policy(State, Action) :-
 def render(model: Model) -> str:
     policy = model.policy
     header = [f"% {words.heading(model)}", "% Load this after the domain and its tests files."]
+    if table := model.origin.table:
+        header[1] = "% Load this with any tests files, and call policy(Case, Answer)."
     parts = [":- encoding(utf8).", "\n".join(header), _terms(model), *_directives(model.origin)]
+    parts += _table(table) if table else []
     parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
     return "\n\n".join(parts) + "\n"
 
@@ -54,6 +75,13 @@ def _directives(origin: Origin) -> Iterator[str]:
         yield REVEAL.format(module=_quoted(module))
     if origin.settings:
         yield SETTINGS
+
+
+def _table(schema: Schema) -> Iterator[str]:
+    yield TABLE
+    yield f"legal_action(_, Answer) :- member(Answer, [{','.join(map(quote, schema.answers))}])."
+    usable = [column for column in schema.columns if column.categories != ()]
+    yield "\n".join(f"typical({quote(c.name)}, {value_term(c, c.typical)})." for c in usable)
 
 
 def _tree(tree: Tree) -> Iterator[str]:

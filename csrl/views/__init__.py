@@ -16,8 +16,11 @@ FORMATS = {
     "prolog": "export.prolog",
     "dot": "views.dot",
     "html": "views.html",
+    "svg": "views.flowchart",
 }
 """The module whose `render(model)` writes each."""
+TABLE_FORMATS = {"text": "views.protocol", "html": "views.protocol_page"}
+"""Where a table's protocol is shown in another way."""
 
 
 def show(model: "Model", format: str = "text", *, with_episode: bool = False) -> str:
@@ -30,4 +33,5 @@ def show(model: "Model", format: str = "text", *, with_episode: bool = False) ->
         model = replace(model, training=replace(model.training, episode=None))
     if format not in list(FORMATS):
         raise CsrlError(f"the format is one of {', '.join(FORMATS)}, not {format}.")
-    return str(import_module(f"csrl.{FORMATS[format]}").render(model))
+    modules = FORMATS | TABLE_FORMATS if model.origin.table else FORMATS
+    return str(import_module(f"csrl.{modules[format]}").render(model))

@@ -17,7 +17,7 @@ def render(model: Model) -> str:
         'graph [fontname="Helvetica"]',
         'node [shape=box, fontname="Helvetica"]',
         'edge [fontname="Helvetica", fontsize=10]',
-        *(_tree(policy) if isinstance(policy, Tree) else _rules(policy)),
+        *(_tree(policy) if isinstance(policy, Tree) else _rules(policy, bool(model.origin.table))),
     ]
     return "digraph policy {\n" + "".join(f"    {line};\n" for line in lines) + "}\n"
 
@@ -36,7 +36,7 @@ def _tree(tree: Tree) -> Iterator[str]:
             yield f"n{index} [label={_label(words.number(node.value), f'n = {node.count}')}{END}]"
 
 
-def _rules(policy: RuleList) -> Iterator[str]:
+def _rules(policy: RuleList, complete: bool) -> Iterator[str]:
     for index, rule in enumerate(policy.rules):
         action, conditions = words.rule_parts(rule)
         lines = [
@@ -46,6 +46,8 @@ def _rules(policy: RuleList) -> Iterator[str]:
         yield f"n{index} [label={_label(*lines or ['always'])}{PAID if paid else ''}, group=rules]"
         yield f"a{index} [label={_label(action)}{END}]"
         yield f'{{rank=same; n{index} -> a{index} [label="yes"]}}'
+        if complete and index == len(policy.rules) - 1:
+            return
         yield f'n{index} -> n{index + 1} [label=" no", style=dashed]'
     yield f'n{len(policy.rules)} [label="a random legal action"{END}, group=rules]'
 

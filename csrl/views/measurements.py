@@ -5,12 +5,16 @@ from typing import Any
 
 from csrl.common.statistics import margin
 from csrl.domains.report import Report
+from csrl.evaluation.cases import TableEvaluation
 from csrl.evaluation.episodes import Evaluation
 from csrl.policies.words import count, number, percent
+from csrl.views import protocol
 from csrl.views.tables import table
 
 
 def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
+    if tables := [(name, each) for name, each in seen if isinstance(each, TableEvaluation)]:
+        return protocol.evaluations(tables)
     header = ["policy", "cost", "won", "return", "units a decision", "net return", "cut off"]
     rows = [
         [
@@ -60,6 +64,8 @@ def check_report(report: Report) -> str:
         f"{report.cut_off} cut off at the horizon. "
         f"{count(report.candidates, 'candidate')} at the root."
     )
+    if report.decisions and not report.episodes:  # a table
+        played = f"{count(report.decisions, 'case')} and {count(report.candidates, 'test')}."
     rows = [
         [t.test, percent(t.holds), *map(number, (t.units, t.microseconds, t.inferences)), t.note]
         for t in report.tests

@@ -1,0 +1,144 @@
+"""The commands that put a table's protocol to use."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import csrl
+from csrl.cli import shared
+from csrl.common.errors import CsrlError
+from csrl.common.files import write_text
+
+if TYPE_CHECKING:
+    from csrl.domains.table.domain import TableDomain
+    from csrl.domains.table.running import Advice, Protocol
+
+tests_option = click.option(
+    "--tests", multiple=True, metavar="FILE", help="The tests that MODEL was trained with."
+)
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@click.argument("file", metavar="CASES.csv", type=Path)
+@click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
+@shared.budget_option
+@tests_option
+def predict(name: str, file: Path, output: Path | None, **options: Any) -> None:
+    """Write as CSV the answer for each case, the columns read, their price, and those found blank.
+
+    \b
+    Example:
+      csrl predict protocol.json new_patients.csv -o answers.csv
+    """
+    from csrl.domains.table.sheet import read_sheet, write_sheet
+
+    domain, protocol = _open(name, options)
+    with domain:
+        if output:
+            shared.check_output(output, name, file, *domain.files)
+            csrl.Model.load(name).origin.check_not_named(output, [Path(name).parent])
+        text = write_sheet(_predictions(protocol, read_sheet(file, domain.schema.places)))
+    if output:
+        write_text(output, text)
+    else:
+        click.echo(text, nl=False, color=True)  # or click would strip what looks like a colour
+
+
+def _predictions(protocol: "Protocol", sheet: Any) -> Iterator[list[str]]:
+    from csrl.domains.table.cases import read_values
+
+    schema, places = protocol.schema, protocol.schema.places
+    cases = read_values(sheet, schema, protocol.columns)
+    run = protocol.run(cases)
+    turns = {key: each.tolist() for key, each in run.bought.items() if key in places}
+    yield ["answer", "tests", "price", "missing"]
+    for row, (answer, price) in enumerate(zip(run.answers, run.prices, strict=True)):
+        read = sorted((key for key in turns if turns[key][row]), key=lambda key: turns[key][row])
+        missing = [key for key in read if isnan(cases.values[row, places[key]])]
+        yield [schema.answers[answer], ";".join(read), f"{price:.12g}", ";".join(missing)]
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@click.argument("pairs", metavar="[NAME=VALUE]...", nargs=-1)
+@shared.budget_option
+@tests_option
+@shared.json_option
+def ask(name: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Given the results so far, say which test to order next, or the answer.
+
+    NAME= says that a result cannot be had. On a terminal, it goes on asking.
+
+    \b
+    Example:
+      csrl ask protocol.json
+      csrl ask protocol.json age=61 chest_pain=none --json
+    """
+    from msgspec import to_builtins
+
+    from csrl.domains.table.domain import named_values
+
+    domain, protocol = _open(name, options)
+    with domain:
+        case, known = domain.typed_case(named_values(pairs))
+        advice, _ = protocol.advise(case, known)
+        while advice.next is not None and sys.stdin.isatty() and not as_json:
+            click.echo(_say(advice, domain))
+            place = domain.schema.places[advice.next]
+            case.values[0, place] = _prompt(domain, place)
+            case, known = replace(case), [*known, place]  # a copy forgets the old filled values
+            advice, _ = protocol.advise(case, known)
+    if as_json:
+        shared.print_json(to_builtins(advice))
+    else:
+        click.echo(_say(advice, domain))
+
+
+def _prompt(domain: "TableDomain", place: int) -> float:
+    """Ask until the result can be read. A slip of the finger must not pass for a blank."""
+    from csrl.domains.table.sheet import fold, is_blank
+
+    column = domain.schema.columns[place]
+    choices = ", ".join(column.categories or ["a number"])
+    while True:
+        text = click.prompt(f"{column.title} ({choices}, or ? if there is none)").strip()
+        if (
+            column.categories
+            and not is_blank(text)
+            and fold(text) not in map(fold, column.categories)
+        ):
+            click.echo(f"{text!r} is not one of those.", err=True)
+            continue
+        try:
+            return float(domain.typed_case({column.name: text})[0].values[0, place])
+        except CsrlError as error:
+            click.echo(f"Error: {error}", err=True)
+
+
+def _say(advice: "Advice", domain: "TableDomain") -> str:
+    from csrl.domains.table.sheet import fold
+    from csrl.views.protocol import money
+
+    if advice.next is not None:
+        column = domain.schema.columns[domain.schema.places[advice.next]]
+        label = f" ({column.label})" if fold(column.title) != fold(column.name) else ""
+        return f"Next test: {column.name}{label}, for {money(advice.price)}."
+    blank = f" Blank: {', '.join(advice.missing)}." if advice.missing else ""
+    read = f"Read {', '.join(advice.tests)}, for {money(advice.spent)}."
+    return f"Answer: {advice.answer}\n{read if advice.tests else 'No test is needed.'}{blank}"
+
+
+def _open(name: str, options: dict[str, Any]) -> tuple["TableDomain", "Protocol"]:
+    from csrl.domains.table.domain import TableDomain
+
+    if not csrl.Model.load(name).origin.table:
+        raise CsrlError(f"{name} was not trained on a table. Use csrl explain for its choices.")
+    model, domain = csrl.open_model(name, **shared.given(options))
+    assert isinstance(domain, TableDomain)
+    return domain, domain.protocol(model.policy)

@@ -1,0 +1,166 @@
+"""A table's protocol and its figures, in words for people who do not program."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from csrl.common.errors import CsrlError
+from csrl.domains.table.running import Condition, Protocol
+from csrl.domains.table.tests import Test, read_test
+from csrl.policies.model import Model
+from csrl.policies.schema import Estimate, Flow, Schema
+from csrl.policies.words import count, percent
+from csrl.views.tables import table
+
+if TYPE_CHECKING:
+    from csrl.evaluation.cases import TableEvaluation
+
+
+class Question(NamedTuple):
+    text: str
+    price: str
+    """What is left to pay for it, which may depend on the way that a case has come."""
+    blank: str
+    """Where a case goes that lacks the value."""
+
+
+class Row(NamedTuple):
+    questions: list[Question]
+    answer: str
+    flow: Flow
+
+
+class Reading:
+    """What all the views of a protocol show."""
+
+    def __init__(self, model: Model) -> None:
+        assert model.origin.table
+        self.model, self.schema = model, model.origin.table
+        protocol, flows = Protocol(model.policy, self.schema), model.training.flows or []
+        if [len(flow.paid) for flow in flows] != list(map(len, protocol.conditions)):
+            raise CsrlError("the model's rules were edited, and its counts no longer fit them.")
+        self.cases = max(flows[0].reached[0], 1)
+        self.scores: dict[str, str] = {}
+        """The name of each weighted score, by its formula."""
+        self.columns = [self.schema.columns[place] for place in protocol.columns]
+        self.rows: list[Row] = []
+        sure, maybe = set[str](), set[str]()  # the keys that have been paid for by now
+        for answer, conditions, flow in zip(
+            protocol.answers, protocol.conditions, flows, strict=True
+        ):
+            questions, paid = [], set(sure)
+            for each in conditions:
+                questions.append(self._question(each, paid, maybe))
+                paid |= dict(each.test.keys).keys()
+                maybe |= paid
+            if conditions and model.policy.budget is None:
+                sure |= dict(conditions[0].test.keys).keys()
+            self.rows.append(Row(questions, self.schema.answers[answer], flow))
+
+    def _question(self, condition: Condition, sure: set[str], maybe: set[str]) -> Question:
+        literal, negated, _ = condition
+        most = sum(price for key, price in literal.keys if key not in sure)
+        least = sum(price for key, price in literal.keys if key not in maybe)
+        price = f"{'up to ' * (least < most)}{money(most)}" if most else "no charge"
+        if (test := read_test(literal.goal, self.schema)) is None:
+            return Question(f"{'not ' * negated}{literal.label}", price, "blank: as typical")
+        text = f"{self._subject(test)} {test.predicate(self.schema, negated)}"
+        if test.is_score:
+            return Question(text, price, "blank: as typical")
+        typical = np.array([[column.typical for column in self.schema.columns]])
+        return Question(
+            text, price, f"blank: {'yes' if test.holds(typical)[0] != negated else 'no'}"
+        )
+
+    def _subject(self, test: Test) -> str:
+        subject = test.subject(self.schema)
+        if not test.is_score:
+            return subject
+        return self.scores.setdefault(subject[1:-1], f"score {len(self.scores) + 1}")
+
+    @property
+    def heading(self) -> str:
+        scaled = "" if self.model.cost == 1 else f", with prices times {self.model.cost:g}"
+        source = f"{count(self.cases, 'case')} in {self.model.origin.domain.name}"
+        return f"Protocol for {self.schema.target}, from {source}{scaled}"
+
+    def share(self, cases: int) -> str:
+        return percent(cases / self.cases)
+
+    def outcomes(self, row: Row) -> str:
+        pairs = zip(self.schema.classes, row.flow.outcomes, strict=False)
+        return "truly " + (", ".join(f"{name}: {n:,}" for name, n in pairs if n) or "none")
+
+    def notes(self) -> Iterator[str]:
+        yield from (f"{name} = {formula}" for formula, name in self.scores.items())
+        typical = [f"{c.title} {c.spell(c.typical)}" for c in self.columns if c.categories != ()]
+        if typical:
+            yield f"A blank counts as the typical value: {', '.join(typical)}."
+        if (budget := self.model.policy.budget) is not None:
+            yield f"A test that takes the bill past {money(budget)} is skipped, and counts as no."
+
+
+def money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 0.995 or not amount else f"{amount:#.2g}"
+
+
+def cost_line(seen: Estimate) -> str:
+    return (
+        f"{money(seen.cost_per_case)} ± {money(seen.margin)} a case (95% interval): "
+        f"{money(seen.tests)} for tests and {money(seen.mistakes)} for mistakes."
+    )
+
+
+def constant_line(seen: Estimate) -> str:
+    return f"Always answering {seen.constant_answer} costs {money(seen.constant_cost)}."
+
+
+def estimate_lines(model: Model) -> list[str]:
+    seen = model.training.estimate
+    return [f"Cross-validated cost: {cost_line(seen)}", constant_line(seen)] if seen else []
+
+
+def render(model: Model) -> str:
+    reading, lines = Reading(model), []
+    for number, row in enumerate(reading.rows, 1):
+        asked = " and ".join(f"{each.text} [{each.price}; {each.blank}]" for each in row.questions)
+        rule = f"{row.answer} if {asked}" if asked else f"{'otherwise ' * (number > 1)}{row.answer}"
+        lines += [
+            f"{number:>2}. {rule}",
+            f"      {reading.share(row.flow.reached[-1])} of cases; {reading.outcomes(row)}",
+        ]
+    parts = [[reading.heading], lines, list(reading.notes()), estimate_lines(model)]
+    return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
+
+
+def evaluations(seen: Sequence[tuple[str, "TableEvaluation"]]) -> str:
+    parts, (first_name, first) = [], seen[0]
+    for position, (name, each) in enumerate(seen):
+        figures, rates = each.estimate, each.rates()
+        lines = [f"{name} on {count(figures.cases, 'case')}: {cost_line(figures)}"]
+        lines.append(constant_line(figures))
+        if each.training_rows:
+            lines.append("These are the training rows, so this flatters the protocol.")
+        if position and len(each.outcomes) == len(first.outcomes):
+            gap = each.versus(first)["net_return"]
+            low, high = (f"{-end:+.2f}" for end in reversed(gap["interval"]))
+            lines.append(
+                f"Against {first_name}: {-gap['difference']:+.2f} a case ({low} to {high})."
+            )
+        right = f"{percent(figures.accuracy)} right."
+        if rates:
+            right += (
+                f" Sensitivity {percent(rates['sensitivity'])} and specificity "
+                f"{percent(rates['specificity'])}, with {rates['positive']} as positive."
+            )
+        counts = [[f"{n:,}" for n in row] for row in each.confusion]
+        bought = [[key, percent(share)] for key, share in each.shares("key").items()]
+        parts += ["\n".join(lines), _by_class(each.schema, counts), right]
+        parts += [table(["paid for", "of cases"], bought)] if bought else []
+    return "\n\n".join(parts)
+
+
+def _by_class(schema: Schema, cells: Sequence[Sequence[str]]) -> str:
+    header = ["truth", *(f"answered {answer}" for answer in schema.answers)]
+    return table(header, [[name, *row] for name, row in zip(schema.classes, cells, strict=True)])
