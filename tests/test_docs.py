@@ -18,7 +18,7 @@ from conftest import ROOT
 
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?```(\w*)\n(.*?)```", re.DOTALL)
 PROGRAMS = {"sh": ["bash", "-e"], "python": [sys.executable]}
-TUTORIALS = ["README", "docs/add-a-test", "docs/write-a-domain", "docs/python"]
+TUTORIALS = ["README", "docs/add-a-test", "docs/write-a-domain", "docs/python", "docs/tables"]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -50,6 +50,7 @@ def test_expected_lines_are_matched_whole_and_in_order(expected, missing):
 @pytest.mark.parametrize("page", TUTORIALS)
 def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, page):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     blocks = BLOCK.findall((ROOT / f"{page}.md").read_text(encoding="utf-8"))
     commands = [place for place, block in enumerate(blocks) if block[1] in PROGRAMS]
     outputs = [place - 1 for place, block in enumerate(blocks) if block[1] == "text"]
