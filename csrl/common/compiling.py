@@ -1,6 +1,9 @@
 """numba's decorators, with a cache wherever there is a place for one."""
 
 from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from numba import njit, types
@@ -14,9 +17,21 @@ def jit(*signature: Any, using: Function = njit, **options: Any) -> Callable[[Fu
     """Use this in place of `njit(cache=True)`, which fails where nothing can be written."""
 
     def decorate(function: Function) -> Any:
+        function.__qualname__ += f"_{_edition()}"  # numba names the cache's files after it
         return using(*signature, cache=_can_cache(function), **options)(function)
 
     return decorate
+
+
+@cache
+def _edition() -> str:
+    """A digest of every module that compiles code.
+
+    An upgrade leaves old caches behind. numba would miss a change to a function in another module,
+    and would fail on a cache that names a class which is gone.
+    """
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return sha256(b"".join(text for text in sources if b"compiling" in text)).hexdigest()[:12]
 
 
 def _can_cache(function: Function) -> bool:
