@@ -17,7 +17,8 @@ def jit(*signature: Any, using: Function = njit, **options: Any) -> Callable[[Fu
     """Use this in place of `njit(cache=True)`, which fails where nothing can be written."""
 
     def decorate(function: Function) -> Any:
-        function.__qualname__ += f"_{_edition()}"  # numba names the cache's files after it
+        # numba names the cache's files after this.
+        function.__qualname__ = f"v{_edition()}.{function.__qualname__}"
         return using(*signature, cache=_can_cache(function), **options)(function)
 
     return decorate
