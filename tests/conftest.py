@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,9 @@ from csrl.policies.rules import Rule, RuleList
 ROOT = Path(__file__).parent.parent
 DOMAINS = Path(__file__).parent / "domains"
 COMMAND = [sys.executable, "-P", "-m", "csrl"]
+
+# A suite that is started in the background would ignore Ctrl-C, and so would its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
