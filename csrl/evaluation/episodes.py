@@ -39,12 +39,16 @@ class Evaluation:
         return self.outcomes[:, 4]
 
     @property
+    def returns(self) -> Floats:
+        return self.outcomes[:, 1]
+
+    @property
     def wins(self) -> Floats:
         return self.outcomes[:, 0]
 
     @property
     def net_returns(self) -> Floats:
-        return self.outcomes[:, 1] - self.cost * self.outcomes[:, 2]
+        return self.returns - self.cost * self.outcomes[:, 2]
 
     @property
     def success_rate(self) -> float | None:
@@ -80,7 +84,7 @@ class Evaluation:
         return {
             "episodes": len(self.outcomes),
             "success_rate": self.success_rate,
-            "return": float(self.outcomes[:, 1].mean()),
+            "return": float(self.returns.mean()),
             "net_return": self.net_return,
             "net_return_se": standard_error(self.net_returns),
             "units_per_decision": self.units_per_decision,

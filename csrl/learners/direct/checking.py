@@ -55,7 +55,7 @@ class Judge:
 
     def _counted(self, seen: Evaluation) -> Evaluation:
         self.effort.count(seen.outcomes)
-        self.spread = max(self.spread, float(np.ptp(seen.net_returns)))
+        self.spread = max(self.spread, float(np.ptp(seen.returns)))
         return seen
 
     def compare(self, policies: list[RuleList], steps: float) -> list[Evaluation]:
@@ -79,9 +79,8 @@ class Judge:
         """A list's lead over the best so far, whose place it takes if it leads by enough."""
         contender = Contender(rules, self.prober.policy(rules))
         ours, theirs = self.compare([contender.policy, self.best.policy], steps)
-        if (ahead := self.lead(ours, theirs)) > (
-            -self.config.as_good if needed is None else needed
-        ):
+        ahead = self.lead(ours, theirs)
+        if ahead > (-self.config.as_good if needed is None else needed):
             self.best, self.seen = contender, ours
         self.clear_gains += ahead > 2 * self.config.as_good
         return ahead

@@ -63,7 +63,8 @@ class Iteration:
         config, judge, before = self._config(number), self.judge, self.current
         long, gains = judge.length >= config.long_episode, judge.clear_gains
         racing = steps * config.racing if long else 0.0
-        if not long and judge.length > 1 and self.unchanged:  # a gain may need several changes
+        # A gain may need several changes at once. But a small round stalls for want of samples.
+        if not long and judge.length > 1 and self.unchanged and steps > config.quiet_steps / 5:
             racing = min(steps * config.racing, config.quiet_steps / 2)
         share, sampling = config.rounds[number] / sum(config.rounds), max(steps - racing, 1)
         sampling *= 1 - 3 * config.checking
