@@ -261,7 +261,7 @@ def test_a_prolog_test_over_two_columns(run, write):
     write("mine.pl", ratio + "test(ratio(+state, -number), [uses([a, 'B']), cost(0.5)]).")
     terms = ["--target", "y", "--prices", "p.csv", "--penalty", 300]
     run("train", "t.csv", *terms, "--tests", "mine.pl", "-o", "m.json")
-    assert "ratio" in run("show", "m.json")
+    assert "1. True if ratio > 2 " in run("show", "m.json")
     assert "--tests mine.pl" in run("ask", "m.json", status=1)
     advice = json.loads(run("ask", "m.json", "a=90", "b=9", "--tests", "mine.pl", "--json"))
     assert (advice["answer"], advice["spent"]) == ("True", 4.5)

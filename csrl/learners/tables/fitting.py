@@ -35,7 +35,7 @@ def fit_protocol(
     """Of `config`, only what the user asks for counts: the cost, budget, length and seed."""
     schema, random = cases.schema, np.random.default_rng(abs(config.seed))
     answers = len(schema.answers)
-    rows = fitting_rows(cases, random)
+    rows = fitting_rows(cases, random, user)
     values = rows.cases.filled
 
     def offers(tests: list[Test]) -> list[tuple[Candidate, Truths]]:

@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases
 from csrl.domains.table.tests import Addend
+from csrl.domains.table.user_tests import UserTests
 from csrl.learners.tables import config
 from csrl.policies.schema import Schema
 
@@ -31,12 +32,12 @@ class Rows(NamedTuple):
     """For standard errors. All the made-up rows together are only as sure as the real cases."""
 
 
-def fitting_rows(cases: Cases, random: np.random.Generator) -> Rows:
+def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | None = None) -> Rows:
     share = 1 / (1 + (config.EVEN_AT / len(cases)) ** 4)
     cases, weights = _sample(cases, random)
     whole = _without_gaps(cases, random)
     made = _near(cases, whole, weights, int(config.MADE_UP_ROWS * (1 - share)) + 1, random)
-    chances = _smooth_chances(cases, whole, weights, made, random)
+    chances = _smooth_chances(cases, whole, weights, made, random, user)
     made[random.random(made.shape) < np.isnan(cases.values).mean(axis=0)] = np.nan
     real, even = share * weights, np.full(len(made), (1 - share) / len(made))
     return Rows(
@@ -104,7 +105,12 @@ def _near(
 
 
 def _smooth_chances(
-    cases: Cases, whole: Floats, weights: Floats, made: Floats, random: np.random.Generator
+    cases: Cases,
+    whole: Floats,
+    weights: Floats,
+    made: Floats,
+    random: np.random.Generator,
+    user: UserTests | None,
 ) -> Floats:
     schema, truth, weights = cases.schema, cases.truth, weights * len(weights)
     chances, seen = np.zeros((len(made), len(schema.classes))), np.unique(truth)
@@ -113,6 +119,11 @@ def _smooth_chances(
         return chances
     # A linear model cannot single out the typical value, so it may see that in place of a blank.
     typical, drawn, new = (design(schema, values) for values in (cases.filled, whole, made))
+    if user and (offers := user.offers(np.vstack([whole, made]))):
+        # The made-up rows can show a test's worth only if the model that labels them sees it.
+        real, invented = np.split(np.column_stack([truths for _, truths in offers]), [len(whole)])
+        typical, drawn = np.hstack([typical, real]), np.hstack([drawn, real])
+        new = np.hstack([new, invented])
     centre, spread = drawn.mean(axis=0), np.where(np.ptp(drawn, axis=0), drawn.std(axis=0), 1)
     typical, drawn, new = ((each - centre) / spread for each in (typical, drawn, new))
     linear = LogisticRegression(C=config.LINEAR_C)
