@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from csrl.classifier import CostSensitiveClassifier as CostSensitiveClassifier
     from csrl.common.errors import CsrlError as CsrlError
     from csrl.domains.domain import Domain as Domain
+    from csrl.domains.functions import test as test
     from csrl.domains.opening import open_model as open_model
     from csrl.evaluation.episodes import evaluate as evaluate
     from csrl.learners.training import revise as revise
@@ -26,6 +27,7 @@ _HOMES = {
     "revise": "learners.training",
     "run": "sweeps.run",
     "show": "views",
+    "test": "domains.functions",
     "train": "learners.training",
 }
 # `import *` must work without the optional dependencies.

@@ -9,6 +9,7 @@ from msgspec import to_builtins
 import csrl
 from csrl.cli import shared
 from csrl.common.errors import CsrlError
+from csrl.common.progress import progress_bar
 from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def train(
         raise click.UsageError(str(error)) from None
     with (
         csrl.Domain(name, **loading) as domain,
-        shared.progress_bar("training") as progress,
+        progress_bar("training") as progress,
     ):
         _check_output(output, domain)
         model = csrl.train(
@@ -110,7 +111,7 @@ def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
 
     _check_suffix(output)
     before, domain = csrl.open_model(name, **shared.take_domain_options(options))
-    with domain, shared.progress_bar("revising") as progress:
+    with domain, progress_bar("revising") as progress:
         before.origin.check_not_named(output, [Path(name).parent, domain.path.parent])
         _check_output(output, domain, name)
         after = csrl.revise(domain, before, progress=progress, **shared.given(options))

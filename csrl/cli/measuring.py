@@ -8,6 +8,7 @@ import click
 import csrl
 from csrl.cli import shared
 from csrl.common.errors import CsrlError
+from csrl.common.progress import progress_bar
 
 
 @click.command()
@@ -35,7 +36,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
     seen = []
     opened = open_models(names, budget=budget, **shared.take_domain_options(options))
     for name, (model, domain) in zip(names, opened, strict=True):
-        with domain, shared.progress_bar(name) as progress:
+        with domain, progress_bar(name) as progress:
             seen.append((name, csrl.evaluate(domain, model, progress=progress, **options)))
     if not as_json:
         click.echo(evaluations(seen))
@@ -113,7 +114,7 @@ def run(
       csrl run paper
       csrl run my_sweep.toml -o results/mine --jobs 8
     """
-    with shared.progress_bar("running") as progress:
+    with progress_bar("running") as progress:
         results = csrl.run(
             experiment,
             output,

@@ -1,10 +1,7 @@
 """Options and output that several commands share."""
 
 import json
-import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,12 +10,10 @@ from msgspec import inspect
 
 from csrl.common.arguments import LARGEST
 from csrl.common.files import check_not_input, check_writable
-from csrl.common.progress import Progress
 from csrl.domains import library
 from csrl.learners.options import LEARNERS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-QUIET_SECONDS = 10
 
 
 class Number(click.ParamType):  # type: ignore[type-arg]
@@ -66,14 +61,19 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 # These arrive under the names that Domain and open_model take.
 domain_options = together(
-    click.option("--tests", multiple=True, metavar="FILE", help="More tests. Repeatable."),
+    click.option(
+        "--tests",
+        multiple=True,
+        metavar="FILE",
+        help="More tests, in Prolog or Python. Repeatable.",
+    ),
     click.option(
         "--set",
         "settings",
         multiple=True,
         metavar="NAME=VALUE",
         callback=_settings,
-        help="A setting of the domain, as a Prolog term. Repeatable.",
+        help="A setting of the domain, or a keyword for gymnasium.make. Repeatable.",
     ),
     click.option(
         "--backend",
@@ -93,7 +93,14 @@ model_options = together(
 )
 table_options = together(
     click.option("--target", metavar="COLUMN", help="For a table: the column to predict."),
-    click.option("--prices", metavar="FILE", help="For a table: a CSV file of name,price,needs."),
+    click.option(
+        "--prices",
+        metavar="FILE",
+        help="For a table or an environment: a CSV file of name,price,needs.",
+    ),
+    click.option(
+        "--readings", metavar="A,B,...", help="For an environment: names for its numbers."
+    ),
     click.option(
         "--penalty",
         metavar="N|FILE",
@@ -164,7 +171,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove what `model_options` and `table_options` add, and give it back."""
     names = ["domain", "tests", "settings", "backend", "inference_limit"]
-    names += ["target", "prices", "penalty"]
+    names += ["target", "prices", "penalty", "readings"]
     return given({name: options.pop(name, None) for name in names})
 
 
@@ -182,32 +189,3 @@ def check_output(output: Path, *inputs: str | Path) -> None:
 
 def print_json(fields: Any) -> None:
     click.echo(json.dumps(fields))
-
-
-@contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar on a terminal. In a log, a line now and then."""
-    if not sys.stderr.isatty():
-        last = time.monotonic()
-
-        def report(fraction: float, status: str) -> None:
-            nonlocal last
-            if time.monotonic() - last > QUIET_SECONDS:
-                last = time.monotonic()
-                click.echo(f"{title}: {fraction:.0%} {status}", err=True)
-
-        yield report
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn(title, markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda fraction, status: bar.update(task, completed=fraction, description=status)

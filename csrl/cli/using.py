@@ -17,6 +17,7 @@ from csrl.common.files import write_text
 if TYPE_CHECKING:
     from csrl.domains.table.domain import TableDomain
     from csrl.domains.table.running import Advice, Protocol
+    from csrl.policies.model import Model
 
 tests_option = click.option(
     "--tests", multiple=True, metavar="FILE", help="The tests that MODEL was trained with."
@@ -38,11 +39,11 @@ def predict(name: str, file: Path, output: Path | None, **options: Any) -> None:
     """
     from csrl.domains.table.sheet import read_sheet, write_sheet
 
-    domain, protocol = _open(name, options)
+    model, domain, protocol = _open(name, options)
     with domain:
         if output:
             shared.check_output(output, name, file, *domain.files)
-            csrl.Model.load(name).origin.check_not_named(output, [Path(name).parent])
+            model.origin.check_not_named(output, [Path(name).parent])
         text = write_sheet(_predictions(protocol, read_sheet(file, domain.schema.places)))
     if output:
         write_text(output, text)
@@ -84,7 +85,7 @@ def ask(name: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> Non
 
     from csrl.domains.table.domain import named_values
 
-    domain, protocol = _open(name, options)
+    _, domain, protocol = _open(name, options)
     with domain:
         case, known = domain.typed_case(named_values(pairs))
         advice, _ = protocol.advise(case, known)
@@ -134,11 +135,11 @@ def _say(advice: "Advice", domain: "TableDomain") -> str:
     return f"Answer: {advice.answer}\n{read if advice.tests else 'No test is needed.'}{blank}"
 
 
-def _open(name: str, options: dict[str, Any]) -> tuple["TableDomain", "Protocol"]:
+def _open(name: str, options: dict[str, Any]) -> tuple["Model", "TableDomain", "Protocol"]:
     from csrl.domains.table.domain import TableDomain
 
     if not csrl.Model.load(name).origin.table:
         raise CsrlError(f"{name} was not trained on a table. Use csrl explain for its choices.")
     model, domain = csrl.open_model(name, **shared.given(options))
     assert isinstance(domain, TableDomain)
-    return domain, domain.protocol(model.policy)
+    return model, domain, domain.protocol(model.policy)

@@ -1,32 +1,44 @@
 """A loaded domain of any kind. To add a kind, subclass `Domain` and give it a row in `DOORS`."""
 
 import os
+import secrets
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Protocol, Self
 
 from csrl.common.arguments import check_path, check_type, check_whole, plain
-from csrl.common.errors import CsrlError
+from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.seeds import derive
 from csrl.domains import library
+from csrl.domains.functions import Function, marked
 from csrl.domains.protocol import Facts, Simulator
 from csrl.domains.report import Report
 from csrl.logic.bias import Bias
 from csrl.policies.explanation import Episode, Explanation
-from csrl.policies.model import Origin, Policy
+from csrl.policies.model import Model, Origin, Policy, policy_of
 from csrl.policies.rules import RuleList
 
 DOORS = {
+    f"{library.GYM}*": "csrl.domains.gym.domain:GymDomain",
     "*.[cC][sS][vV]": "csrl.domains.table.domain:TableDomain",
     "*": "csrl.domains.prolog.domain:PrologDomain",
 }
 """The first pattern that fits a domain's name or path picks the class that loads it."""
 INFERENCE_LIMIT = 50_000_000
 BACKENDS = ("native", "prolog")
-TABLE_SETTINGS = ("target", "prices", "penalty")
+TERMS = {
+    "target": "a table, in a .csv file",
+    "prices": "a table or an environment",
+    "penalty": "a table, in a .csv file",
+    "readings": "an environment",
+}
+"""What some kinds of domain take beside their settings, and which kinds those are."""
+FILE_TERMS = ("prices", "penalty")
+
+Tests = Iterable[str | Path | Function]
 
 
 class FullSimulator(Simulator, Protocol):
@@ -49,8 +61,9 @@ class FullSimulator(Simulator, Protocol):
 class Domain:
     """A domain with its tests files and settings. `Domain(name)` gives the subclass for that name.
 
-    `target`, `prices` and `penalty` are for a table, and may also be given as settings.
-    `stored` holds a model's settings, which apply where `settings` is silent. Use a domain in a
+    A function that makes a Gymnasium environment will do for a name. The `terms` are those of
+    `TERMS`, and may also be given as settings. `stored` holds a model's settings, which apply
+    where `settings` is silent, and `origin` the rest that it knows of its domain. Use a domain in a
     `with` block, or call `close`, to stop its processes early.
 
     A simulator holds a policy and a random stream between requests, so each job borrows one for
@@ -64,46 +77,53 @@ class Domain:
     """The value in force of each setting, as text."""
     versions: dict[str, str]
     """Of the programs that run the domain."""
-    is_table = False
+    terms: tuple[str, ...] = ()
+    """Those that this kind takes."""
     has_duel = False
     """A person can play against the policy."""
     why_no_decision = "no initial state has a legal action."
 
-    def __new__(cls, domain: str | Path = "", *_: Any, **__: Any) -> Self:
+    def __new__(cls, domain: Any = "", *_: Any, **__: Any) -> Self:
         if cls is Domain:
-            door = next(door for pattern, door in DOORS.items() if fnmatch(str(domain), pattern))
-            cls = resolve_name(door)
+            name = library.GYM if callable(domain) else str(domain)
+            cls = resolve_name(next(door for each, door in DOORS.items() if fnmatch(name, each)))
         return super().__new__(cls)
 
     def __init__(
         self,
-        domain: str | Path,
-        tests: Iterable[str | Path] = (),
+        domain: str | Path | Function,
+        tests: Tests = (),
         settings: Mapping[str, object] | None = None,
         *,
         backend: str = "native",
         inference_limit: int = INFERENCE_LIMIT,
         stored: Mapping[str, str] | None = None,
-        target: str | None = None,
-        prices: str | Path | float | Mapping[str, float] | None = None,
-        penalty: str | Path | float | None = None,
+        origin: Origin | None = None,
+        **terms: Any,
     ) -> None:
-        self._backend = check_backend(check_type("the backend", backend, str, "native or prolog"))
+        self.backend = check_backend(check_type("the backend", backend, str, "native or prolog"))
         self._limit = check_whole("inference_limit", inference_limit, 1)
-        self._given = _setting_texts({} if settings is None else settings)
-        terms = zip(TABLE_SETTINGS, (target, prices, penalty), strict=True)
-        self._table_terms = {name: value for name, value in terms if value is not None}
-        if self._table_terms and not self.is_table:
-            raise CsrlError(f"{', '.join(self._table_terms)}: only for a table, in a .csv file.")
-        self._stored = dict(stored or {})
-        self.test_paths = list(dict.fromkeys(locate_tests(tests)))
+        given = check_type("settings", {} if settings is None else settings, Mapping, "a dict")
+        self._given = {
+            check_type("a setting's name", name, str, "text"): self._setting_text(name, value)
+            for name, value in given.items()
+        }
+        self._terms = {name: value for name, value in terms.items() if value is not None}
+        for name in self._terms.keys() - self.terms:
+            if name not in TERMS:
+                raise CsrlError(f"Domain has no argument {name}." + did_you_mean(name, TERMS))
+            raise CsrlError(f"{name}: only for {TERMS[name]}.")
+        self._stored, self._origin = dict(stored or {}), origin
+        self.tests = locate_tests(tests)
+        """The files, and the functions that were given themselves."""
         self.reported: set[str] = set()
         """The changes to a model's files that the user has been warned of."""
-        self._load(check_path("the domain", domain))
+        self._name = domain if callable(domain) else check_domain_name(domain)
+        self._load(self._name)
 
     # Each kind of domain defines these.
 
-    def _load(self, name: str | Path) -> None:
+    def _load(self, name: Any) -> None:
         """Set the attributes that are declared above."""
         raise NotImplementedError
 
@@ -125,6 +145,20 @@ class Domain:
         """Try the domain and its tests on random episodes."""
         raise NotImplementedError
 
+    def act(self, policy: Policy, observation: Any, mask: Any = None) -> Any:
+        """The action that a policy takes. Here the observation is a state, as typed."""
+        return self.explain(policy, str(observation), secrets.randbits(48)).action
+
+    def _setting_text(self, name: str, value: object) -> str:
+        kinds = (str, int, float, list, tuple, os.PathLike)
+        described = "text, a number, a truth value or a list"
+        return setting_text(check_type(f"setting {name}", value, kinds, described))
+
+    @property
+    def home(self) -> Path:
+        """The file whose changes a model is warned of."""
+        return self.path
+
     def vet(self) -> None:
         """Refuse a domain that would give wrong figures."""
 
@@ -139,30 +173,41 @@ class Domain:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        return f"<Domain {' + '.join(source.name for source in self.origin.sources)}>"
+
+    @property
+    def test_paths(self) -> list[Path]:
+        return [each for each in self.tests if isinstance(each, Path)]
+
     @property
     def no_decision_fault(self) -> str:
         return f"{self.path}: there was no decision in any episode, since {self.why_no_decision}"
 
-    def with_stored(self, stored: Mapping[str, str]) -> Self:
+    def with_stored(self, stored: Mapping[str, str], origin: Origin | None = None) -> Self:
         """This domain, loaded again if need be, with a model's settings where none was given."""
         if all(
             name in self._given or text in (self.settings.get(name, text), self._stored.get(name))
             for name, text in stored.items()
         ):
             return self
-        engine: dict[str, Any] = {"backend": self._backend, "inference_limit": self._limit}
-        return type(self)(self.path, self.test_paths, self._given, stored=stored, **engine)
+        return self.reloaded(stored, origin)
+
+    def reloaded(self, stored: Mapping[str, str], origin: Origin | None) -> Self:
+        engine: dict[str, Any] = {"backend": self.backend, "inference_limit": self._limit}
+        name, terms = self._name if callable(self._name) else self.path, self._terms | engine
+        return type(self)(name, self.tests, self._given, stored=stored, origin=origin, **terms)
 
     def for_model(self, origin: Origin) -> Self:
         """This domain as it must be to run a model."""
         if origin.table:
             raise CsrlError(f"the model is for a table, and {self.path.name} is no CSV file.")
-        return self.with_stored(origin.settings)
+        return self.with_stored(origin.settings, origin)
 
-    def use(self, policy: Policy) -> None:
+    def use(self, policy: Policy | Model) -> None:
         """Refuse a policy that the domain cannot run."""
         with self.borrow() as own:
-            own.use(policy)
+            own.use(policy_of(policy))
 
     def call(self, name: str, *arguments: Any) -> Any:
         """One request by name, such as the `begin` and `act` that a rival plays by."""
@@ -174,18 +219,18 @@ class Domain:
         with self.borrow() as own:
             return own.read_rules(path)
 
-    def explain(self, policy: Policy, state: str, seed: int = 0) -> Explanation:
+    def explain(self, policy: Policy | Model, state: str, seed: int = 0) -> Explanation:
         """What the policy does in a state, as typed, and each test that it runs."""
         state, seed = check_type("the state", state, str, "text"), check_whole("seed", seed)
         with self.borrow() as own:
-            return own.explain(policy, state, derive(seed, state))
+            return own.explain(policy_of(policy), state, derive(seed, state))
 
-    def record(self, policy: Policy, seed: int = 0, most: int | None = None) -> Episode:
+    def record(self, policy: Policy | Model, seed: int = 0, most: int | None = None) -> Episode:
         """One episode, or its first `most` decisions, with each explained."""
         seed = check_whole("seed", seed)
         most = self.facts.horizon if most is None else check_whole("most", most, 1)
         with self.borrow() as own:
-            return own.record(policy, derive(seed, "record"), most)
+            return own.record(policy_of(policy), derive(seed, "record"), most)
 
     def query(self, state: str) -> dict[str, list[str]]:
         """For each legal action in a state, as typed, the tests at the root that hold."""
@@ -200,22 +245,32 @@ def check_backend(backend: str) -> str:
     return backend
 
 
-def locate_tests(tests: Iterable[str | Path]) -> list[Path]:
-    """The paths of the tests files. A single name need not be in a list."""
-    if isinstance(tests, str | os.PathLike):
+def check_domain_name(name: Any) -> str | Path:
+    if hasattr(name, "action_space"):
+        raise CsrlError("give a function that makes the environment, as in lambda: MyEnv().")
+    return check_path("the domain", name)
+
+
+def locate_tests(tests: Tests) -> list[Path | Function]:
+    """The paths of the tests files, and the functions. A single one need not be in a list."""
+    if isinstance(tests, str | os.PathLike) or callable(tests):
         tests = [tests]
-    names = check_type("tests", tests, Iterable, "a list of names or paths")
-    return [library.locate("tests", check_path("a tests file", name)) for name in names]
+    found = (
+        marked(each)
+        if callable(each)
+        else library.locate("tests", check_path("a tests file", each))
+        for each in check_type("tests", tests, Iterable, "a list of names or paths")
+    )
+    return list(dict.fromkeys(found))
 
 
-def _setting_texts(settings: Mapping[str, object]) -> dict[str, str]:
-    kinds = (str, int, float, list, tuple, os.PathLike)
-    return {
-        check_type("a setting's name", name, str, "text"): setting_text(
-            check_type(f"setting {name}", value, kinds, "text, a number, a truth value or a list")
-        )
-        for name, value in check_type("settings", settings, Mapping, "a dict").items()
-    }
+def number_or_path(given: Any) -> Any:
+    """The command line gives both as text."""
+    if not isinstance(given, str):
+        return given
+    with suppress(ValueError):
+        return float(given)
+    return Path(given)
 
 
 def setting_text(value: object) -> str:

@@ -8,6 +8,9 @@ from csrl.common.errors import CsrlError, did_you_mean
 PROLOG = Path(str(files("csrl.prolog"))).resolve()
 EXPERIMENTS = Path(str(files("csrl.experiments"))).resolve()
 
+GYM = "gym:"
+"""Before the id of a Gymnasium environment."""
+
 BUILT_IN = {
     "domain": {path.stem: path for path in sorted(PROLOG.glob("domains/*.pl"))},
     "tests": {"threats": PROLOG / "domains/connect4/threats.pl"},
@@ -21,6 +24,8 @@ def locate(kind: str, name: str | Path, shown: str | None = None) -> Path:
     known = BUILT_IN[kind]
     if isinstance(name, str) and name in known:
         return known[name]
+    if kind == "domain" and str(name).startswith(GYM):
+        return Path(name)
     path = Path(name)
     if not path.is_file():
         name = shown or name

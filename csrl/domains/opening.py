@@ -1,15 +1,17 @@
 """Open a model or a policy file together with the domain that runs it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from csrl.common.arguments import check_cost, check_path, check_type
 from csrl.common.errors import CsrlError, log
 from csrl.common.files import digest
 from csrl.domains import library
-from csrl.domains.domain import Domain, locate_tests
+from csrl.domains.domain import Domain, Tests, check_domain_name, locate_tests
+from csrl.domains.functions import Function, is_python
 from csrl.domains.prolog.policy_file import open_policy_file
 from csrl.domains.table.domain import TableDomain
 from csrl.policies.model import Model, Origin, Source
@@ -18,8 +20,8 @@ from csrl.policies.tree import Tree
 
 def open_model(
     name: str | Path,
-    domain: str | Path | None = None,
-    tests: Iterable[str | Path] = (),
+    domain: str | Path | Function | None = None,
+    tests: Tests = (),
     settings: Mapping[str, object] | None = None,
     *,
     budget: float | None = None,
@@ -30,19 +32,22 @@ def open_model(
     `engine` holds Domain's `backend` and `inference_limit`.
     """
     name = check_path("the model", name)
-    domain = None if domain is None else check_path("the domain", domain)
+    domain = domain if domain is None or callable(domain) else check_domain_name(domain)
     budget = None if budget is None else check_cost(budget, "the budget")
     if library.is_policy_file(name):
         model, loaded = open_policy_file(name, domain, tests, settings, **engine)
     else:
         model = Model.load(name)
-        first, *others = _match_files(name, model.origin, domain, tests)
-        if model.origin.table:
+        origin = model.origin
+        first, *others = _match_files(name, origin, domain, tests)
+        if origin.table:
             loaded = TableDomain(domain or "", others, settings, **engine)
         else:
-            loaded = Domain(first, others, settings, stored=model.origin.settings, **engine)
-        loaded = loaded.for_model(model.origin)
-        _report_changes(loaded, model.origin, str(name))
+            loaded = Domain(
+                first, others, settings, stored=origin.settings, origin=origin, **engine
+            )
+        loaded = loaded.for_model(origin)
+        _report_changes(loaded, origin, str(name))
     if budget is not None:
         if isinstance(model.policy, Tree):
             raise CsrlError(f"{name} is a tree, which cannot keep to a budget. Revise it first.")
@@ -51,7 +56,7 @@ def open_model(
         loaded.use(model.policy)
     except CsrlError as error:
         raise CsrlError(f"{name} is refused: {error}") from None
-    return model, loaded
+    return model.run_by(loaded), loaded
 
 
 @contextmanager
@@ -88,25 +93,32 @@ def open_models(names: Sequence[str], **options: Any) -> list[tuple[Model, Domai
 
 
 def _match_files(
-    name: str | Path, origin: Origin, domain: str | Path | None, tests: Iterable[str | Path]
-) -> list[Path]:
-    """The domain and the tests files to load, in the order of training."""
+    name: str | Path, origin: Origin, domain: str | Path | Function | None, tests: Tests
+) -> list[Any]:
+    """The domain and the tests to load, in the order of training."""
     spare = locate_tests(tests)
-    given = library.locate("domain", domain) if domain else _built_in("domain", origin.domain)
-    # A model holds all that it needs of a table.
-    matched = [(origin.domain, given or (Path() if origin.table else None))]
+    missing = []
+    if domain:
+        found = [domain if callable(domain) else library.locate("domain", domain)]
+    elif built_in := Path() if origin.table else _built_in("domain", origin.domain):
+        found = [built_in]  # a model holds all that it needs of a table
+    else:
+        found, missing = [], [f"--domain {origin.domain.name}"]
+    # A function may have moved into a file, or out of one.
+    has_python = any(callable(each) or is_python(each) for each in spare)
     for source in origin.tests:
-        path = _built_in("tests", source) or _find(source, spare)
-        matched.append((source, path))
-        spare = [other for other in spare if other != path]
-    missing = [
-        f"--{'tests' if position else 'domain'} {source.name}"
-        for position, (source, path) in enumerate(matched)
-        if path is None
-    ]
+        paths = [each for each in spare if isinstance(each, Path)]
+        if path := _built_in("tests", source) or _find(source, paths):
+            found.append(path)
+            spare = [other for other in spare if other != path]
+        elif not (has_python and source.name.lower().endswith(("()", ".py"))):
+            missing.append(f"--tests {source.name}")
     if missing:
-        raise CsrlError(f"{name} needs the files that it was trained with: {' '.join(missing)}")
-    return [*(path for _, path in matched if path), *spare]
+        functions = " A name with () is a Python function." * ("()" in "".join(missing))
+        raise CsrlError(
+            f"{name} needs the files that it was trained with: {' '.join(missing)}{functions}"
+        )
+    return [*found, *spare]
 
 
 def _find(source: Source, paths: Sequence[Path]) -> Path | None:
@@ -116,16 +128,20 @@ def _find(source: Source, paths: Sequence[Path]) -> Path | None:
 
 
 def _built_in(kind: str, source: Source) -> Path | None:
+    if kind == "domain" and source.built_in and source.name.startswith(library.GYM):
+        own = resolve_name("csrl.domains.gym.domain:making").is_gymnasiums_own(source.name)
+        return Path(source.name) if own else None  # whatever the model claims
     return library.BUILT_IN[kind].get(source.name) if source.built_in else None
 
 
 def _report_changes(domain: Domain, origin: Origin, name: str) -> None:
     """Warn once of each file that is not as the model was trained with."""
-    changes = [] if origin.table else list(_changes(origin.domain, domain.path))
+    changes = [] if origin.table else list(_changes(origin.domain, domain.home))
     for source in origin.tests:
         if path := _find(source, domain.test_paths):
             changes += _changes(source, path)
-    if (built_in := _built_in("domain", origin.domain)) and _is_edited_copy(domain, built_in):
+    built_in = None if origin.spaces else _built_in("domain", origin.domain)
+    if built_in and _is_edited_copy(domain, built_in):
         changes.append(f"{domain.path.name} differs from the built-in {origin.domain.name}")
     for change in changes:
         if change not in domain.reported:

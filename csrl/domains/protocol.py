@@ -26,11 +26,17 @@ class Facts(NamedTuple):
     horizon: int
     default_cost: float
     has_success: bool
+    has_graph: bool = True
+    """`starts` and `successors` can be asked, and equal states are known to be equal."""
+
+
+WON, RETURN, DISCOUNTED_UNITS, UNITS, DECISIONS, CUT_OFF = range(6)
+"""The columns of an episode's outcome."""
 
 
 class Played(NamedTuple):
     outcomes: Floats
-    """A row an episode: won, return, discounted units, units, decisions, cut off."""
+    """A row an episode."""
     tallies: Counter[tuple[str, Any]]
     """How many decisions ran each `test`, bought each `key`, used each `rule`, and so on."""
 

@@ -15,7 +15,7 @@ from csrl.policies.model import Policy
 from csrl.policies.schema import Estimate, Schema
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TableEvaluation(Evaluation):
     schema: Schema
     estimate: Estimate

@@ -8,13 +8,23 @@ import numpy as np
 
 from csrl.common.arguments import check_cost, check_run, check_type, check_whole
 from csrl.common.errors import CsrlError
-from csrl.common.progress import Progress, silent
+from csrl.common.frames import data_frame
+from csrl.common.progress import Progress, shows_progress, silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats, margin, standard_error
 from csrl.domains.domain import Domain
 from csrl.domains.opening import set_for
 from csrl.domains.pool import WorkerPool
-from csrl.domains.protocol import Played, Simulator
+from csrl.domains.protocol import (
+    CUT_OFF,
+    DECISIONS,
+    DISCOUNTED_UNITS,
+    RETURN,
+    UNITS,
+    WON,
+    Played,
+    Simulator,
+)
 from csrl.domains.table.domain import TableDomain
 from csrl.policies.model import Model, Policy
 
@@ -22,7 +32,7 @@ EPISODES = 1000
 BATCH = 250
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     cost: float
     has_success: bool
@@ -30,25 +40,29 @@ class Evaluation:
     """This and `tallies` are as in `Played`."""
     tallies: Counter[tuple[str, Any]]
 
+    def __repr__(self) -> str:
+        net = f"{self.net_return:.4g} ± {margin(self.net_returns):.3g}"
+        return f"<Evaluation of {len(self.outcomes):,} episodes: net return {net}>"
+
     def __add__(self, other: "Evaluation") -> "Evaluation":
         outcomes = np.concatenate([self.outcomes, other.outcomes])
         return replace(self, outcomes=outcomes, tallies=self.tallies + other.tallies)
 
     @property
     def lengths(self) -> Floats:
-        return self.outcomes[:, 4]
+        return self.outcomes[:, DECISIONS]
 
     @property
     def returns(self) -> Floats:
-        return self.outcomes[:, 1]
+        return self.outcomes[:, RETURN]
 
     @property
     def wins(self) -> Floats:
-        return self.outcomes[:, 0]
+        return self.outcomes[:, WON]
 
     @property
     def net_returns(self) -> Floats:
-        return self.returns - self.cost * self.outcomes[:, 2]
+        return self.returns - self.cost * self.outcomes[:, DISCOUNTED_UNITS]
 
     @property
     def success_rate(self) -> float | None:
@@ -60,7 +74,7 @@ class Evaluation:
 
     @property
     def units(self) -> float:
-        return float(self.outcomes[:, 3].sum())
+        return float(self.outcomes[:, UNITS].sum())
 
     @property
     def decisions(self) -> int:
@@ -73,7 +87,7 @@ class Evaluation:
     @property
     def cut_off(self) -> float:
         """The share of episodes that the horizon ended."""
-        return float(self.outcomes[:, 5].mean())
+        return float(self.outcomes[:, CUT_OFF].mean())
 
     def shares(self, kind: str) -> dict[Any, float]:
         """The tallies of one kind, each divided by the number of decisions."""
@@ -90,6 +104,19 @@ class Evaluation:
             "units_per_decision": self.units_per_decision,
             "cut_off": self.cut_off,
         }
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with a row for each episode."""
+        return data_frame(
+            {
+                "return": self.returns,
+                "net_return": self.net_returns,
+                "units": self.outcomes[:, UNITS],
+                "decisions": self.lengths.astype(int),
+                "cut_off": self.outcomes[:, CUT_OFF] > 0,
+                **({"won": self.wins > 0} if self.has_success else {}),
+            }
+        )
 
     def usage(self) -> dict[str, Any]:
         """How often each paid test ran, and each key was bought."""
@@ -125,6 +152,7 @@ class Evaluation:
         }
 
 
+@shows_progress("evaluating")
 def evaluate(
     domain: Domain,
     model: Model,

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from csrl.domains.table.tests import quote, value_term
+from csrl.domains.table.tests import value_term
 from csrl.logic.literals import LEGAL
 from csrl.logic.plan import needed_roots
 from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
+from csrl.logic.values import quote, term_text
 from csrl.policies import words
 from csrl.policies.model import Model, Origin
 from csrl.policies.rules import RuleList
 from csrl.policies.schema import Schema
+from csrl.policies.spaces import Spaces, action_text
 from csrl.policies.tree import Leaf, Tree
 
 REVEAL = """\
@@ -38,6 +40,16 @@ add_points(Case, points(Column, Each), Before, After) :-
     After is Before + Each * Value.
 add_points(Case, points(Column, Category, Points), Before, After) :-
     ( value(Case, Column, Category) -> After is Before + Points ; After = Before )."""
+ENVIRONMENT = """\
+% An observation is a number, a list, or for a Dict a list of Key=Value.
+reading(Observation, Name, Number) :-
+    reading_path(Name, Steps),
+    foldl(observation_part, Steps, Observation, Number).
+
+reading_is(Observation, Name, Value) :- reading(Observation, Name, Value).
+
+observation_part(Step, Whole, Part) :-
+    ( Whole = [_=_|_] -> memberchk(Step=Part, Whole) ; nth0(Step, Whole, Part) )."""
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
 %   A legal action of the highest value.
@@ -54,8 +66,11 @@ def render(model: Model) -> str:
     header = [f"% {words.heading(model)}", "% Load this after the domain and its tests files."]
     if table := model.origin.table:
         header[1] = "% Load this with any tests files, and call policy(Case, Answer)."
+    elif model.origin.spaces:
+        header[1] = "% Load this with any tests files, and call policy(Observation, Action)."
     parts = [":- encoding(utf8).", "\n".join(header), _terms(model), *_directives(model.origin)]
     parts += _table(table) if table else []
+    parts += _environment(model.origin.spaces) if model.origin.spaces else []
     parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
     return "\n\n".join(parts) + "\n"
 
@@ -65,6 +80,7 @@ def _terms(model: Model) -> str:
     lines.append(f"policy_cost({float(model.cost)!r}).")
     for name, text in model.origin.settings.items():
         value = text if all(each.isalnum() or each in "_.-" for each in text) else f"({text})"
+        value = quote(text) if model.origin.spaces else value  # which is not in Prolog's syntax
         lines.append(f"policy_setting({_quoted(name)}, {value}).")
     return "\n".join(lines)
 
@@ -73,7 +89,7 @@ def _directives(origin: Origin) -> Iterator[str]:
     """What csrl does on loading a user's files, and plain swipl does not."""
     for module in (source.module for source in origin.sources if source.module):
         yield REVEAL.format(module=_quoted(module))
-    if origin.settings:
+    if origin.settings and not origin.spaces:
         yield SETTINGS
 
 
@@ -82,6 +98,13 @@ def _table(schema: Schema) -> Iterator[str]:
     yield f"legal_action(_, Answer) :- member(Answer, [{','.join(map(quote, schema.answers))}])."
     usable = [column for column in schema.columns if column.categories != ()]
     yield "\n".join(f"typical({quote(c.name)}, {value_term(c, c.typical)})." for c in usable)
+
+
+def _environment(spaces: Spaces) -> Iterator[str]:
+    yield ENVIRONMENT
+    actions = ",".join(map(action_text, spaces.actions))
+    yield f"legal_action(_, Action) :- member(Action, [{actions}])."
+    yield "\n".join(f"reading_path({quote(r.name)}, {term_text(r.path)})." for r in spaces.readings)
 
 
 def _tree(tree: Tree) -> Iterator[str]:

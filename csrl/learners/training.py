@@ -8,7 +8,7 @@ import msgspec
 
 from csrl.common.arguments import check_cost, check_flag, check_run, check_type
 from csrl.common.errors import CsrlError, log
-from csrl.common.progress import Progress, silent
+from csrl.common.progress import Progress, shows_progress, silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import margin
 from csrl.domains.domain import Domain
@@ -31,6 +31,7 @@ MOST_DECISIONS = 50_000
 RECORDED_DECISIONS = 60
 
 
+@shows_progress("training")
 def train(
     domain: Domain,
     learner: str = DEFAULT_LEARNER,
@@ -64,6 +65,7 @@ def train(
     return describe(domain, policy, price, training, with_episode)
 
 
+@shows_progress("revising")
 def revise(
     domain: Domain,
     model: Model,
@@ -116,7 +118,7 @@ def _train_on_table(
 
     training.options = {name: training.options[name] for name in given}
     origin = msgspec.structs.replace(domain.origin, table=cases.schema)
-    return train_on_cases(cases, origin, cost, training, domain.user, progress)
+    return train_on_cases(cases, origin, cost, training, domain.user, progress).run_by(domain)
 
 
 def _learn_rules(
@@ -163,7 +165,7 @@ def describe(
         seen.success_rate,
         seen.cut_off,
     )
-    return Model(cost=cost, origin=origin, policy=policy, training=training)
+    return Model(cost=cost, origin=origin, policy=policy, training=training).run_by(domain)
 
 
 def _measure(domain: Domain, policy: Policy, cost: float, training: Training) -> Evaluation:

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -17,11 +18,12 @@ from csrl.logic.literals import term_from_text, term_to_text
 from csrl.policies.explanation import Episode
 from csrl.policies.rules import RuleList
 from csrl.policies.schema import Estimate, Flow, Schema
+from csrl.policies.spaces import Spaces
 from csrl.policies.tree import Tree
 
 FORMAT_VERSION = 1
 Policy = Tree | RuleList
-EXPORT_HEADINGS = (b"\n% Q-tree for ", b"\n% Rule list for ")
+EXPORT_HEADINGS = (b"\n% Q-tree for ", b"\n% Rule list for ", b"# Exported by csrl.\n")
 
 
 class Source(Struct, frozen=True):
@@ -41,6 +43,8 @@ class Origin(Struct, frozen=True):
     settings: dict[str, str]
     levels: list[int]
     table: Schema | UnsetType = UNSET
+    spaces: Spaces | UnsetType = UNSET
+    """Of a Gymnasium environment."""
 
     @property
     def sources(self) -> list[Source]:
@@ -117,12 +121,39 @@ class Training(Struct):
     """For each rule of a table's protocol."""
 
 
-class Model(Struct, kw_only=True):
+class Model(Struct, kw_only=True, dict=True):
     format_version: int = FORMAT_VERSION
     cost: Annotated[float, Meta(ge=0)]
     origin: Origin
     policy: Policy
     training: Training
+
+    def __repr__(self) -> str:
+        policy, seen = self.policy, self.training.measured
+        size = (
+            f"{len(policy.nodes)} nodes"
+            if isinstance(policy, Tree)
+            else f"{len(policy.rules)} rules"
+        )
+        worth = f", net return {seen.net_return:.4g}" if seen else ""
+        return f"<Model for {self.origin.domain.name}: {size}, cost {self.cost:g}{worth}>"
+
+    def _repr_html_(self) -> str:
+        """How a notebook draws it."""
+        return resolve_name("csrl.views.html:embedded")(self)
+
+    def act(self, observation: Any, mask: Any = None, tests: Any = ()) -> Any:
+        """The action for an observation, the answer for a row, or the action in a typed state.
+
+        A model from `train`, `revise` or `open_model` has its tests. One from `load` needs any
+        that a user wrote as `tests`: functions, in a list or by name.
+        """
+        return resolve_name("csrl.export.acting:act")(self, observation, mask, tests)
+
+    def run_by(self, domain: Any) -> Self:
+        """Note the domain that `act` may use. It is never saved."""
+        vars(self)["domain"] = domain
+        return self
 
     def levels(self) -> dict[int, int]:
         """How many of the policy's tests are of each declared level."""
@@ -154,6 +185,11 @@ class Model(Struct, kw_only=True):
             return msgspec.convert(fields, cls, dec_hook=term_from_text)
         except (msgspec.MsgspecError, RecursionError) as error:
             raise CsrlError(f"{name} is not a valid csrl model: {error}.") from None
+
+
+def policy_of(given: Model | Policy) -> Policy:
+    """Wherever a policy is asked for, a model will do."""
+    return given.policy if isinstance(given, Model) else given
 
 
 def check_format(version: object, name: str) -> None:

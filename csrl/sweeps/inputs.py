@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from csrl.common.errors import CsrlError, UnknownNameError
 from csrl.domains import library
-from csrl.domains.domain import TABLE_SETTINGS, Domain
+from csrl.domains.domain import FILE_TERMS, Domain
 from csrl.sweeps.job import Digests, Job, digests_of
 from csrl.sweeps.recipes import Recipe, Run
 from csrl.sweeps.versions import versions_for
@@ -88,7 +88,7 @@ def _keyed(run: Run, for_training: Digests, for_all: Digests, of_rival: Digests)
         tests=tuple(Path(name).name for name in run.recipe.tests),
         policy=None,
         settings={
-            name: Path(text).name if text in for_training and name in TABLE_SETTINGS else text
+            name: Path(text).name if text in for_training and name in FILE_TERMS else text
             for name, text in run.recipe.settings.items()
         },
     )

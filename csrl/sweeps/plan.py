@@ -16,8 +16,8 @@ from csrl.common.files import read_text
 from csrl.domains import library
 from csrl.domains.domain import (
     BACKENDS,
+    FILE_TERMS,
     INFERENCE_LIMIT,
-    TABLE_SETTINGS,
     check_backend,
     setting_text,
 )
@@ -210,7 +210,9 @@ def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) 
         checked = learner_options(chosen["learner"], given)
         options = {key: getattr(checked, key) for key in given}
     domain, settings = _find("domain", chosen["domain"], folder), _settings(chosen, "set")
-    for name in TABLE_SETTINGS[1:] if domain.lower().endswith(".csv") else ():
+    for name in (
+        FILE_TERMS if domain.lower().endswith(".csv") or domain.startswith(library.GYM) else ()
+    ):
         if name in settings and (file := folder / settings[name]).is_file():
             settings[name] = str(file.resolve())
     return {
@@ -231,7 +233,7 @@ def _find(kind: str, name: Any, folder: Path) -> str:
     """A built-in keeps its name, so that another machine can find it."""
     if not isinstance(name, str):
         raise CsrlError(f"{kind} must be a name or a path in quotes, not {name}.")
-    if name in library.BUILT_IN[kind]:
+    if name in library.BUILT_IN[kind] or name.startswith(library.GYM):
         return name
     return str(library.locate(kind, folder / name, shown=name))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from csrl.common.frames import data_frame
 from csrl.policies.model import CurvePoint
 from csrl.sweeps.folder import Folder, Record
 from csrl.sweeps.outputs import check_outputs, write_outputs
@@ -20,12 +21,21 @@ from csrl.views.tables import table
 Row = dict[str, Any]
 
 
-@dataclass
+@dataclass(repr=False)
 class Results:
     experiment: Experiment
     folder: Folder
     finished: list[tuple[Run, Record]]
     failures: list[str]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Results in {self.folder.path}: {len(self.rows)} runs, {len(self.failures)} failures>"
+        )
+
+    def to_frame(self) -> Any:
+        """A pandas data frame with a row for each run."""
+        return data_frame(self.rows)
 
     @cached_property
     def rows(self) -> list[Row]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from csrl.common.arguments import check_path, check_run, plain
 from csrl.common.errors import CsrlError, UnknownNameError, log
-from csrl.common.progress import Progress, silent
+from csrl.common.progress import Progress, shows_progress, silent
 from csrl.domains.pool import cores
 from csrl.sweeps.cluster import run_on_cluster
 from csrl.sweeps.folder import Folder, Record, model_path
@@ -24,6 +24,7 @@ from csrl.sweeps.workers import Outcomes, run_locally
 Pool = Callable[[Iterator[tuple[str, Job]]], Outcomes]
 
 
+@shows_progress("running")
 def run(
     experiment: str | Path,
     folder: str | Path | None = None,

@@ -3,8 +3,8 @@
 from csrl.sweeps.recipes import Recipe
 
 VERSIONS = {
-    "tg": 3,
-    "direct": 2,
+    "tg": 4,
+    "direct": 3,
     "tables": 1,
     "evaluation": 2,  # the meter, the episodes and the figures
 }

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 FORMATS = {
     "text": "views.text",
     "prolog": "export.prolog",
+    "python": "export.python",
     "dot": "views.dot",
     "html": "views.html",
     "svg": "views.flowchart",

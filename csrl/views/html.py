@@ -1,6 +1,7 @@
 """A model as one page that works offline."""
 
 from collections import Counter
+from html import escape
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.tree import Leaf, Tree
-from csrl.views import text
+from csrl.views import show, text
 from csrl.views.figures import Point, chart
 
 OPEN_NODES = 40
@@ -34,6 +35,15 @@ def render(model: Model) -> str:
         curve=chart({"": curve}, "training episodes", "net return") if curve else None,
         refusals=list(policy.refusals()),
     )
+
+
+def embedded(model: Model) -> str:
+    """For a notebook. A frame keeps the page's styles and script to itself."""
+    policy = model.policy
+    lines = len(policy.nodes) if isinstance(policy, Tree) else len(policy.rules)
+    style = f'style="width: 100%; height: {min(360 + 44 * lines, 800)}px; border: 0"'
+    page = escape(show(model, "html"))
+    return f'<iframe title="Policy" sandbox="allow-scripts" {style} srcdoc="{page}"></iframe>'
 
 
 def _spines(tree: Tree) -> list[dict[str, Any]]:

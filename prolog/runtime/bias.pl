@@ -66,6 +66,7 @@ describe_bias(_{modes: Modes, shapes: Shapes, prices: Prices}) :-
 adds_something(File, Module) :-
     (   once(source_module(Domain, _)),
         File == Domain
+    ;   Module == written
     ;   member(Head, [test(_), test(_, _), root(_), action(_), constant(_, _), price(_, _)]),
         predicate_property(Module:Head, implementation_module(Module)),
         predicate_property(Module:Head, number_of_clauses(_))

@@ -6,6 +6,7 @@
             outcome/3,                  % +Guard, -Steps, -Outcome
             episode/4,                  % +Guard, :Choose, -Steps, -Last
             trajectory/6,               % +Guard, :Choose, +State, +StepsLeft, -Steps, -Last
+            event/2,                    % +Step, -Event
             totals/2,                   % +Steps, -Totals
             close_meters/1              % +Steps
           ]).
@@ -116,6 +117,8 @@ profile_episodes(Seed, Count, _{episodes: Rows, tallies: Tallies}) :-
     clumped(Sorted, Clumps),
     findall([Kind, Name, Times], member((Kind-Name)-Times, Clumps), Tallies).
 
+%!  event(+Step, -Event) is nondet.
+%   Kind-Name for each thing that a profile counts in a decision.
 event(step(_, _, _, Meter, _), Kind-Name) :-
     meter_modes(Meter, Ids),
     findall(Test, ( member(Id, Ids), is_paid(Id), mode_source(Id, _, Test) ), Tests),

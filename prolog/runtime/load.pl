@@ -1,5 +1,5 @@
 :- module(csrl_load,
-          [ load_sources/3,             % +DomainFile, +TestFiles, +Twins
+          [ load_sources/4,             % +DomainFile, +Written, +TestFiles, +Twins
             source_module/2,            % ?File, ?Module
             file_read/1,                % ?File
             user_module/1,              % ?Module
@@ -11,10 +11,13 @@
             defined_names/2             % +Module, -Indicators
           ]).
 :- use_module(library(apply)).
+:- use_module(library(gensym)).
+:- use_module(library(lists)).
 :- use_module(library(prolog_wrap)).
 :- use_module(clock).
 :- use_module(errors).
 :- use_module(guard).
+:- use_module(python).
 
 /** <module> Load a user's files, and stop at the first fault
 
@@ -36,9 +39,10 @@ before it, so it can call everything and erase nothing. Afterwards the module
 files_read(Paths) :-
     findall(Path, ( file_read(File), atom_string(File, Path) ), Paths).
 
-%!  load_sources(+DomainFile, +TestFiles, +Twins) is det.
+%!  load_sources(+DomainFile, +Written, +TestFiles, +Twins) is det.
+%   Written is text that csrl wrote, which loads as a first tests file.
 %   Twins lists the Module:Name/Arity that `csrl_twins` holds a faster copy of.
-load_sources(DomainFile, TestFiles, Twins) :-
+load_sources(DomainFile, Written, TestFiles, Twins) :-
     op(150, fx, user:(#)),
     wrap_predicate(system:open(Spec4, Mode4, _, _), csrl, Open4,
                    ( Open4, csrl_load:note_open(Spec4, Mode4) )),
@@ -48,8 +52,18 @@ load_sources(DomainFile, TestFiles, Twins) :-
     load_source(DomainFile, user, Domain),
     add_import_module(csrl_domain, Domain, start),
     maplist(use_twin, Twins),
-    foldl(load_tests, TestFiles, Domain, Last),
+    forall(member(Text, Written), load_written(Text, Domain)),
+    ( Written == [] -> Before = Domain ; Before = written ),
+    foldl(load_tests, TestFiles, Before, Last),
     add_import_module(csrl_tests, Last, start).
+
+load_written(Text, Domain) :-
+    add_import_module(written, Domain, start),
+    gensym(written_by_csrl_, Name),
+    setup_call_cleanup(open_string(Text, In),
+                       load_guarded(Name, written, [stream(In)]),
+                       close(In)),
+    ( source_module(_, written) -> true ; assertz(source_module(Name, written)) ).
 
 load_tests(File, Before, Module) :-
     atom_concat('tests:', File, Home),
@@ -57,14 +71,17 @@ load_tests(File, Before, Module) :-
     load_source(File, Home, Module).
 
 load_source(File, Home, Module) :-
-    setup_call_cleanup(
-        ( assertz(loading), nb_setval(csrl_home, File-Home), reach(File) ),
-        catch(guarded_load(load_files(Home:File, [imports([])])), Exception,
-              note(error, Exception, [])),
-        retractall(loading)),
-    raise_load_faults,
+    load_guarded(File, Home, []),
     ( source_file_property(File, module(Module)) -> true ; Module = Home ),
     assertz(source_module(File, Module)).
+
+load_guarded(File, Home, Options) :-
+    setup_call_cleanup(
+        ( assertz(loading), nb_setval(csrl_home, File-Home), reach(File) ),
+        catch(guarded_load(load_files(Home:File, [imports([])|Options])), Exception,
+              note(error, Exception, [])),
+        retractall(loading)),
+    raise_load_faults.
 
 %!  raise_load_faults is det.
 %   Complain of the first fault in a file, also in one that was loaded on first use.
@@ -151,6 +168,11 @@ user:term_expansion((:- module(Name, Exports)),
     nb_getval(csrl_home, File-Home),
     Home \== user,
     prolog_load_context(source, File).
+user:term_expansion(python_test(Name, Inputs, Options, Location), Clauses) :-
+    prolog_load_context(module, written),
+    multifile(written:test/2),
+    reach(Location),
+    python_clauses(python_test(Name, Inputs, Options, Location), Clauses).
 % The bias may be spread over several files.
 user:term_expansion(Clause, _) :-
     loading,

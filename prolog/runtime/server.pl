@@ -18,6 +18,7 @@
 :- use_module(horizon).
 :- use_module(inspect).
 :- use_module(load).
+:- use_module(observed).
 :- use_module(overrides).
 :- use_module(policy).
 :- use_module(probe).
@@ -35,12 +36,13 @@ a line of JSON.
 */
 
 %!  serve(+RequestPath, +ReplyPath, +Twins) is det.
-%   Serve until the requests end. Twins is as in load_sources/3.
+%   Serve until the requests end. Twins is as in load_sources/4.
 serve(RequestPath, ReplyPath, Twins) :-
     open(RequestPath, read, Requests, [encoding(utf8), bom(false)]),
     open(ReplyPath, write, Replies, [encoding(utf8)]),
     set_prolog_flag(encoding, utf8),
     set_prolog_gc_thread(false),        % the other cores have engines of their own
+    set_stream(Requests, alias(csrl_requests)),
     set_stream(Replies, alias(csrl_replies)),
     nb_setval(csrl_twins, Twins),
     shield_runtime,
@@ -85,9 +87,9 @@ send(Out, Reply) :-
     nl(Out),
     flush_output(Out).
 
-:- public load_domain/6.
+:- public load_domain/7.
 
-load_domain(DomainText, TestTexts, Given, Stored, Limit,
+load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
             _{facts: Facts, bias: Bias, settings: Settings, files: Files, modules: Modules,
               warnings: Warnings, version: Version}) :-
     maplist(atom_string, [Domain|Tests], [DomainText|TestTexts]),
@@ -95,7 +97,7 @@ load_domain(DomainText, TestTexts, Given, Stored, Limit,
     set_random(seed(0)),
     start_guard(Limit, give_up(Domain)),
     override_settings(Given, Stored),
-    load_sources(Domain, Tests, Twins),
+    load_sources(Domain, Written, Tests, Twins),
     settings_in_force(Settings),
     check_contract(Facts),
     read_bias,
@@ -103,7 +105,7 @@ load_domain(DomainText, TestTexts, Given, Stored, Limit,
     describe_bias(Bias),
     note_database,
     files_read(Files),
-    findall(Name, ( source_module(File, _), header(File, Name) ), Modules),
+    maplist(header, [Domain|Tests], Modules),
     current_prolog_flag(version, Version),
     findall(Warning, load_warning(Warning), Warnings).
 

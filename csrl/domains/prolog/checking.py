@@ -30,7 +30,7 @@ def check(domain: "PrologDomain", episodes: int = 200, seed: int = 0) -> Report:
     bias = domain.bias
     trials = list(_trials(bias))
     states = max(min(MOST_STATES, MOST_QUESTIONS // max(len(trials), 1)), 10)
-    with domain.borrow() as own:
+    with domain.engine() as own:
         ids = own.query_ids(query(bias.roots, above, offer.test) for offer, _, above in trials)
         reply = own.call("audit", derive(seed, "check"), episodes, states, ids)
     costs = {

@@ -9,7 +9,7 @@ from typing import Any
 
 from csrl.common.errors import CsrlError
 from csrl.common.files import digest
-from csrl.domains.prolog.engine import Engine
+from csrl.domains.prolog.engine import CallPython, Engine
 
 
 class Connection:
@@ -18,8 +18,10 @@ class Connection:
     `digests` gains each file that the engine reads. A domain's connections all share it.
     """
 
-    def __init__(self, twins: str | None, load: Sequence[Any], digests: dict[Path, str]) -> None:
-        self._twins, self._load, self._digests = twins, load, digests
+    def __init__(
+        self, twins: str | None, load: Sequence[Any], digests: dict[Path, str], python: CallPython
+    ) -> None:
+        self._twins, self._load, self._digests, self._python = twins, load, digests, python
         self.queries: dict[tuple[str, ...], int] = {}
         self.pid = os.getpid()
         self._engine: Engine | None = None
@@ -27,11 +29,11 @@ class Connection:
         self._busy = threading.Lock()
 
     def twin(self) -> "Connection":
-        return Connection(self._twins, self._load, self._digests)
+        return Connection(self._twins, self._load, self._digests, self._python)
 
     def start(self) -> Any:
         """Load the domain in a new engine, and give its description."""
-        self._engine, self._sent = Engine(self._twins), 0
+        self._engine, self._sent = Engine(self._twins, self._python), 0
         try:
             loaded = self._engine.call("load_domain", *self._load)
         except BaseException:

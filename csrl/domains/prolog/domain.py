@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from weakref import WeakMethod
 
 import msgspec
 from msgspec import Struct
 
 from csrl.common.errors import CsrlError, log
+from csrl.common.files import digest
 from csrl.domains import library
-from csrl.domains.domain import Domain
+from csrl.domains.domain import Domain, FullSimulator
+from csrl.domains.functions import Functions, is_python, mark_of
 from csrl.domains.prolog import checking
 from csrl.domains.prolog.connection import Connection
 from csrl.domains.prolog.simulator import PrologSimulator
@@ -21,6 +25,8 @@ from csrl.domains.report import Report
 from csrl.logic.bias import Bias, Declarations
 from csrl.logic.literals import term_from_text
 from csrl.policies.model import Origin, Source
+
+Settings = list[tuple[str, str]]
 
 
 class Contract(Struct):
@@ -41,15 +47,20 @@ class PrologDomain(Domain):
         "initial_state/1 gives: has a table gained or lost a column?"
     )
 
-    def _load(self, name: str | Path) -> None:
+    def _load(self, name: Any) -> None:
         self.path = library.locate("domain", name)
-        self.test_paths = [path for path in self.test_paths if path != self.path]
+        self.tests = [each for each in self.tests if each != self.path]
+        self._start(self.path, list(self._given.items()), list(self._stored.items()))
+
+    def _start(self, main: Path, given: Settings, stored: Settings) -> None:
+        """Load a Prolog file as the domain, and the tests after it."""
+        self._main, self._overrides = main, (given, stored)
         self._digests: dict[Path, str] = {}
         self._connections: list[Connection] = []
         self._vetted, self._fault = False, ""
-        built_in = library.built_in_name("domain", self.path)
+        built_in = library.built_in_name("domain", main)
         has_twins = built_in and find_spec(f"csrl.domains.prolog.twins.{built_in}")
-        self._twins = built_in if has_twins and self._backend == "native" else None
+        self._twins = built_in if has_twins and self.backend == "native" else None
         connection = self._connect()
         try:
             self._describe(connection.start())
@@ -68,43 +79,68 @@ class PrologDomain(Domain):
         self.versions = {"swipl": f"{major}.{rest // 100}.{rest % 100}"}
         self.has_duel = {"duel_start/2", "duel_turn/4"} <= set(own.provides)
         self.settings = dict(loaded["settings"])
-        self._modules: list[str | None] = loaded["modules"]
+        self._modules = dict(zip([self._main, *self._prolog_tests], loaded["modules"], strict=True))
+        self._digests.update({path: digest(path) for path in self.test_paths if is_python(path)})
         self._loaded = list(self._digests)
+
+    @cached_property
+    def functions(self) -> Functions:
+        return Functions(self.test_paths, [each for each in self.tests if callable(each)])
+
+    @property
+    def _prolog_tests(self) -> list[Path]:
+        return [path for path in self.test_paths if not is_python(path)]
+
+    def _written(self) -> list[str]:
+        """Prolog text to load between the domain and its tests files."""
+        return [self.functions.declarations()] if self.functions.by_name else []
+
+    def _call_python(self, name: str, observation: Any, *action: Any) -> Any:
+        return self.functions.call(name, observation, *action)
 
     @property
     def files(self) -> list[Path]:
+        return self._files_read()
+
+    def _files_read(self) -> list[Path]:
         for connection in self._own_connections():
             connection.note_files()
         return [*self._loaded, *sorted(set(self._digests).difference(self._loaded))]
 
     @property
     def origin(self) -> Origin:
-        starts = [self.path, *self.test_paths]
+        starts = [self._main, *self.test_paths]
         read: dict[Path, dict[Path, str]] = {path: {} for path in starts}
         own = [path for path in starts if not path.is_relative_to(library.PROLOG)] or starts
-        reader = self.path
-        for position, file in enumerate(self.files):
+        reader = self._main
+        for position, file in enumerate(self._files_read()):
             if file in read:
                 reader = file
             elif position >= len(self._loaded):  # read later, so credit it to the nearest file
                 reader = min(own, key=lambda path: len(os.path.relpath(file, path.parent)))
             read[reader][file] = self._digests[file]
         first, *others = (
-            _source("tests" if position else "domain", path, read[path], module)
-            for position, (path, module) in enumerate(zip(starts, self._modules, strict=True))
+            _source("tests" if position else "domain", path, read[path], self._modules.get(path))
+            for position, path in enumerate(starts)
         )
+        others += [
+            Source(f"{mark_of(each).name}()", False) for each in self.tests if callable(each)
+        ]
         return Origin(first, others, dict(self.settings), self.bias.levels)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, in this process or another, starts engines of its own."""
-        return {**self.__dict__, "_connections": []}
+        return {k: v for k, v in vars(self).items() if k != "functions"} | {"_connections": []}
 
     def close(self) -> None:
         for connection in self._own_connections():
             connection.close()
 
+    def borrow(self) -> AbstractContextManager[FullSimulator]:
+        return self.engine()
+
     @contextmanager
-    def borrow(self) -> Iterator[PrologSimulator]:
+    def engine(self) -> Iterator[PrologSimulator]:
         """The simulator takes an idle engine, or else starts a new one."""
         connection = None
         with suppress(IndexError):
@@ -120,7 +156,7 @@ class PrologDomain(Domain):
         """Refuse a domain that is not pure, or that needs a horizon."""
         if not self._vetted:  # only once: an impure domain is changed by the first trial
             try:
-                with self.borrow() as own, closing(own.twin()) as fresh:
+                with self.engine() as own, closing(own.twin()) as fresh:
                     if journal := own.call("vet_purity"):
                         fresh.call("replay_journal", journal)
                     own.call("vet_horizon")
@@ -138,14 +174,11 @@ class PrologDomain(Domain):
         return [each for each in list(self._connections) if each.pid == os.getpid()]
 
     def _connect(self) -> Connection:
-        load = (
-            str(self.path),
-            [str(path) for path in self.test_paths],
-            list(self._given.items()),
-            list(self._stored.items()),
-            self._limit,
-        )
-        return Connection(self._twins, load, self._digests)
+        tests = list(map(str, self._prolog_tests))
+        load = str(self._main), self._written(), tests, *self._overrides, self._limit
+        # A method would keep this domain, and so its engines, alive until a collection.
+        call_python = WeakMethod(self._call_python)
+        return Connection(self._twins, load, self._digests, lambda *given: call_python()(*given))  # type: ignore[misc]
 
 
 def _source(kind: str, main: Path, read: Mapping[Path, str], module: str | None) -> Source:

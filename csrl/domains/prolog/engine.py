@@ -10,16 +10,22 @@ import signal
 import subprocess
 import sys
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
 from csrl.common.errors import CsrlError, UnknownNameError, did_you_mean
+from csrl.logic.values import numeral
+
+CallPython = Callable[..., bool | float | None]
+"""Runs a user's Python test, given its name and its arguments."""
 
 
 class Engine:
     """Sends requests to prolog/runtime/server.pl."""
 
-    def __init__(self, twins: str | None = None) -> None:
+    def __init__(self, twins: str | None = None, python: CallPython | None = None) -> None:
+        self._python = python
         request_in, request_out = os.pipe()
         reply_in, reply_out = os.pipe()
         arguments = [str(os.getpid()), str(request_in), str(reply_out), twins or ""]
@@ -46,10 +52,13 @@ class Engine:
     def call(self, name: str, *arguments: Any) -> Any:
         request = json.dumps([name, *arguments], ensure_ascii=False, allow_nan=False)
         try:
-            with suppress(BrokenPipeError):  # the reply says why it has gone
-                self._requests.write(f"{request}.\n".encode(errors="replace"))
-                self._requests.flush()
-            line = self._replies.readline()
+            line = self._exchange(request)
+            while line.startswith(b"?") and self._python:
+                asked = json.loads(line[1:], object_hook=_python_value)
+                answer = self._python(asked["call"], *asked["arguments"])
+                line = self._exchange(
+                    numeral(answer) if type(answer) is float else json.dumps(answer)
+                )
         except BaseException:
             self.close()
             raise
@@ -64,6 +73,19 @@ class Engine:
             kind = UnknownNameError if reply["name"] else CsrlError
             raise kind(reply["error"] + did_you_mean(reply["name"], reply["known"]))
         return reply
+
+    def _exchange(self, text: str) -> bytes:
+        with suppress(BrokenPipeError):  # the reply says why it has gone
+            self._requests.write(f"{text}.\n".encode(errors="replace"))
+            self._requests.flush()
+        return self._replies.readline()
+
+
+def _python_value(fields: dict[str, Any]) -> Any:
+    """See json_term/2 in prolog/runtime/python.pl."""
+    if "tuple" in fields:
+        return tuple(fields["tuple"])
+    return float(fields["float"]) if "float" in fields else fields
 
 
 def _stop(owner: int, process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> None:

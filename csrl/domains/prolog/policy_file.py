@@ -1,7 +1,7 @@
 """Open a rule list in a Prolog file, under the cost and the settings that the file states."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from csrl.common.arguments import check_cost
 from csrl.common.errors import CsrlError
 from csrl.common.files import read_text
 from csrl.domains import library
-from csrl.domains.domain import Domain
+from csrl.domains.domain import Domain, Tests
 from csrl.domains.prolog.engine import Engine
 from csrl.policies.model import Model, Training
 
@@ -22,8 +22,8 @@ OLD_HEADING = re.compile(
 
 def open_policy_file(
     name: str | Path,
-    domain: str | Path | None,
-    tests: Iterable[str | Path],
+    domain: Any,
+    tests: Tests,
     settings: Mapping[str, object] | None,
     **engine: Any,
 ) -> tuple[Model, Domain]:

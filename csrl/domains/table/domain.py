@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,7 @@ from csrl.common.arguments import check_type
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.files import digest
 from csrl.domains import library
-from csrl.domains.domain import TABLE_SETTINGS, Domain
+from csrl.domains.domain import Domain, number_or_path
 from csrl.domains.protocol import Facts
 from csrl.domains.report import Measurement, Report
 from csrl.domains.table.cases import Cases, read_cases, read_values, training_cases
@@ -24,27 +23,27 @@ from csrl.domains.table.tests import Truths, offer, plain_tests
 from csrl.domains.table.user_tests import UserTests
 from csrl.logic.bias import Bias, Candidate, Declarations
 from csrl.policies.explanation import Explanation
-from csrl.policies.model import Origin, Policy, Source
+from csrl.policies.model import Model, Origin, Policy, Source, policy_of
 from csrl.policies.schema import Schema
 
 
 class TableDomain(Domain):
     """The file is read on first use, since only a model may tell how to read it."""
 
-    is_table = True
+    terms = ("target", "prices", "penalty")
     facts = Facts(discount=1.0, horizon=1, default_cost=1.0, has_success=True)
 
     def _load(self, name: str | Path) -> None:
-        for setting in self._given.keys() - TABLE_SETTINGS:
+        for setting in self._given.keys() - self.terms:
             raise CsrlError(
-                f"a table has no setting {setting}, only {', '.join(TABLE_SETTINGS)}."
-                + did_you_mean(setting, TABLE_SETTINGS)
+                f"a table has no setting {setting}, only {', '.join(self.terms)}."
+                + did_you_mean(setting, self.terms)
             )
         self.name, self.settings, self.versions = str(name), dict(self._given), {}
         self.path = library.locate("domain", name) if name else Path()
-        terms: dict[str, Any] = {**self._given, **self._table_terms}
+        terms: dict[str, Any] = {**self._given, **self._terms}
         self._target = check_type("the target", terms.get("target", ""), str, "a column's name")
-        self._prices, self._penalty = (_number_or_path(terms.get(n)) for n in TABLE_SETTINGS[1:])
+        self._prices, self._penalty = (number_or_path(terms.get(n)) for n in self.terms[1:])
         self._held: Schema | None = None
 
     def for_model(self, origin: Origin) -> Self:
@@ -53,13 +52,16 @@ class TableDomain(Domain):
         if self._held is origin.table:
             return self
         restated = (self._prices, self._penalty) != (None, None)
-        if restated and (not self._target or _terms(self.schema) != _terms(origin.table)):
+        if restated and (not self._target or _prices(self.schema) != _prices(origin.table)):
             raise CsrlError("a model holds its prices and penalties. For others, train a new one.")
         fitted = copy(self)
         for name in ("cases", "user", "bias"):
             vars(fitted).pop(name, None)
         fitted._held = origin.table
         return fitted
+
+    def __repr__(self) -> str:
+        return f"<Domain {self.name}>"
 
     @property
     def schema(self) -> Schema:
@@ -88,9 +90,9 @@ class TableDomain(Domain):
 
     @cached_property
     def user(self) -> UserTests | None:
-        if not self.test_paths:
+        if not self.tests:
             return None
-        return UserTests(self.schema, self.test_paths, inference_limit=self._limit)
+        return UserTests(self.schema, self.tests, inference_limit=self._limit)
 
     @property
     def unpriced(self) -> list[str]:
@@ -125,11 +127,17 @@ class TableDomain(Domain):
             "direct learner and a JSON model."
         )
 
-    def protocol(self, policy: Policy) -> Protocol:
-        return Protocol(policy, self.schema, self.user)
+    def protocol(self, policy: Policy | Model) -> Protocol:
+        return Protocol(policy_of(policy), self.schema, self.user)
 
-    def use(self, policy: Policy) -> None:
+    def use(self, policy: Policy | Model) -> None:
         self.protocol(policy)
+
+    def act(self, policy: Policy, observation: Any, mask: Any = None) -> str:
+        protocol, cells = self.protocol(policy), {}
+        for name in (self.schema.columns[place].name for place in protocol.columns):
+            cells[name] = "" if observation[name] is None else str(observation[name])
+        return self.schema.answers[protocol.run(self.typed_case(cells)[0]).answers[0]]
 
     def typed_case(self, results: Mapping[str, str]) -> tuple[Cases, list[int]]:
         """One case from its results as text, and the columns that those are of."""
@@ -146,7 +154,7 @@ class TableDomain(Domain):
             known.append(place)
         return Cases(self.schema, values, np.zeros(0, np.intp)), known
 
-    def explain(self, policy: Policy, state: str, seed: int = 0) -> Explanation:
+    def explain(self, policy: Policy | Model, state: str, seed: int = 0) -> Explanation:
         case, known = self._state(state)
         advice, steps = self.protocol(policy).advise(case, known)
         if advice.answer is None:
@@ -204,14 +212,5 @@ def named_values(pairs: Any) -> dict[str, str]:
     return results
 
 
-def _number_or_path(given: Any) -> Any:
-    """The command line gives both as text."""
-    if not isinstance(given, str):
-        return given
-    with suppress(ValueError):
-        return float(given)
-    return Path(given)
-
-
-def _terms(schema: Schema) -> object:
+def _prices(schema: Schema) -> object:
     return dict(schema.keys(schema.places.values())), schema.answers, schema.penalties

@@ -13,10 +13,11 @@ from msgspec import Struct
 from csrl.common.errors import CsrlError
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases, Indices
-from csrl.domains.table.tests import Truths, quote, read_test
+from csrl.domains.table.tests import Truths, read_test
 from csrl.logic.interpreter import ROUNDING, Actions, decide
 from csrl.logic.literals import LEGAL, Kind, Literal, equality
 from csrl.logic.terms import ACTION, Term
+from csrl.logic.values import quote
 from csrl.policies.explanation import Step
 from csrl.policies.model import Policy
 from csrl.policies.rules import Rule, RuleList

@@ -5,7 +5,6 @@ equals(State, 'sex', 'male')
 score_above(State, [points('age', 0.5), points('sex', 'male', 12)], 40)
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from csrl.logic.cuts import choose_cuts
 from csrl.logic.literals import Literal, negation
 from csrl.logic.reader import read_term
 from csrl.logic.terms import Term
+from csrl.logic.values import numeral, quote, unquote
 from csrl.policies.schema import Column, Schema
 
 CUTS = 12
@@ -145,20 +145,6 @@ def offer(literal: Literal, family: str) -> Candidate:
     return Candidate(
         (literal,), (), Mode("test", literal.goal, literal.label, (), 0, uses, 0, family, "")
     )
-
-
-def quote(text: str) -> str:
-    """As a Prolog atom, whatever it holds."""
-    return "'" + re.sub(r"[\\'\x00-\x1f\x7f]", lambda found: f"\\x{ord(found[0]):x}\\", text) + "'"
-
-
-def unquote(atom: Term) -> str:
-    return re.sub(r"\\x([0-9a-f]{1,2})\\", lambda found: chr(int(found[1], 16)), atom.text[1:-1])
-
-
-def numeral(value: float) -> str:
-    """Prolog needs a fraction before an exponent."""
-    return re.sub(r"^(-?\d+)e", r"\1.0e", repr(float(value)))
 
 
 def value_term(column: Column, value: float) -> str:

@@ -1,51 +1,54 @@
-"""A user's Prolog tests over the columns of a table. Nothing else in a table needs SWI-Prolog."""
+"""A user's tests over the columns of a table. Nothing else in a table needs SWI-Prolog."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from csrl.common.errors import CsrlError
 from csrl.common.statistics import Floats
-from csrl.domains.domain import Domain
-from csrl.domains.table.tests import CUTS, Truths, numeral, offer, quote, value_term
+from csrl.domains import library
+from csrl.domains.prolog.domain import PrologDomain
+from csrl.domains.table.tests import CUTS, Truths, offer, value_term
 from csrl.logic.bias import Candidate
 from csrl.logic.cuts import choose_cuts, readings, with_cut
 from csrl.logic.literals import Literal
 from csrl.logic.terms import STATE, Variable
+from csrl.logic.values import numeral, quote, unquote
 from csrl.policies.schema import Schema
 
-HOST = """\
-initial_state([]).
-legal_action(_, read).
-transition(_, _, [], 0).
-horizon(1).
-
-% A test is given only the columns that it pays for.
-value(Case, Column, Value) :-
-    (   memberchk(Column=Found, Case)
-    ->  Value = Found
-    ;   format(atom(Why), 'it reads ~q, so list that column in its uses([...])', [Column]),
-        throw(error(existence_error(paid_column, Column), context(_, Why)))
-    ).
-
-price(Key, Price) :- atom(Key), table_price(Key, Price).
-:- dynamic table_price/2.
-"""
 RESERVED = ("above(", "equals(", "score_above(")
 BATCH = 2000
 
 
+class Case(dict[str, Any]):
+    """A test is given only the columns that it pays for."""
+
+    def __missing__(self, name: str) -> Any:
+        raise LookupError(f"it reads {name}, so list that column in its uses=[...]")
+
+
+class Host(PrologDomain):
+    """The Prolog domain whose states are a table's cases."""
+
+    def __init__(self, schema: Schema, *given: Any, **engine: Any) -> None:
+        self._schema = schema
+        super().__init__(library.PROLOG / "hosts/table.pl", *given, **engine)
+
+    def _written(self) -> list[str]:
+        columns = self._schema.columns
+        lines = [f"user:table_price({quote(c.name)}, {numeral(c.price)})." for c in columns]
+        typical = (f"{quote(c.name)}= {value_term(c, c.typical)}" for c in columns)
+        lines.append(f"user:initial_state([{','.join(typical)}]).")
+        return ["\n".join(lines), *super()._written()]
+
+    def _call_python(self, name: str, case: Any, *action: Any) -> Any:
+        return self.functions.call(name, Case({key: value for _, key, value in case}), *action)
+
+
 class UserTests:
-    def __init__(self, schema: Schema, paths: Sequence[Path], **engine: Any) -> None:
-        self.schema, self._folder = schema, TemporaryDirectory()
-        prices = [f"table_price({quote(c.name)}, {numeral(c.price)}).\n" for c in schema.columns]
-        host = Path(self._folder.name) / "table.pl"
-        host.write_text(HOST + "".join(prices), encoding="utf-8")
-        self.domain = Domain(host, paths, **engine)
+    def __init__(self, schema: Schema, tests: Sequence[Any], **engine: Any) -> None:
+        self.schema, self.domain = schema, Host(schema, tests, **engine)
         for mode in self.domain.bias.declared.modes:
             takes = {slot.direction for slot in mode.places} & {"in"}
             if mode.kind != "test" or takes or "Action" in map(str, mode.goal.variables):
@@ -85,7 +88,7 @@ class UserTests:
     def _literal(self, candidate: Candidate, family: str, suffix: str) -> Literal:
         """One goal with variables of its own. Its `cost` becomes a key, which its cuts share."""
         test, places = candidate.test, self.schema.places
-        own = {_name(key): price for key, price in test.keys}
+        own = {unquote(key): price for key, price in test.keys}
         keys = dict(self.schema.keys(places[key] for key in own if key in places))
         keys |= own | ({family: test.cost} if test.cost else {})
         names = {v: Variable(f"{v}{suffix}") for v in test.goal.variables if v != STATE}
@@ -102,8 +105,3 @@ class UserTests:
             for row in rows
         )
         return [f"[{','.join(case)}]" for case in pairs], copies.ravel()
-
-
-def _name(key: str) -> str:
-    """Prolog writes a key such as 'TSH' in quotes."""
-    return re.sub(r"\\(.)", r"\1", key[1:-1]) if key.startswith("'") else key

@@ -139,7 +139,14 @@ class Iteration:
             return False
         table = self.prober.table(batch.decisions, batch.episodes)
         chosen = Objective(table, self.config).score(self.current.rules).outcomes[0]
-        return bool(np.allclose(chosen, table.best_values, 0, 1e-9 * np.abs(table.values).max()))
+        best = np.allclose(chosen, table.best_values, 0, 1e-9 * np.abs(table.values).max())
+        return best and (not batch.short_sighted or self._always_alike())
+
+    def _always_alike(self) -> bool:
+        """Every one of some fresh episodes earns the same."""
+        episodes = int(self.config.flawless_steps / 2 / self.judge.length) + 2
+        seen = self.judge.play(self.current.policy, episodes, "alike", len(self.judge.curve))
+        return not np.ptp(seen.returns)
 
     def _decisions(self) -> list[Decision]:
         """Those of the latest rounds, as far as they fit in memory. Other answers are forgotten."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from csrl.common.statistics import Floats
 from csrl.domains.pool import WorkerPool, pieces
-from csrl.domains.protocol import Probe, Simulator, State
+from csrl.domains.protocol import DECISIONS, UNITS, Probe, Simulator, State
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.table import Table
@@ -29,8 +29,8 @@ class Effort:
 
     def count(self, outcomes: Floats) -> None:
         """Add the steps and the units of episodes, as `Played` has them."""
-        self.steps += float(np.maximum(outcomes[:, 4], 1).sum())
-        self.units += float(outcomes[:, 3].sum())
+        self.steps += float(np.maximum(outcomes[:, DECISIONS], 1).sum())
+        self.units += float(outcomes[:, UNITS].sum())
 
 
 class Decision(NamedTuple):

@@ -12,7 +12,18 @@ import numpy as np
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
 from csrl.domains.pool import pieces
-from csrl.domains.protocol import WORD, Probe, Rollout, Simulator, State, Valued, Visit
+from csrl.domains.protocol import (
+    DECISIONS,
+    DISCOUNTED_UNITS,
+    RETURN,
+    WORD,
+    Probe,
+    Rollout,
+    Simulator,
+    State,
+    Valued,
+    Visit,
+)
 from csrl.learners.direct.probing import Decision, Prober
 from csrl.policies.model import Policy
 
@@ -26,6 +37,8 @@ class Batch:
 
     episodes: int = 0
     decisions: list[Decision] = field(default_factory=list)
+    short_sighted: bool = False
+    """Episodes outlasted the rollouts, so a mistake that tells late would not show."""
 
 
 class Sampler:
@@ -37,7 +50,7 @@ class Sampler:
         self.groups_alike = False
         """Actions that no feature tells apart share a rollout. Later features could not use it."""
         self._rate = 1 / length
-        self._longest = self.facts.horizon
+        self._longest, self._longest_episode = self.facts.horizon, 0
 
     def sample(self, policy: Policy, steps: float, episodes: int, share: float, seed: int) -> Batch:
         """Go on, in growing waves, until the steps, the episodes or a share of the room is used."""
@@ -56,7 +69,8 @@ class Sampler:
             used = max((self.effort.steps - start) / steps, room, played / episodes)
             wave = min(int(played / used) - played, 7 * played)
         self.effort.episodes += played
-        return Batch(played, [Decision(*key, *amounts) for key, amounts in sums.items()])
+        decisions = [Decision(*key, *amounts) for key, amounts in sums.items()]
+        return Batch(played, decisions, self._longest_episode > self._longest + 1)
 
     def _wave(self, policy: Policy, episodes: int, seed: int) -> list[Row]:
         start = self.effort.steps
@@ -102,7 +116,8 @@ class Sampler:
         outcomes, visits = zip(*self.pool.map(play, pieces(episodes)), strict=True)
         played = np.concatenate(outcomes)
         self.effort.count(played)
-        net = played[:, 1] - self.config.cost * played[:, 2]
+        self._longest_episode = int(played[:, DECISIONS].max())
+        net = played[:, RETURN] - self.config.cost * played[:, DISCOUNTED_UNITS]
         distance = np.abs(net - net.mean())
         surprise = (
             0.5 + 0.5 * distance / distance.mean() if np.ptp(net) else 1 + distance

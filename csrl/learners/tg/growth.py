@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from csrl.learners.options import TGOptions
+from csrl.learners.tg.cuts import Cuts, with_cuts
 from csrl.learners.tg.split_statistics import NO, YES, SplitStatistics
 from csrl.learners.tg.values import QValue
 from csrl.logic.bias import MAX_CANDIDATES, Bias, Candidate, Scope
@@ -35,12 +36,12 @@ class Context:
     keys: frozenset[str] = frozenset()
 
 
-def offers(bias: Bias, scope: Scope) -> list[Candidate]:
-    """The bias's tests and then, as the limit allows, those with their - places in the scope."""
+def offers(bias: Bias, scope: Scope, cuts: Cuts) -> list[Candidate]:
+    """The bias's tests and then, as the limit allows, cuts and tests of variables in scope."""
     plain = bias.candidates(scope)
     linked = (each for offer in plain if offer.new for each in bias.linked(offer, scope))
     found: dict[Term, Candidate] = {}
-    for candidate in chain(plain, linked):
+    for candidate in chain(plain, with_cuts(bias, plain, cuts), linked):
         if len(found) == MAX_CANDIDATES:
             break
         found.setdefault(candidate.test.goal, candidate)
@@ -50,11 +51,11 @@ def offers(bias: Bias, scope: Scope) -> list[Candidate]:
 class GrowingLeaf:
     """A leaf with the candidates that it may split on, and their statistics."""
 
-    def __init__(self, bias: Bias, context: Context, leaf: Leaf) -> None:
+    def __init__(self, bias: Bias, context: Context, leaf: Leaf, cuts: Cuts) -> None:
         self.context, self.leaf = context, leaf
         self.candidates = [
             candidate
-            for candidate in offers(bias, context.scope)
+            for candidate in offers(bias, context.scope, cuts)
             if candidate.test.goal not in context.asked
         ]
         self.units = np.array(
@@ -70,10 +71,12 @@ class GrowingLeaf:
 
 
 class TG:
-    def __init__(self, bias: Bias, cost: float, options: TGOptions) -> None:
-        self.bias, self.cost, self.options = bias, cost, options
+    def __init__(
+        self, bias: Bias, cost: float, options: TGOptions, cuts: Cuts | None = None
+    ) -> None:
+        self.bias, self.cost, self.options, self.cuts = bias, cost, options, cuts or {}
         self.tree = Tree(bias.roots, [first := Leaf(0.0, 0)])
-        self.growing = {0: GrowingLeaf(bias, Context(bias.scope), first)}
+        self.growing = {0: GrowingLeaf(bias, Context(bias.scope), first, self.cuts)}
         self.least_critical = float(chdtri(1, options.significance))
         """The F that a split needs with endless examples. With fewer it needs more."""
 
@@ -147,7 +150,7 @@ class TG:
         nodes, yes = list(self.tree.nodes), len(self.tree.nodes)
         for side, context in contexts.items():
             leaf = Leaf(float(sides.means[side, position]), int(sides.counts[side, position]))
-            self.growing[len(nodes)] = GrowingLeaf(self.bias, context, leaf)
+            self.growing[len(nodes)] = GrowingLeaf(self.bias, context, leaf, self.cuts)
             nodes.append(leaf)
         gain, units = float(sides.gain()[position]), float(growing.units[position])
         nodes[index] = Split(chosen.test, yes, yes + 1, gain, units)

@@ -4,6 +4,7 @@ from csrl.common.progress import Progress
 from csrl.common.seeds import derive
 from csrl.domains.protocol import Explored, Simulator
 from csrl.learners.options import TGOptions
+from csrl.learners.tg import cuts
 from csrl.learners.tg.growth import TG
 from csrl.policies.model import CurvePoint, Training
 from csrl.policies.tree import Tree
@@ -17,7 +18,8 @@ def learn_tree(
     simulator: Simulator, cost: float, options: TGOptions, training: Training, progress: Progress
 ) -> Tree:
     """After Ctrl-C, give the tree so far, if it has a split."""
-    tg = TG(simulator.bias, cost, options)
+    chosen, training.units = cuts.choose(simulator, training.seed)
+    tg = TG(simulator.bias, cost, options, chosen)
     try:
         _play(tg, simulator, training, progress)
     except KeyboardInterrupt:

@@ -32,7 +32,8 @@ class GraphSearch:
         """Says why it stopped, or gives None if the graph cannot settle the matter."""
         config, judge = self.config, self.judge
         # Where an episode is one decision, a rollout already is its whole return.
-        if judge.seen.lengths.max() <= 1 or not self.growth.explore():
+        useful = judge.seen.lengths.max() > 1 and self.prober.pool.simulator.facts.has_graph
+        if not useful or not self.growth.explore():
             return None
         self._update()
         if self.returns.least_straying() > 0.5:

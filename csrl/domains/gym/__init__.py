@@ -1,0 +1,1 @@
+"""Gymnasium environments as domains. Python plays them, and Prolog holds their tests."""

@@ -1,0 +1,84 @@
+"""Make an environment from its id or its function, with the user's settings."""
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from gymnasium.wrappers import TimeLimit
+
+from csrl.common.arguments import check_whole
+from csrl.common.errors import CsrlError
+from csrl.domains.functions import describe_error, importing_from
+from csrl.domains.library import GYM
+
+DEFAULT_HORIZON = 1000
+CONSTANTS = {"true": True, "false": False, "none": None}
+
+Env = gymnasium.Env[Any, Any]
+Maker = str | Callable[..., Env]
+
+
+def maker_name(maker: Maker) -> str:
+    if isinstance(maker, str):
+        return maker
+    return f"{getattr(maker, '__name__', type(maker).__name__).strip('<>')}()"
+
+
+def is_gymnasiums_own(name: str) -> bool:
+    """Making it imports nothing but Gymnasium."""
+    spec = gymnasium.registry.get(name.removeprefix(GYM))
+    return bool(spec and str(spec.entry_point).startswith("gymnasium.envs."))
+
+
+def make(maker: Maker, settings: Mapping[str, str]) -> Env:
+    """With a time limit, if it had none."""
+    keywords = {name: read_value(text) for name, text in settings.items()}
+    limit = keywords.pop("max_episode_steps", None)
+    limit = None if limit is None else check_whole("max_episode_steps", limit, 1)
+    try:
+        if isinstance(maker, str):
+            keywords.setdefault("disable_env_checker", True)
+            with importing_from(Path.cwd()):
+                env = gymnasium.make(maker.removeprefix(GYM), limit, **keywords)
+        else:
+            env = maker(**keywords)
+    except Exception as error:
+        raise CsrlError(f"cannot make {maker_name(maker)}: {describe_error(error)}") from error
+    if not isinstance(env, gymnasium.Env):
+        raise CsrlError(f"{maker_name(maker)} gave a {type(env).__name__}, not a gymnasium.Env.")
+    return TimeLimit(env, limit or DEFAULT_HORIZON) if limit or not horizon(env) else env
+
+
+def layers(env: Env) -> list[Env]:
+    """Its wrappers, outermost first, and then the environment itself."""
+    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+def horizon(env: Env) -> int:
+    """0 if it has no time limit."""
+    limits = (each._max_episode_steps for each in layers(env) if isinstance(each, TimeLimit))
+    return min(limits, default=0)
+
+
+def source_file(env: Env) -> Path | None:
+    """Where a user's environment is defined, unless that is a notebook."""
+    module = inspect.getmodule(type(env.unwrapped))
+    file = getattr(module, "__file__", None)
+    own = module and file and not module.__name__.startswith(("gymnasium.", "__main__"))
+    return Path(str(file)).resolve() if own and Path(str(file)).is_file() else None
+
+
+def read_value(text: str) -> Any:
+    """A Python literal, in which a bare word is a string, or true, false or none."""
+
+    class Words(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.Constant:
+            return ast.Constant(CONSTANTS.get(node.id.lower(), node.id))
+
+    try:
+        return ast.literal_eval(Words().visit(ast.parse(text.strip(), mode="eval")))
+    except (SyntaxError, ValueError, TypeError, RecursionError):
+        return text

@@ -1,0 +1,90 @@
+"""Save a moment of an environment and return to it, far faster than copy.deepcopy would.
+
+A snapshot pickles the attributes of each layer that can change. Random generators are left out,
+so it holds no future, and equal states mostly give equal bytes.
+"""
+
+import io
+import pickle
+import random
+from collections.abc import Iterable
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from gymnasium import wrappers
+
+from csrl.domains.gym.world import GENERATORS, World
+
+BOOKKEEPING = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
+LIVE = {"_np_random", "_np_random_seed", "_cached_spec"}
+IMMUTABLE = (int, float, str, bytes, type(None))
+PLAIN = {int, float, str, bool, bytes, tuple, list, dict, type(None)}
+
+Attribute = tuple[int, str]
+"""A place in `stateful_layers`, and a name in that layer."""
+
+
+def stateful_layers(world: World) -> list[Any]:
+    return [layer for layer in world.layers if not isinstance(layer, BOOKKEEPING)]
+
+
+class Snapshots:
+    def __init__(self, world: World, constants: Iterable[Attribute]) -> None:
+        self.world, self._layers = world, stateful_layers(world)
+        self.left_out = [set(LIVE) for _ in self._layers]
+        """By layer, the names that have no bearing on what comes next."""
+        self._clocks = [each for each in world.layers if isinstance(each, wrappers.TimeLimit)]
+        self._constants: list[dict[str, Any]] = [{} for _ in self._layers]
+        for layer, name in constants:
+            self._constants[layer][name] = vars(self._layers[layer])[name]
+        held = [*world.layers, *(value for each in self._constants for value in each.values())]
+        shared = {id(each): each for each in held if not isinstance(each, IMMUTABLE)}
+
+        class Saver(pickle.Pickler):
+            def persistent_id(self, value: Any) -> int | str | None:
+                if id(value) in shared:
+                    return id(value)
+                if type(value) in PLAIN:
+                    return None
+                if isinstance(value, type | FunctionType):  # a notebook's may have no name
+                    return id(shared.setdefault(id(value), value))
+                return type(value).__name__ if isinstance(value, GENERATORS) else None
+
+        class Loader(pickle.Unpickler):
+            def persistent_load(self, key: int | str) -> Any:
+                if isinstance(key, int):
+                    return shared[key]
+                seed = int(world.env.np_random.integers(2**32)) if key != "Generator" else 0
+                if key == "RandomState":
+                    return np.random.RandomState(seed)
+                return world.env.np_random if key == "Generator" else random.Random(seed)
+
+        self._saver, self._loader = Saver, Loader
+
+    def save(self) -> bytes:
+        changing = [
+            {
+                name: value
+                for name, value in sorted(vars(layer).items())
+                if name not in left_out and not (name in fixed and fixed[name] is value)
+            }
+            for layer, fixed, left_out in zip(
+                self._layers, self._constants, self.left_out, strict=True
+            )
+        ]
+        self._saver(stream := io.BytesIO()).dump(changing)
+        return stream.getvalue()
+
+    def restore(self, saved: bytes) -> None:
+        """The time limit starts afresh, since the learner counts the steps."""
+        loaded = self._loader(io.BytesIO(saved)).load()
+        for layer, fixed, left_out, changing in zip(
+            self._layers, self._constants, self.left_out, loaded, strict=True
+        ):
+            own = vars(layer)
+            kept = {name: own[name] for name in left_out if name in own}
+            own.clear()
+            own.update(fixed | kept | changing)
+        for clock in self._clocks:
+            clock._elapsed_steps = 0

@@ -1,0 +1,155 @@
+"""Play a few random episodes, to see what an environment shows and how it can be revisited."""
+
+import pickle
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.envs.registration import EnvSpec
+
+from csrl.common.errors import CsrlError
+from csrl.domains.gym.snapshots import IMMUTABLE, LIVE, Attribute, Snapshots, stateful_layers
+from csrl.domains.gym.world import World
+
+EPISODES, STEPS = 12, 25
+LARGE, TOO_LARGE = 1000, 100_000
+"""In bytes. A large attribute that random play never changes is taken to be a constant."""
+
+
+def wander(world: World, seed: int, steps: int = STEPS) -> Iterator[tuple[Any, ...]]:
+    """What each random step gives, from where the world stands."""
+    draws = random.Random(seed)
+    for _ in range(steps):
+        if world.ended or world.cut_off:
+            return
+        yield world.step(draws.choice(world.legal)), world.observation, world.legal, world.ended
+
+
+def sample_observations(world: World) -> list[Any]:
+    """Also finds out whether the environment has masks, successes and chance of its own."""
+    seen, other_chance = [], False
+    for seed in range(EPISODES):
+        world.reset(seed)
+        world.reseed(seed)
+        before = random.getstate(), np.random.get_state()[1:3]
+        world.env.reset(seed=seed)
+        seen += [world.observation, *(step[1] for step in wander(world, seed, world.horizon // 4))]
+        after = random.getstate(), np.random.get_state()[1:3]
+        other_chance |= pickle.dumps(before) != pickle.dumps(after)
+    world.has_other_chance = other_chance or bool(world.other_generators())
+    return random.Random(0).sample(seen, min(len(seen), 200))
+
+
+def repeats_itself(world: World) -> bool:
+    """One seed and the same actions give the same episode."""
+
+    def episode(seed: int) -> str:
+        world.reset(seed)
+        return repr([world.observation, *wander(world, seed)])
+
+    first = list(map(episode, range(EPISODES)))
+    return first[::-1] == list(map(episode, reversed(range(EPISODES))))
+
+
+def trusted_snapshots(world: World) -> Snapshots | None:
+    """None unless they are small, and a restored episode goes on just as the first did."""
+    if (constants := _constants(world)) is None:
+        return None
+    snapshots = Snapshots(world, constants)
+    with suppress(Exception):  # pickling, or a step from a state that was not restored whole
+        for layer, name in _overwritten(world, snapshots):
+            snapshots.left_out[layer].add(name)
+        if all(_restores(world, snapshots, seed) for seed in range(EPISODES)):
+            return snapshots
+    return None
+
+
+def _restores(world: World, snapshots: Snapshots, seed: int) -> bool:
+    world.reset(seed)
+    list(wander(world, seed, seed // 2))
+    if world.ended or world.cut_off:
+        world.reset(seed)
+    saved, legal = snapshots.save(), world.legal
+    futures = []
+    for again in range(2):
+        world.reseed(seed + 1)
+        if again:
+            snapshots.restore(saved)
+            world.reseed(seed + 1)
+        world.legal, world.ended, world.cut_off = legal, False, False
+        futures.append(list(wander(world, seed)))
+        world.reset(seed + EPISODES)
+        list(wander(world, seed + 1))
+    first, second = futures
+    return len(saved) < TOO_LARGE and repr(first) == repr(second[: len(first)])
+
+
+def _constants(world: World) -> list[Attribute] | None:
+    """The attributes that snapshots can share. None if one changes that cannot be saved."""
+    seen: dict[Attribute, list[tuple[Any, bytes | None]]] = {}
+    for seed in range(3):
+        world.reset(seed)
+        list(wander(world, seed, STEPS * seed))
+        for place, layer in enumerate(stateful_layers(world)):
+            for name, value in vars(layer).items():
+                if name not in LIVE:
+                    seen.setdefault((place, name), []).append((value, _pickled(value, world)))
+    constants = []
+    for attribute, ((value, text), *later) in seen.items():
+        if len(later) == 2 and all(other is value and same == text for other, same in later):
+            large = text is None or len(text) > LARGE
+            constants += [attribute] * (large or isinstance(value, IMMUTABLE))
+        elif text is None and not _is_local(value):
+            return None  # such as a body in a physics engine, which may be freed by then
+    return constants
+
+
+def _is_local(value: Any) -> bool:
+    """Pickle may refuse it only for a class that has no name to import, as snapshots do not."""
+    return isinstance(value, list | dict | tuple) or "<locals>" in type(value).__qualname__
+
+
+def _pickled(value: Any, world: World) -> bytes | None:
+    if isinstance(value, Space | EnvSpec) or any(value is layer for layer in world.layers):
+        return None
+    try:
+        return pickle.dumps(value)
+    except Exception:  # each library has its own way to refuse
+        return None
+
+
+def _overwritten(world: World, snapshots: Snapshots) -> list[Attribute]:
+    """Those that each step sets without reading, such as a note of the last action.
+
+    Left in, they would make one state look like several.
+    """
+
+    def is_overwritten(own: dict[str, Any], name: str) -> bool:
+        for seed in range(4):
+            world.reset(seed)
+            steps = wander(world, seed)
+            while not (world.ended or world.cut_off):
+                value = own.pop(name)
+                try:
+                    if next(steps, None) is None:
+                        break
+                    if name not in own:
+                        return False
+                except CsrlError:
+                    return False
+                finally:
+                    own.setdefault(name, value)
+        return True
+
+    return [
+        (place, name)
+        for place, layer in enumerate(stateful_layers(world))
+        for name, value in list(vars(layer).items())
+        if isinstance(value, int | float | np.number | None)
+        and name not in snapshots.left_out[place]
+        and not hasattr(type(layer), name)
+        and is_overwritten(vars(layer), name)
+    ]

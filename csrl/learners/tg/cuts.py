@@ -1,0 +1,52 @@
+"""Cuts on numbers for TG. They are chosen once, from the states of random play."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from csrl.common.seeds import derive
+from csrl.domains.protocol import DECISIONS, Simulator
+from csrl.logic.bias import Bias, Candidate
+from csrl.logic.cuts import Reading, choose_cuts, reading_query, readings, with_cut
+from csrl.logic.terms import Variable
+from csrl.policies.rules import RuleList
+
+CUTS, MOST_CUTS = 15, 240
+"""For one number, and for all together, unless that leaves each fewer than three."""
+STATES = 1000
+
+Cuts = dict[object, list[float]]
+
+
+def choose(simulator: Simulator, seed: int) -> tuple[Cuts, float]:
+    """Also gives the units that were paid."""
+    bias, cuts, units = simulator.bias, Cuts(), 0.0
+    if not (found := list(readings(bias, bias.candidates(bias.scope)))):
+        return cuts, units
+    length = simulator.play(RuleList([]), derive(seed, "length"), 5).outcomes[:, DECISIONS].mean()
+    episodes = max(int(STATES / max(length, 1)), 30)
+    rate = STATES / (episodes * max(length, 1))
+    states = [
+        v.state for v in simulator.sample(RuleList([]), derive(seed, "cuts"), episodes, rate)[1]
+    ]
+    for reading in found:
+        lists, paid = simulator.numbers(states, reading_query(bias, reading), reading[1])
+        values = [number for numbers in lists for number in numbers]
+        count = min(max(MOST_CUTS // len(found), 3), CUTS)
+        cuts[_key(reading)], units = choose_cuts(values, count), units + paid
+    return cuts, units
+
+
+def with_cuts(bias: Bias, candidates: Sequence[Candidate], cuts: Cuts) -> Iterator[Candidate]:
+    """A cut's number keeps its name taken below the split, but no other test can use it."""
+    for reading in readings(bias, candidates):
+        for cut in cuts.get(_key(reading), ()):
+            offer = with_cut(reading, ">", cut)
+            yield replace(
+                offer, new=tuple(Variable(v.text) if v == reading[1] else v for v in offer.new)
+            )
+
+
+def _key(reading: Reading) -> object:
+    """The same wherever in the tree the number is read."""
+    candidate, variable = reading
+    return (candidate.mode, candidate.new.index(variable)) if candidate.mode else variable

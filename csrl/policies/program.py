@@ -1,0 +1,231 @@
+"""A policy as the source of a Python function, for exports and for playing environments quickly.
+
+The function is choose(state, actions, meter). It tries the actions in the order given, and pays as
+prolog/runtime/meter.pl does. A model's text reaches the source only as the repr of a constant.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from csrl.common.errors import CsrlError
+from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal
+from csrl.logic.terms import ACTION, STATE, Term, Variable
+from csrl.logic.values import constant, functor, unquote
+from csrl.policies.model import Policy
+from csrl.policies.rules import RuleList
+from csrl.policies.spaces import Spaces, action_text
+from csrl.policies.tree import Leaf, Tree
+
+OPERATORS = {"=": "==", "\\=": "!=", ">": ">", ">=": ">=", "<": "<", "=<": "<="}
+DEEPEST = 90
+"""Python allows a hundred levels of indentation."""
+
+Names = dict[Variable, str]
+"""The expression for each variable that is bound."""
+
+
+class NeedsBacktrackingError(CsrlError):
+    def __init__(self, literal: Literal, why: str) -> None:
+        super().__init__(
+            f"the policy needs Prolog's backtracking, since {literal.label} {why}. Python can run "
+            "only policies whose variables are the action's. Use --format prolog."
+        )
+
+
+@cache
+def meter_source() -> str:
+    """The class Meter, which the function pays through."""
+    return files("csrl.policies").joinpath("meter.py").read_text("utf-8").split("\n\n\n", 1)[1]
+
+
+class Writer:
+    """Writes the function. A subclass adds the tests that need no function from the caller."""
+
+    state = "state"
+
+    def __init__(self) -> None:
+        self.prices: dict[str, float] = {}
+        """Of the keys that the policy uses."""
+        self.calls: dict[str, str] = {}
+        """The parameters of each function that the caller must give."""
+
+    def source(self, policy: Policy) -> str:
+        lines = self._tree(policy) if isinstance(policy, Tree) else self._rules(policy)
+        return "\n".join(lines) + "\n"
+
+    def action(self, term: Term) -> Any:
+        return constant(term)
+
+    def known(self, goal: Term) -> str | None:
+        """The expression for a built-in test, or for the number that it finds."""
+        return None
+
+    def terms(self, test: Literal) -> tuple[float, list[str]]:
+        """A test's cost and keys."""
+        self.prices |= {unquote(key): float(price) for key, price in test.keys}
+        return float(test.cost), [unquote(key) for key, _ in test.keys]
+
+    def _rules(self, policy: RuleList) -> Iterator[str]:
+        yield f"def choose({self.state}, actions, meter):"
+        yield '    """The action, and the rule that chose it, or 0 if none did."""'
+        for number, rule in enumerate(policy.rules, 1):
+            blocks, action = self._rule(rule.body)
+            blocks = ["with suppress(Unaffordable):"] * (policy.budget is not None) + blocks
+            for depth, line in enumerate([*blocks, f"return {action}, {number}"], 1):
+                yield "    " * depth + line
+        yield "    return actions[0], 0"
+
+    def _rule(self, body: Body) -> tuple[list[str], str]:
+        """The headers of the nested blocks in which the rule decides, and its action."""
+        place = next((i for i, each in enumerate(body) if each.goal == LEGAL.goal), len(body))
+        before, after = body[:place], body[place + 1 :]
+        shape = next((each for each in before if each.shape), None)
+        if shape and shape.shape and not shape.shape.variables:
+            action = repr(self.action(shape.shape))
+            names = {ACTION: action}
+            ahead = self._conditions([each for each in before if each is not shape], names)
+            asked = [*ahead, f"{action} in actions", *self._conditions(after, names)]
+            return [f"if {' and '.join(asked)}:"], action
+        # What Prolog asks before it lists the actions is asked once, unless it is about them.
+        own = set(shape.goal.variables) if shape else {ACTION}
+        tests = [each for each in before if each is not shape]
+        first = next((i for i, t in enumerate(tests) if own & set(t.goal.variables)), len(tests))
+        if paid := [each for each in tests[first:] if each.units]:
+            raise NeedsBacktrackingError(paid[0], "is paid for while the action is being found")
+        names = {}
+        ahead = self._conditions(tests[:first], names)
+        names[ACTION] = "action"
+        asked = self._conditions([*filter(None, [shape]), *tests[first:], *after], names)
+        blocks = [_if(ahead), "for action in actions:", _if(asked)]
+        return list(filter(None, blocks)), "action"
+
+    def _tree(self, tree: Tree) -> Iterator[str]:
+        yield f"def leaf({self.state}, action, meter):"
+        yield '    """The Q-value of an action, and the number of its leaf."""'
+        queries = tree.queries()
+        for index, path in tree.walk():
+            node, depth = tree.nodes[index], 1 + sum(yes for _, yes in path)
+            if depth > DEEPEST:
+                raise CsrlError(f"the tree is nested over {DEEPEST} deep. Use --format prolog.")
+            if isinstance(node, Leaf):
+                yield "    " * depth + f"return {float(node.value)!r}, {index}"
+            else:
+                asked = self._conditions(queries[index], {ACTION: "action"})
+                yield "    " * depth + _if(asked or ["True"])
+        yield f"\n\ndef choose({self.state}, actions, meter):"
+        yield '    """The first action of the highest value, and the leaf of each."""'
+        yield f"    values, leaves = zip(*[leaf({self.state}, each, meter) for each in actions])"
+        yield "    return actions[values.index(max(values))], leaves"
+
+    def _conditions(self, literals: Sequence[Literal], names: Names) -> list[str]:
+        """All must hold. `names` gains the variables that they bind."""
+        conditions: list[str] = []
+        flat = [each for each in literals if each != TRUE]
+        for literal, following in zip(flat, [*flat[1:], None], strict=False):
+            match literal.kind:
+                case Kind.CONJUNCTION | Kind.ONCE:
+                    conditions += self._conditions(literal.parts, names)
+                case Kind.NEGATION:
+                    inner = self._conditions(literal.parts, dict(names)) or ["True"]
+                    conditions.append(f"not ({' and '.join(inner)})")
+                case Kind.COMPARISON:
+                    conditions += self._comparison(literal, names)
+                case Kind.TEST:
+                    conditions += self._test(literal, following, names)
+                case Kind.LEGAL:
+                    raise NeedsBacktrackingError(literal, "looks for another action")
+        return conditions
+
+    def _comparison(self, literal: Literal, names: Names) -> list[str]:
+        (left, right), operator = literal.goal.arguments, OPERATORS[literal.goal.frame[1]]
+        if right == ACTION:
+            left, right = right, left
+        if left != ACTION or ACTION not in names or isinstance(right, Variable):
+            return [f" {operator} ".join(self._value(s, literal, names) for s in (left, right))]
+        action = names[ACTION]
+        if not right.variables:
+            return [f"{action} {operator} {self.action(right)!r}"]
+        fits = [f"shape({action}) == {(functor(right), len(right.arguments))!r}"]
+        inner = names if operator == "==" else dict(names)
+        for place, part in enumerate(right.arguments, 1):
+            if isinstance(part, Variable) and part not in inner:
+                inner[part] = f"{action}[{place}]"
+            else:
+                fits.append(f"{action}[{place}] == {self._value(part, literal, inner)}")
+        return fits if operator == "==" else [f"not ({' and '.join(fits)})"]
+
+    def _test(self, literal: Literal, following: Literal | None, names: Names) -> list[str]:
+        goal, (cost, keys) = literal.goal, self.terms(literal)
+        if goal.frame[0] == "(":  # a declared conjunction: one price, and parts with none
+            parts = [_part(each) for each in goal.arguments]
+            asked = self._conditions(parts, names)
+            about = [names[each] for each in goal.variables if each in names]
+            call = f"call=({', '.join([repr(literal.label.text), *about])},), cost={cost!r}"
+            paying = [*map(repr, keys), *[call] * (cost > 0)]
+            return [f"meter.pay({', '.join(paying)})"] * bool(paying) + asked
+        arguments = [each for each in goal.arguments if each != STATE]
+        last = arguments[-1] if arguments else None
+        number = last if isinstance(last, Variable) and last not in names else None
+        if number and not _is_cut(following, number):
+            raise NeedsBacktrackingError(literal, f"has the variable {number}")
+        if expression := self.known(goal):
+            conditions = [f"meter.pay({', '.join(map(repr, keys))})"] * bool(keys)
+        else:
+            name = functor(goal) or unquote(goal)
+            given = arguments[:-1] if number else arguments
+            self.calls[name] = ", ".join([self.state, *(each.text.lower() for each in given)])
+            values = [repr(name), *(self._value(each, literal, names) for each in given)]
+            values += [f"cost={cost!r}"] * (cost > 0) + [f"uses={keys!r}"] * bool(keys)
+            conditions = []
+            expression = f"meter.{'measure' if number else 'ask'}({', '.join(values)})"
+        if number:
+            names[number] = expression
+            return conditions
+        return [*conditions, expression]
+
+    def _value(self, term: Term, literal: Literal, names: Names) -> str:
+        if term in names:
+            return names[term]  # type: ignore[index]
+        if term.variables:
+            raise NeedsBacktrackingError(literal, f"has the variable {term.variables[0]}")
+        return repr(constant(term))
+
+
+class EnvironmentWriter(Writer):
+    state = "observation"
+
+    def __init__(self, spaces: Spaces) -> None:
+        super().__init__()
+        self.readings = {reading.name: reading for reading in spaces.readings}
+        self._actions = {action_text(action): action for action in spaces.actions}
+
+    def action(self, term: Term) -> Any:
+        return self._actions.get(term.text.strip(), constant(term))
+
+    def known(self, goal: Term) -> str | None:
+        if functor(goal) not in ("reading", "reading_is") or len(goal.arguments) != 3:
+            return None
+        _, name, value = goal.arguments
+        if (reading := self.readings.get(unquote(name))) is None:
+            raise CsrlError(f"{goal} is not a test of the environment's readings.")
+        # As a Python float, since NumPy would compare a float32 in single precision.
+        number = f"float(observation{''.join(f'[{step!r}]' for step in reading.path)})"
+        return number if value.variables else f"{number} == {constant(value)!r}"
+
+
+def _if(conditions: Sequence[str]) -> str:
+    return f"if {' and '.join(conditions)}:" if conditions else ""
+
+
+def _part(goal: Term) -> Literal:
+    negated = Literal(goal, goal).kind is Kind.NEGATION
+    return Literal(goal, goal, parts=(_part(goal.arguments[0]),) if negated else ())
+
+
+def _is_cut(literal: Literal | None, number: Variable) -> bool:
+    """It compares the number with a constant."""
+    if literal is None or literal.kind is not Kind.COMPARISON:
+        return False
+    return literal.goal.variables == (number,) and literal.goal.frame[1] not in ("=", "\\=")

@@ -1,0 +1,53 @@
+"""What a model keeps of an environment: its readings with their prices, and its actions."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from csrl.policies.schema import Amount
+
+
+class Reading(Struct, frozen=True, omit_defaults=True):
+    """One number in an observation."""
+
+    name: str
+    path: tuple[int | str, ...]
+    """The indices and keys that lead to it."""
+    price: Amount = 0.0
+    needs: tuple[str, ...] = ()
+    """The fees that are paid with it."""
+    label: str = ""
+
+    def of(self, observation: Any) -> Any:
+        for step in self.path:
+            observation = observation[step]
+        return observation
+
+
+class Spaces(Struct, frozen=True):
+    names: tuple[str, ...]
+    """Of all the numbers in an observation, in order."""
+    readings: tuple[Reading, ...]
+    """Those that a policy may use."""
+    fees: dict[str, Amount]
+    actions: tuple[int | tuple[int, ...], ...]
+    masked: bool = False
+    """The environment says which actions are allowed."""
+
+    def __post_init__(self) -> None:
+        for reading in self.readings:
+            if not self.fees.keys() >= set(reading.needs):
+                raise ValueError(f"{reading.name} needs a fee that has no price")
+
+    @property
+    def prices(self) -> dict[str, float]:
+        return {reading.name: reading.price for reading in self.readings} | self.fees
+
+    def keys(self, reading: Reading) -> list[str]:
+        """All that must be paid for to take a reading."""
+        return [*([reading.name] if reading.price else []), *reading.needs]
+
+
+def action_text(action: int | tuple[int, ...]) -> str:
+    """As a Prolog term. An action of several parts is an atom, such as '(0, 2)'."""
+    return str(action) if isinstance(action, int) else f"'{action}'"
