@@ -18,7 +18,14 @@ from conftest import ROOT
 
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?```(\w*)\n(.*?)```", re.DOTALL)
 PROGRAMS = {"sh": ["bash", "-e"], "python": [sys.executable]}
-TUTORIALS = ["README", "docs/add-a-test", "docs/write-a-domain", "docs/python", "docs/tables"]
+TUTORIALS = [
+    "README",
+    "docs/add-a-test",
+    "docs/write-a-domain",
+    "docs/python",
+    "docs/tables",
+    "docs/gymnasium",
+]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -25,8 +25,8 @@ class Meter:
 
     def ask(self, name, *arguments, cost=0.0, uses=()):
         call = (name, repr(arguments))
+        self.pay(*uses, call=call, cost=cost)
         if call not in self.answers:
-            self.pay(*uses, call=call, cost=cost)
             self.answers[call] = self.tests[name](self.state, *arguments)
         return self.answers[call]
 

@@ -162,7 +162,8 @@ class Writer:
             parts = [_part(each) for each in goal.arguments]
             asked = self._conditions(parts, names)
             about = [names[each] for each in goal.variables if each in names]
-            call = f"call=({', '.join([repr(literal.label.text), *about])},), cost={cost!r}"
+            name = literal.label.substitute(dict.fromkeys(goal.variables, Term(["_"]))).text
+            call = f"call=({', '.join([repr(name), *about])},), cost={cost!r}"
             paying = [*map(repr, keys), *[call] * (cost > 0)]
             return [f"meter.pay({', '.join(paying)})"] * bool(paying) + asked
         arguments = [each for each in goal.arguments if each != STATE]

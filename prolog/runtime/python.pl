@@ -36,7 +36,7 @@ python_clauses(python_test(Name, Inputs, Options, File:Line),
     Mode =.. [Name|Marks],
     Head =.. [Name|All],
     functor(Head, _, Arity),
-    (   predicate_property(system:Head, defined)
+    (   predicate_property(system:Head, iso)
     ->  complain(nowhere, 'Prolog has a ~q of its own. Rename the test.', [Name/Arity])
     ;   true
     ).

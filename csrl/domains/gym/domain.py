@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ from csrl.logic.terms import Term
 from csrl.logic.values import functor, numeral, quote, term_text, unquote
 from csrl.policies.model import Origin, Source
 from csrl.policies.rules import RuleList
-from csrl.policies.spaces import Spaces, action_text
+from csrl.policies.spaces import Reading, Spaces, action_text
 
 with needs_extra("gym", "a Gymnasium environment"):
     from csrl.domains.gym import making, readings, survey
@@ -59,7 +60,7 @@ class GymDomain(PrologDomain):
             replace(self.bias.declared, modes=[*map(self._named, self.bias.declared.modes)])
         )
         self.settings = self._keywords
-        self.versions["gymnasium"] = making.gymnasium.__version__
+        self.versions["gymnasium"] = version("gymnasium")
         self.facts = Facts(1.0, world.horizon, 1.0, world.has_success, self.snapshots is not None)
 
     def _setting_text(self, name: str, value: object) -> str:
@@ -183,7 +184,7 @@ class GymDomain(PrologDomain):
     def drawing(self, observation: Any) -> str:
         pairs = zip(self.spaces.names, self._parts, strict=True)
         return ", ".join(
-            f"{name} = {readings.Reading(name, p.path).of(observation):.6g}" for name, p in pairs
+            f"{name} = {Reading(name, p.path).of(observation):.6g}" for name, p in pairs
         )
 
     def actions_text(self, legal: tuple[int, ...]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from csrl.common.statistics import Floats
 from csrl.domains.gym.deciding import Choice, Legal
 from csrl.domains.gym.simulator import GymSimulator, Moment, moment
-from csrl.domains.protocol import Rollout, Valued, Visit
+from csrl.domains.protocol import DECISIONS, Rollout, Valued, Visit
 from csrl.policies.model import Policy
 
 
@@ -56,7 +56,7 @@ class Experimenting(GymSimulator):
             return action, units, reason
 
         for _ in self._starts(seed, episodes):
-            steps = []
+            steps: list[tuple[float, float]] = []
             while len(steps) < self.facts.horizon and (step := self._play_on(trying, 1))[2]:
                 steps.append(step[:2])
             earned, paid = np.cumsum(steps[::-1], axis=0)[::-1].T
@@ -64,7 +64,7 @@ class Experimenting(GymSimulator):
             rows.append(
                 (self.world.won, earned[0], paid[0], paid[0], len(steps), not self.world.ended)
             )
-        lengths, sums = np.array(rows)[:, 4], to_come.sum(axis=0)
+        lengths, sums = np.array(rows)[:, DECISIONS], to_come.sum(axis=0)
         visits = []
         for episode, time, observation, legal, action in tried:
             own, others = to_come[episode, :, time], max((lengths > time).sum() - 1, 1)

@@ -263,7 +263,7 @@ class GymSimulator:
         by_mask: dict[Legal, list[str]] = defaultdict(list)
         for legal, text in dict.fromkeys(seen):
             by_mask[legal].append(text)
-        shares, total = {}, 0.0
+        shares, total = dict[tuple[Legal, str], list[Any]](), 0.0
         for legal, texts in by_mask.items():
             self._allow(legal)
             replies, units = request(texts)

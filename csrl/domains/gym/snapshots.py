@@ -34,7 +34,9 @@ class Snapshots:
         self.world, self._layers = world, stateful_layers(world)
         self.left_out = [set(LIVE) for _ in self._layers]
         """By layer, the names that have no bearing on what comes next."""
-        self._clocks = [each for each in world.layers if isinstance(each, wrappers.TimeLimit)]
+        self._clocks: list[Any] = [
+            each for each in world.layers if isinstance(each, wrappers.TimeLimit)
+        ]
         self._constants: list[dict[str, Any]] = [{} for _ in self._layers]
         for layer, name in constants:
             self._constants[layer][name] = vars(self._layers[layer])[name]

@@ -34,13 +34,17 @@ def sample_observations(world: World) -> list[Any]:
     for seed in range(EPISODES):
         world.reset(seed)
         world.reseed(seed)
-        before = random.getstate(), np.random.get_state()[1:3]
+        before = _global_chance()
         world.env.reset(seed=seed)
         seen += [world.observation, *(step[1] for step in wander(world, seed, world.horizon // 4))]
-        after = random.getstate(), np.random.get_state()[1:3]
-        other_chance |= pickle.dumps(before) != pickle.dumps(after)
+        after = _global_chance()
+        other_chance |= before != after
     world.has_other_chance = other_chance or bool(world.other_generators())
     return random.Random(0).sample(seen, min(len(seen), 200))
+
+
+def _global_chance() -> object:
+    return random.getstate(), pickle.dumps(np.random.get_state())
 
 
 def repeats_itself(world: World) -> bool:
