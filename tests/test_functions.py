@@ -45,6 +45,16 @@ def test_a_function_is_bought_where_it_pays_and_run_once_for_each_charge(cost, n
     assert next(count) - before - 1 == seen.units == 300 * calls
 
 
+def test_a_function_pays_the_fees_of_the_readings_that_it_uses(write):
+    prices = write("p.csv", "name,price,needs\nsign,1,power\npower,5,\n")
+    look = csrl.test(lambda seen: seen["sign"] == 1, uses=["sign"], name="look")
+    rules = write("r.pl", "policy(S, 6) :- look(S).")
+    model, domain = csrl.open_model(rules, Doors, look, {"prices": prices})
+    with domain, domain.borrow() as own:
+        assert csrl.evaluate(domain, model, episodes=2).units_per_decision == 6
+        assert own.play(model.policy, 0, 1).outcomes[0, 3] == 3 * 6
+
+
 def test_a_file_of_functions_on_a_prolog_domain(cli, write):
     files = [write("coin.pl", COIN), "--tests", write("peek.py", PEEK)]
     cli("train", *files, "--steps", 5000, "-o", "m.json")
@@ -136,7 +146,8 @@ def test_a_loaded_model_asks_for_its_functions(tmp_path):
         model.act({"sign": 1})
     with pytest.raises(csrl.CsrlError, match=r"--tests sign\(\)"):
         csrl.open_model(tmp_path / "m.json", Doors)
-    assert csrl.open_model(tmp_path / "m.json", Doors, sign)[0].act({"sign": 0}) == 5
+    opened, _ = csrl.open_model(tmp_path / "m.json", Doors, sign)
+    assert opened.act({"sign": 0, "noise": [0, 0]}) == 5
 
 
 def test_the_example_notebook(tmp_path):

@@ -93,6 +93,26 @@ def test_hidden_state_keeps_states_apart_and_a_note_of_the_last_action_does_not(
         assert own.successors(0, [(start, 1)])[0][0][0][0] != start
 
 
+def test_state_that_is_read_late_and_a_generator_in_a_helper():
+    class Late(Endless):
+        def reset(self, *, seed=None, options=None):
+            self.time, self.previous = 0, 0
+            self.helpers = {"wind": [np.random.default_rng(seed)]}
+            return super().reset(seed=seed)
+
+        def step(self, action):
+            self.time += 1
+            reward = self.previous + self.helpers["wind"][0].random() if self.time == 40 else 0
+            self.previous = action
+            return 0, reward, self.time == 40, False, {}
+
+    with csrl.Domain(Late) as domain, domain.borrow() as own:
+        last = [visit.state for visit in own.sample(rule_list(), 0, 8, 1.0)[1] if visit.time == 39]
+        values = own.roll_out(rule_list(), 0, [Rollout(s, [[0]], 0, 5) for s in last], 0).values
+    assert {int(np.min(each)) for each in values} == {0, 1}
+    assert all(len(np.unique(each)) == 5 for each in values)
+
+
 @pytest.mark.parametrize(
     ("space", "tests"),
     [

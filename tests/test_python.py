@@ -53,7 +53,7 @@ def test_numpy_values_can_be_settings(write):
         (lambda d, m: csrl.evaluate(d, m, seed=1.0), "seed must be a whole number"),
         (lambda d, m: csrl.evaluate(d, m, episodes="5"), "episodes must be a whole number"),
         (lambda d, m: csrl.evaluate(d, "m.json"), "must be a csrl.Model"),
-        (lambda d, m: d.explain(m, "coin(heads)"), "a model's `policy`"),
+        (lambda d, m: d.explain("m.json", "coin(heads)"), "a model's `policy`"),
         (lambda d, m: d.query(None), "the state must be text"),
         (lambda d, m: csrl.Domain(None), "a name or a path"),
         (lambda d, m: csrl.Domain(COIN, tests=3), "a list of names"),

@@ -200,9 +200,9 @@ def test_links_keep_within_the_limit_on_candidates(monkeypatch):
     with csrl.Domain("gripper") as domain:
         bias = domain.bias
     plain = bias.candidates(bias.scope)
-    assert len(growth.offers(bias, bias.scope)) > len(plain) + 3
+    assert len(growth.offers(bias, bias.scope, {})) > len(plain) + 3
     monkeypatch.setattr(growth, "MAX_CANDIDATES", len(plain) + 3)
-    assert growth.offers(bias, bias.scope)[:-3] == plain
+    assert growth.offers(bias, bias.scope, {})[:-3] == plain
 
 
 def test_tiger_opens_a_door_once_the_other_leads_by_two():

@@ -20,6 +20,9 @@ from csrl.logic.values import numeral, quote
 
 Function = Callable[..., Any]
 
+RESERVED = {"test", "action", "root", "constant", "price", "sensor", "reading", "reading_is"}
+RESERVED |= {"initial_state", "legal_action", "transition", "success", "value"}
+
 _running: ContextVar["Mark | None"] = ContextVar("running", default=None)
 _one_at_a_time = threading.RLock()
 """Users' functions need not be safe to call from several threads."""
@@ -88,6 +91,8 @@ def _mark(
     name = name or getattr(function, "__name__", "")
     if not isinstance(name, str) or not name.isidentifier():
         raise CsrlError('a test needs a name. Define it with def, or give csrl.test a name="...".')
+    if name in RESERVED:
+        raise CsrlError(f"the name {name} is reserved. Rename the test.")
     needed = [
         each
         for each in inspect.signature(function).parameters.values()

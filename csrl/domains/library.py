@@ -1,5 +1,6 @@
 """The built-in domains, tests, policies and experiments, by name."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,7 +14,10 @@ GYM = "gym:"
 
 BUILT_IN = {
     "domain": {path.stem: path for path in sorted(PROLOG.glob("domains/*.pl"))},
-    "tests": {"threats": PROLOG / "domains/connect4/threats.pl"},
+    "tests": {
+        "threats": PROLOG / "domains/connect4/threats.pl",
+        "lookahead": PROLOG / "library/lookahead.pl",
+    },
     "policy": {path.stem: path for path in sorted(PROLOG.glob("policies/*.pl"))},
     "experiment": {path.stem: path for path in sorted(EXPERIMENTS.glob("*.toml"))},
 }
@@ -27,6 +31,8 @@ def locate(kind: str, name: str | Path, shown: str | None = None) -> Path:
     if kind == "domain" and str(name).startswith(GYM):
         return Path(name)
     path = Path(name)
+    if kind == "domain" and not path.exists() and re.search(r"-v\d+$", str(shown or name)):
+        raise CsrlError(f"there is no file {shown or name}. Did you mean {GYM}{shown or name}?")
     if not path.is_file():
         name = shown or name
         beside = [str(Path(name).parent / other.name) for other in path.parent.glob("*.*")]

@@ -28,6 +28,8 @@ class Facts(NamedTuple):
     has_success: bool
     has_graph: bool = True
     """`starts` and `successors` can be asked, and equal states are known to be equal."""
+    steps_a_unit: float = 0.0
+    """Where tests simulate, the steps that take as long as one of their units."""
 
 
 WON, RETURN, DISCOUNTED_UNITS, UNITS, DECISIONS, CUT_OFF = range(6)
@@ -108,6 +110,13 @@ class Simulator(Protocol):
     def twin(self) -> Self:
         """The same domain, for another thread."""
 
+    def at_price(self, cost: float, budget: float | None) -> Self:
+        """The same domain for a learner, where an action may cost units itself.
+
+        Its reward in `roll_out`, `successors` and `explore` is then net of those, and it is not
+        legal if it is over the budget.
+        """
+
     def close(self) -> None:
         """Stop what it is doing. It can still be used afterwards."""
 
@@ -141,6 +150,9 @@ class Simulator(Protocol):
         self, seed: int, draws: Sequence[tuple[State, int]]
     ) -> list[list[list[Outcome]]]:
         """For each state and action, the outcomes of so many draws, or of one if all are alike."""
+
+    def simplified(self, states: Sequence[State], detail: int) -> list[State]:
+        """With only what the tests up to that detail need. Asked only if some test needs more."""
 
     def explore(
         self,

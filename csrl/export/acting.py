@@ -15,8 +15,6 @@ from csrl.policies.program import NeedsBacktrackingError
 def act(model: Model, observation: Any, mask: Any, tests: Any) -> Any:
     domain, module = vars(model).get("domain"), _module(model)
     given = tests if isinstance(tests, Mapping) else {mark_of(marked(f)).name: f for f in tests}
-    if domain and model.origin.spaces:
-        given = {**domain.functions.by_name, **given}
     if module and given.keys() >= set(module.TESTS):
         try:
             if model.origin.table:

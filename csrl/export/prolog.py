@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from csrl.common.files import read_text
+from csrl.domains import library
 from csrl.domains.table.tests import value_term
 from csrl.logic.literals import LEGAL
 from csrl.logic.plan import needed_roots
@@ -50,6 +52,17 @@ reading_is(Observation, Name, Value) :- reading(Observation, Name, Value).
 
 observation_part(Step, Whole, Part) :-
     ( Whole = [_=_|_] -> memberchk(Step=Part, Whole) ; nth0(Step, Whole, Part) )."""
+SENSING = """\
+% Start with the memory []. policy(State, Memory, Action) decides, and
+% remembered_step(State, Memory, Action, Next, NextMemory, Reward) takes the step."""
+REMEMBERING = """\
+%!  policy(+State, +Memory, -Action) is semidet.
+policy(State, Memory, Action) :-
+    with_memory(Memory),
+    once(policy(State, Action)).
+
+:- forall(( sensor(Mode, Options), compound(Mode), arg(_, Mode, +state) ),
+          add_sensor(user, Mode, Options, constant))."""
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
 %   A legal action of the highest value.
@@ -68,10 +81,16 @@ def render(model: Model) -> str:
         header[1] = "% Load this with any tests files, and call policy(Case, Answer)."
     elif model.origin.spaces:
         header[1] = "% Load this with any tests files, and call policy(Observation, Action)."
-    parts = [":- encoding(utf8).", "\n".join(header), _terms(model), *_directives(model.origin)]
+    elif model.origin.has_sensors:
+        header.append(SENSING)
+    terms = [] if table or model.origin.spaces else [_terms(model)]
+    parts = [":- encoding(utf8).", "\n".join(header), *terms, *_directives(model.origin)]
     parts += _table(table) if table else []
     parts += _environment(model.origin.spaces) if model.origin.spaces else []
     parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
+    if model.origin.has_sensors:
+        parts = [part.replace("legal_action(", "legal_or_sense(") for part in parts]
+        parts += ["end_of_policy.", read_text(library.PROLOG / "library/sensors.pl"), REMEMBERING]
     return "\n\n".join(parts) + "\n"
 
 
@@ -80,7 +99,6 @@ def _terms(model: Model) -> str:
     lines.append(f"policy_cost({float(model.cost)!r}).")
     for name, text in model.origin.settings.items():
         value = text if all(each.isalnum() or each in "_.-" for each in text) else f"({text})"
-        value = quote(text) if model.origin.spaces else value  # which is not in Prolog's syntax
         lines.append(f"policy_setting({_quoted(name)}, {value}).")
     return "\n".join(lines)
 

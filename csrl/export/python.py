@@ -2,6 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from csrl.common.errors import CsrlError
 from csrl.domains.table.running import Protocol
 from csrl.domains.table.sheet import BLANKS
 from csrl.domains.table.tests import read_test
@@ -53,6 +54,8 @@ class TableWriter(Writer):
 
 
 def render(model: Model) -> str:
+    if model.origin.has_sensors:
+        raise CsrlError("the policy needs the memory of its sensors. Use --format prolog.")
     policy, table, spaces = model.policy, model.origin.table, model.origin.spaces
     writer = TableWriter(table) if table else EnvironmentWriter(spaces) if spaces else Writer()
     choose = writer.source(policy)

@@ -59,7 +59,7 @@ def train(
     _check_domain(domain)
     with domain.borrow() as own:
         if isinstance(chosen, TGOptions):
-            policy = learn_tree(own, price, chosen, training, progress)
+            policy = learn_tree(own.at_price(price, None), price, chosen, training, progress)
         else:
             policy = _learn_rules(own, price, training, jobs, progress)
     return describe(domain, policy, price, training, with_episode)
@@ -135,7 +135,8 @@ def _learn_rules(
         name: value for name, value in training.options.items() if value is not None
     }
     config = replace(Config(cost, seed=training.seed), **given)
-    return learn_rules(simulator, jobs, config, training, progress, original)
+    priced = simulator.at_price(cost, given.get("budget"))
+    return learn_rules(priced, jobs, config, training, progress, original)
 
 
 def _check_domain(domain: Domain) -> None:

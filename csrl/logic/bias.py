@@ -1,6 +1,7 @@
 """The language bias: which tests can be asked, given the variables in scope."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import combinations, count, islice, product
 
@@ -35,12 +36,16 @@ class Mode(Struct, frozen=True):
     level: int
     name: str
     location: str
+    detail: int = 0
+    """The least at which its answers are right in a simplified state."""
 
 
 class Shape(Struct, frozen=True):
     goal: Term
     types: tuple[str, ...]
     location: str
+    units: float = 0.0
+    """What taking such an action costs, if it is the use of a sensor."""
 
 
 class Declarations(Struct):
@@ -99,6 +104,16 @@ class Bias:
     @property
     def levels(self) -> list[int]:
         return sorted({0, *(mode.level for mode in self.modes)})
+
+    @property
+    def detail(self) -> int:
+        return max((mode.detail for mode in self.modes), default=0)
+
+    def up_to(self, detail: int) -> "Bias":
+        """Without the tests that need more detail."""
+        fewer = copy(self)
+        fewer.modes = [mode for mode in self.modes if mode.detail <= detail]
+        return fewer
 
     def candidates(self, scope: Scope) -> list[Candidate]:
         """Every test on offer. Past the limit, the newest variables are left out of reach."""

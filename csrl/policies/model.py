@@ -45,6 +45,7 @@ class Origin(Struct, frozen=True):
     table: Schema | UnsetType = UNSET
     spaces: Spaces | UnsetType = UNSET
     """Of a Gymnasium environment."""
+    has_sensors: bool | UnsetType = UNSET
 
     @property
     def sources(self) -> list[Source]:

@@ -16,6 +16,7 @@ earns 8.57.
 :- use_module(library(lists)).
 :- use_module(library(random)).
 
+hidden_state.
 discount(0.95).
 horizon(100).
 

@@ -12,6 +12,7 @@ it is met; driving fast into one on the ridge ends the trip.
 :- use_module(library(random)).
 :- set_prolog_flag(optimise, true).
 
+hidden_state.
 default_cost(0.02).
 
 legs(12).

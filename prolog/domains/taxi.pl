@@ -10,6 +10,9 @@ optimum is 7.93, by value iteration, as a mean over the 300 starts.
 
 :- use_module(library(lists)).
 :- use_module(library(random)).
+:- use_module(library(settings)).
+
+:- setting(middle_row, boolean, true, 'Offer the test towards_middle_row').
 
 horizon(200).
 
@@ -108,7 +111,7 @@ test(carrying(+state)).
 test(at(+state, +depot)).
 test(blocked(+state, +dir)).
 test(towards(+state, +dir, +depot)).
-test(towards_middle_row(+state, +dir)).
+test(towards_middle_row(+state, +dir)) :- setting(middle_row, true).
 test(same_column(+state, +depot)).
 test(vertical(+dir)).
 test(within(+state, +depot, Most)) :- between(1, 7, Most).

@@ -17,6 +17,7 @@ listening earns -20.
 
 :- setting(memory, atom, count, 'count: the lead in growls; last: only the last growl').
 
+hidden_state.
 discount(0.95).
 horizon(150).
 

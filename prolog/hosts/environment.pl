@@ -13,6 +13,7 @@ csrl adds the facts that are declared multifile below.
 
 :- multifile recorded_observation/1, reading_path/2, all_actions/1.
 
+hidden_state.                       % nothing here can be simulated
 horizon(10).
 
 initial_state(Observation) :-

@@ -9,6 +9,7 @@ A state is a case: a list of Column=Value. csrl adds the facts that are declared
 
 legal_action(_, read).
 transition(_, _, [], 0).
+hidden_state.                       % nothing here can be simulated
 horizon(1).
 
 %!  value(+Case, +Column, -Value) is det.

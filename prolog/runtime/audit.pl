@@ -13,6 +13,7 @@
 :- use_module(errors).
 :- use_module(meter).
 :- use_module(policy).
+:- use_module(sensors).
 
 /** <module> Try a domain and its tests on random episodes, for `csrl check`
 */
@@ -74,7 +75,9 @@ checked_actions(State, Actions) :-
     forall(( member(Action, Actions), \+ is_legal(guarded, State, Action) ),
            breach(legal_action(State, Action), 'lists an action, but fails when given it.', [])),
     reserved(action/1, Hint),
-    forall(( member(Action, Actions), \+ action_shape(Action), action_types(_, Location) ),
+    forall(( member(Action, Actions), \+ action_shape(Action),
+             action_types(Shape, Location), Shape \= sense(_)
+           ),
            complain_of_call(Location, 'legal_action/2 gives an action that no action/1 \c
                                        declares. ~w', [Hint], legal_action(State, Action))).
 
@@ -89,7 +92,8 @@ audit_state(Query, State-Actions, Digits) :-
     new_meter(1.0Inf, Meter),
     maplist(answer(Query, State, Meter), Actions, Digits),
     meter_calls(Meter, Calls),
-    maplist(repeat_call(State), Calls).
+    visible(State, Own),
+    maplist(repeat_call(Own), Calls).
 
 answer(Query, State, Meter, Action, Digit) :-
     ( query(Query, guarded, State, Action, Meter, _) -> Digit = 0'1 ; Digit = 0'0 ).

@@ -7,16 +7,19 @@
             is_paid/1,                  % +Id
             no_cost/1,                  % ?Id
             action_types/2,             % ?Shape, ?Location
+            shape_pattern/3,            % +Shape, -Types, -Pattern
             action_shape/1              % ?Shape
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
+:- use_module(action_prices).
 :- use_module(contract).
 :- use_module(declarations).
 :- use_module(errors).
 :- use_module(load).
 :- use_module(modes).
 :- use_module(prices).
+:- use_module(sensors).
 :- use_module(text).
 :- reexport(prices, [key_price/2]).
 
@@ -26,7 +29,7 @@
 :- dynamic mode/5, mode_price/4, mode_source/3, no_cost/1, action_types/2, action_shape/1, seen/2.
 
 %!  mode(?Goal, ?Kind, ?Places, ?Module, ?Id) is nondet.
-%   A declared `test` or `root` goal, with its constants filled in. Places
+%   A declared `test`, `root` or `sensor` goal, with its constants filled in. Places
 %   lists its variables as mode_places/3 does. It is called in Module.
 
 %!  mode_price(?Id, ?Cost, ?Keys, ?Level) is nondet.
@@ -53,6 +56,11 @@ read_bias :-
     read_prices,
     declarations([root(_), test(_), test(_, _)], Declared),
     maplist(add_modes, Declared),
+    read_sensors(Sensors),
+    check_lookahead(Sensors),
+    maplist(add_sensor, Sensors),
+    wrap_domain(Sensors),
+    forall(( member(Sensor, Sensors), sensor_declaration(Sensor, Implied) ), add_implied(Implied)),
     forall(source_module(File, Module), adds_something(File, Module)),
     all_prices_used.
 
@@ -67,7 +75,8 @@ adds_something(File, Module) :-
     (   once(source_module(Domain, _)),
         File == Domain
     ;   Module == written
-    ;   member(Head, [test(_), test(_, _), root(_), action(_), constant(_, _), price(_, _)]),
+    ;   member(Head, [test(_), test(_, _), root(_), action(_), constant(_, _), price(_, _),
+                       sensor(_, _), heuristic(_, _)]),
         predicate_property(Module:Head, implementation_module(Module)),
         predicate_property(Module:Head, number_of_clauses(_))
     ;   mode(Goal, _, _, _, _),
@@ -91,6 +100,9 @@ add_shape(declared(action(Shape), _, Location)) :-
         misdeclared(Location, action/1,
                     'action(~w) must name an atom, or a shape whose arguments are types.', [Brief])
     ),
+    know_shape(Shape, Location).
+
+know_shape(Shape, Location) :-
     (   action_types(Shape, _)
     ->  true
     ;   shape_pattern(Shape, _, Pattern),
@@ -98,18 +110,68 @@ add_shape(declared(action(Shape), _, Location)) :-
         assertz(action_shape(Pattern))
     ).
 
+%!  shape_pattern(+Shape, -Types, -Pattern) is det.
+%   Pattern has a variable for each of Types.
+shape_pattern(sense(Sensor), Types, sense(Pattern)) :-
+    has_sensors,
+    !,
+    Sensor =.. [Name|Places],
+    maplist(place_pattern, Places, Arguments),
+    exclude(compound, Places, Types),
+    Pattern =.. [Name|Arguments].
 shape_pattern(Shape, Types, Pattern) :-
     Shape =.. [Name|Types],
     same_length(Types, Variables),
     Pattern =.. [Name|Variables].
 
-describe_shape(_{goal: Text, types: TypeTexts, location: Where}) :-
+place_pattern(Place, Argument) :-
+    ignore(Place = constant(Argument)).
+
+describe_shape(_{goal: Text, types: TypeTexts, location: Where, units: Units}) :-
     action_types(Shape, Location),
     shape_pattern(Shape, Types, Pattern),
+    ( action_price(Pattern, _, Units) -> true ; Units = 0.0 ),
     name_variables(Pattern, []),
     named_text('$VAR'('Action') = Pattern, Text),
     maplist(atom_string, Types, TypeTexts),
     location_text(Location, Where).
+
+                /*  Sensors  */
+
+% A sensor is a mode that no policy can call. It gives its action a price and a name.
+add_sensor(declared(sensor(Mode, Options), Declaring, Location)) :-
+    defining_module(Mode, sensor/2, Declaring, Location, Module),
+    exclude(subsumes_term(stale_after(_)), Options, Priced),
+    read_options(Priced, Location, Cost, Keys, Level),
+    mode_places(Mode, Location, Goal-Places-_),
+    Mode =.. [Name|Marks],
+    convlist(sensor_argument, Marks, Arguments),
+    Sensor =.. [Name|Arguments],
+    term_text(sense(Sensor), Text),
+    add_mode(Goal, sensor, Places, Module, price(Cost, Keys, Level), Location, Text, Id),
+    foldl(add_key_price, Keys, Cost, Units),
+    assertz(action_price(sense(Sensor), Id, Units)).
+
+sensor_argument(+Type, _) :- !, Type \== state.
+sensor_argument(Constant, Constant) :- Constant \= -_.
+
+add_key_price(Key, Units0, Units) :-
+    key_price(Key, Price),
+    Units is Units0 + Price.
+
+add_implied(declared(action(Shape), _, Location)) :-
+    know_shape(Shape, Location).
+add_implied(declared(test(Mode, Options), Module, Location)) :-
+    add_modes(declared(test(Mode, Options), Module, Location)).
+
+check_lookahead(Sensors) :-
+    (   mode(search_prefers(_, _, _), _, _, lookahead, _),
+        ( Sensors = [_|_] ; current_predicate(_, csrl_tests:hidden_state) )
+    ->  complain(nowhere, 'look-ahead simulates from the true state, which this agent does not \c
+                           know. It is refused for tables, environments, and domains with \c
+                           sensors or the fact hidden_state.', [])
+    ;   true
+    ).
 
                 /*  Tests and root goals  */
 
@@ -218,9 +280,16 @@ read_options(Options, Location, Cost, Keys, Level) :-
     ),
     ( memberchk(cost(Amount), Options) -> Cost is float(Amount) ; Cost = 0.0 ),
     ( memberchk(level(Level), Options) -> true ; Level = 0 ),
-    findall(Key, ( member(uses(Used), Options), member(Key, Used) ), Listed),
+    findall(Key, ( member(uses(Used), Options), member(Each, Used), with_fees(Each, Key) ), Listed),
     sort(Listed, Keys),
     maplist(add_price(Location), Keys).
+
+% A price list may name fees that a reading needs.
+with_fees(Key, Key).
+with_fees(Key, Fee) :-
+    current_predicate(written:key_needs/2),
+    Needs = key_needs(Key, Fee),
+    call(written:Needs).
 
 check_option(Location, Option) :-
     brief(Option, Brief),
@@ -230,7 +299,7 @@ check_option(Location, Option) :-
     ;   ( callable(Option) -> functor(Option, Name, _) ; Name = Brief ),
         complain_unknown(Location,
                          'unknown option ~w; a test takes cost(N), uses(Keys) and level(N).',
-                         [Brief], Name, [cost, uses, level])
+                         [Brief], Name, [cost, uses, level, stale_after])
     ).
 
 option_rule(cost(N), amount(N), 'the cost must be a number, 0 or more').
@@ -240,9 +309,10 @@ option_rule(uses(Keys), ( is_list(Keys), ground(Keys) ),
 
 % In the texts, the places other than the state and action are _1, _2, ...
 describe_mode(_{kind: KindText, goal: GoalText, label: LabelText, places: Slots, cost: Cost,
-                uses: KeyTexts, level: Level, name: Name, location: Where}) :-
+                uses: KeyTexts, level: Level, name: Name, location: Where, detail: Detail}) :-
     mode_source(Id, Location, Name),
-    mode(Goal, Kind, Places, _, Id),
+    mode(Goal, Kind, Places, Module, Id),
+    test_detail(Module, Goal, Detail),
     mode_price(Id, Cost, Keys, Level),
     convlist(describe_place, Places, Slots),
     name_places(Places),

@@ -14,6 +14,7 @@
 :- use_module(bodies).
 :- use_module(contract, []).
 :- use_module(meter, []).
+:- use_module(sensors).
 :- use_module(text).
 
 /** <module> Turn checked goals into clauses
@@ -41,7 +42,7 @@ add_query([Id, Texts]) :-
     variable_names(Goals, Names),
     findall(Name='$VAR'(Name), ( member(Name, Names), \+ memberchk(Name, ['State', 'Action']) ),
             Bindings),
-    Head = query(Id, '$VAR'(guard), '$VAR'('State'), '$VAR'('Action'), '$VAR'(meter), Bindings),
+    Head = query(Id, '$VAR'(guard), '$VAR'(whole), '$VAR'('Action'), '$VAR'(meter), Bindings),
     steps_clause(Head, Steps, Clause),
     assertz(Clause),
     ( memberchk('Action', Names) -> true ; assertz(about_state(Id)) ).
@@ -58,17 +59,26 @@ read_goals(Texts, Goals) :-
 %   Clause defines rule(Number, Guard, State, Meter, Action).
 rule_clause(Goals, Number, Clause) :-
     rule_steps(Goals, Steps),
-    steps_clause(rule(Number, '$VAR'(guard), '$VAR'('State'), '$VAR'(meter), '$VAR'('Action')),
-                 Steps, Clause).
+    ( has_sensors -> append(Steps, [pay_for_action], All) ; All = Steps ),
+    steps_clause(rule(Number, '$VAR'(guard), '$VAR'(whole), '$VAR'(meter), '$VAR'('Action')),
+                 All, Clause).
 
+% Tests are given the state without the memory of its sensors.
 steps_clause(Head, Steps, Clause) :-
     steps_code(Steps, Body),
-    varnumbers_names((Head :- Body), Clause, _).
+    (   has_sensors
+    ->  varnumbers_names((Head :- csrl_sensors:visible('$VAR'(whole), '$VAR'('State')), Body),
+                         Clause, _)
+    ;   varnumbers_names('$VAR'(whole)-'$VAR'('State')-(Head :- Body), Whole-Own-Clause, _),
+        Whole = Own
+    ).
 
 steps_code(Steps, Body) :-
     maplist(step_code, Steps, Codes),
     ( Codes == [] -> Body = true ; comma_list(Body, Codes) ).
 
+step_code(pay_for_action,
+          csrl_meter:pay_for_action('$VAR'(guard), '$VAR'(meter), '$VAR'('Action'))).
 step_code(A = B, A = B).
 step_code(A \= B, A \= B).
 step_code(order(Goal), ( number(A), number(B), Goal )) :-
@@ -77,14 +87,14 @@ step_code(not(Steps), \+ Body) :-
     steps_code(Steps, Body).
 step_code(once(Steps), ( Body -> true )) :-
     steps_code(Steps, Body).
-step_code(legal(check), csrl_contract:is_legal('$VAR'(guard), '$VAR'('State'), '$VAR'('Action'))).
+step_code(legal(check), csrl_contract:is_legal('$VAR'(guard), '$VAR'(whole), '$VAR'('Action'))).
 step_code(legal(list),
-          ( csrl_meter:shuffled_actions('$VAR'(guard), '$VAR'('State'), '$VAR'(meter),
+          ( csrl_meter:shuffled_actions('$VAR'(guard), '$VAR'(whole), '$VAR'(meter),
                                         '$VAR'(actions)),
             lists:member('$VAR'('Action'), '$VAR'(actions))
           )).
 step_code(other_action(Pattern),
-          ( csrl_contract:actions('$VAR'(guard), '$VAR'('State'), '$VAR'(others)),
+          ( csrl_contract:actions('$VAR'(guard), '$VAR'(whole), '$VAR'(others)),
             lists:member(Pattern, '$VAR'(others))
           )).
 step_code(root(Goal, Id, Unbound, ActionIs), ( Code -> true )) :-

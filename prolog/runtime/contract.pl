@@ -12,6 +12,7 @@
             typed_state/2,              % +Text, -State
             drawing/2,                  % +State, -Text
             domain_call/2,              % +Guard, +Goal
+            domain_location/2,          % +Goal, -Location
             breach/3,                   % +Goal, +Format, +Args
             amount/1                    % @Term
           ]).
@@ -22,6 +23,7 @@
 :- use_module(errors).
 :- use_module(guard).
 :- use_module(load).
+:- use_module(sensors).
 :- use_module(text).
 :- set_prolog_flag(optimise, true).
 
@@ -106,14 +108,20 @@ domain_call(unguarded, Goal) :-
     !.
 domain_call(guarded, Goal) :-
     functor(Goal, Name, Arity),
-    guarded(csrl_domain:Goal, blame(defined(csrl_domain:Goal), Name/Arity, Goal)).
+    guarded(csrl_domain:Goal, blame(defined(csrl_tests:Goal), Name/Arity, Goal)).
 
 %!  breach(+Goal, +Format, +Args)
 %   Complain that this call of a domain's predicate broke the contract.
 breach(Goal, Format, Args) :-
     functor(Goal, Name, Arity),
-    predicate_location(csrl_domain:Goal, Location),
+    domain_location(Goal, Location),
     complain_of_call(Location, '~q ~@', [Name/Arity, format(Format, Args)], Goal).
+
+%!  domain_location(+Goal, -Location) is det.
+%   Where the domain defines it, behind any wrapper.
+domain_location(Goal, Location) :-
+    once(source_module(_, Domain)),
+    predicate_location(Domain:Goal, Location).
 
 %!  start(+Guard, -State) is det.
 start(Guard, State) :-
@@ -141,7 +149,7 @@ actions(Guard, State, Actions) :-
     ->  findall(Action, csrl_domain:legal_action(State, Action), Found)
     ;   Enough is Max + 1,
         guarded(findall(Action, limit(Enough, csrl_domain:Goal), Found),
-                blame(defined(csrl_domain:Goal), legal_action/2, Goal))
+                blame(defined(csrl_tests:Goal), legal_action/2, Goal))
     ),
     length(Found, Count),
     ( Count =< Max -> true ; breach(Goal, 'gave more than ~D actions. Is it endless?', [Max]) ),
@@ -165,7 +173,21 @@ won(Guard, State, Flag) :-
     ).
 
 %!  typed_state(+Text, -State) is det.
+%   With sensors, the readings may follow, as in `left after growl=left`.
+typed_state(Text, State-Memory) :-
+    has_sensors,
+    !,
+    (   sub_string(Text, Before, _, After, " after ")
+    ->  sub_string(Text, 0, Before, _, Own),
+        sub_string(Text, _, After, 0, Readings),
+        typed_memory(Readings, Memory)
+    ;   Own = Text, Memory = []
+    ),
+    own_state(Own, State).
 typed_state(Text, State) :-
+    own_state(Text, State).
+
+own_state(Text, State) :-
     (   \+ provides(parse_state/2)
     ->  read_text(Text, State, _)
     ;   atom_string(Atom, Text),
@@ -176,9 +198,16 @@ typed_state(Text, State) :-
     ( ground(State) -> true ; complain(nowhere, 'the state ~w holds a variable.', [Text]) ).
 
 %!  drawing(+State, -Text) is det.
-drawing(State, Text) :-
-    provides(draw_state/1),
-    with_output_to(string(Text), domain_call(guarded, draw_state(State))),
-    !.
-drawing(State, Text) :-
-    term_text(State, Text).
+drawing(Whole, Text) :-
+    visible(Whole, State),
+    (   provides(draw_state/1),
+        with_output_to(string(Own), domain_call(guarded, draw_state(State)))
+    ->  true
+    ;   term_text(State, Own)
+    ),
+    (   has_sensors
+    ->  memory_text(Whole, Readings),
+        split_string(Own, "", "\n", [Trimmed]),
+        format(string(Text), '~w~n~w', [Trimmed, Readings])
+    ;   Text = Own
+    ).

@@ -5,6 +5,7 @@
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(random)).
+:- use_module(action_prices).
 :- use_module(compile).
 :- use_module(contract).
 :- use_module(episodes).
@@ -52,7 +53,8 @@ choose(Temperature, Epsilon, Guard, State, Meter, Action, chosen(Leaf, Leaves)) 
     (   random_float < Epsilon
     ->  random_member(leaf(_, Leaf, Action), Leaves)
     ;   foldl(noisy_best(Temperature), Leaves, none, _-leaf(_, Leaf, Action))
-    ).
+    ),
+    pay_for_action(Guard, Meter, Action).
 
 % Adding Gumbel noise and taking the best samples from the softmax, with no exp to overflow.
 noisy_best(Temperature, Leaf, Best0, Best) :-
@@ -64,7 +66,8 @@ noisy_best(Temperature, Leaf, Best0, Best) :-
 examples([], _, _, []).
 examples([step(State, Action, chosen(Leaf, _), Meter, Reward)|Steps], Guard, Ending,
          [[Leaf, Gain, Answers, Next]|Examples]) :-
-    Gain is float(Reward),
+    net_reward(Action, Reward, Net),
+    Gain is float(Net),
     candidates(Leaf, Queries),
     answers(Queries, Guard, State, Action, Meter, Answers),
     close_meter(Meter),

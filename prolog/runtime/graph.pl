@@ -5,6 +5,7 @@
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
+:- use_module(action_prices).
 :- use_module(contract).
 :- use_module(guard).
 :- use_module(streams).
@@ -42,13 +43,17 @@ successors(Seed, Requests, lists(Reply)) :-
 
 action_outcomes(State, Draws, Random, Action, Outcomes) :-
     set_random(state(Random)),
-    attempt(Guard, ( advance(Guard, State, Action, First, Gain),
+    attempt(Guard, ( net_step(Guard, State, Action, First, Gain),
                      ( random_property(state(Random)) -> Last = 1 ; Last = Draws ),
                      findall(Next-Reward,
-                             ( between(2, Last, _), advance(Guard, State, Action, Next, Reward) ),
+                             ( between(2, Last, _), net_step(Guard, State, Action, Next, Reward) ),
                              Others)
                    )),
     outcomes([First-Gain|Others], Outcomes).
+
+net_step(Guard, State, Action, Next, Net) :-
+    advance(Guard, State, Action, Next, Reward),
+    net_reward(Action, Reward, Net).
 
 outcomes(Drawn, Outcomes) :-
     keysort(Drawn, Sorted),

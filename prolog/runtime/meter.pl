@@ -10,12 +10,14 @@
             meter_log/2,                % +Meter, -Log
             ask/7,                      % +Guard, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
             ask_unguarded/6,            % +Meter, +Id, +Cost, +Keys, +Key, :Goal
+            pay_for_action/3,           % +Guard, +Meter, +Action
             solutions/6,                % +Guard, +Id, :Goal, ?Outputs, -Solutions, -Spent
             shuffled_actions/4          % +Guard, +State, +Meter, -Actions
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
+:- use_module(action_prices).
 :- use_module(bias).
 :- use_module(contract).
 :- use_module(errors).
@@ -79,6 +81,16 @@ ask_unguarded(Meter, Id, Cost, Keys, Key, Goal) :-
     ),
     ( arg(7, Meter, off) -> true ; log(Meter, Entry >> 1) ),
     Entry /\ 1 =:= 1.
+
+%!  pay_for_action(+Guard, +Meter, +Action) is det.
+%   Bill an action that has a price as a test that holds.
+%
+%   @throws csrl_unaffordable if that would go over the budget.
+pay_for_action(Guard, Meter, Action) :-
+    (   action_price(Action, Id, _)
+    ->  once(ask(Guard, Meter, Id, Action, Action-[Action], system:true, []))
+    ;   true
+    ).
 
 next_call(Meter, Number) :-
     arg(3, Meter, Before),

@@ -70,7 +70,10 @@ decide(rules(Count, Budget), Guard, State, Meter, Action, rule(Number)) :-
         )
     ->  true
     ;   Number = 0,
-        shuffled_actions(Guard, State, Meter, [Action|_])
+        shuffled_actions(Guard, State, Meter, Actions),
+        once(( member(Action, Actions),
+               catch(pay_for_action(Guard, Meter, Action), csrl_unaffordable, fail)
+             ))
     ),
     drew_nothing(Guard, Random).
 decide(tree, Guard, State, Meter, Action, leaves(Leaves)) :-
@@ -84,7 +87,8 @@ decide(tree, Guard, State, Meter, Action, leaves(Leaves)) :-
     length(Ties, Count),
     meter_seed(Meter, Seed),
     Pick is Seed mod Count,
-    nth0(Pick, Ties, Action).
+    nth0(Pick, Ties, Action),
+    pay_for_action(Guard, Meter, Action).
 
 affordable_rule(Count, Number, Guard, State, Meter, Action) :-
     between(1, Count, Number),

@@ -14,6 +14,7 @@
 :- use_module(guard).
 :- use_module(load).
 :- use_module(meter).
+:- use_module(sensors).
 :- use_module(streams).
 :- use_module(text).
 
@@ -47,7 +48,7 @@ vet_purity(Journal) :-
 refuse_fixed_seed(Episodes) :-
     findall(After, member([entry(start, _, _, After)|_], Episodes), Draws),
     (   sort(Draws, [_])
-    ->  predicate_location(csrl_domain:initial_state(_), Location),
+    ->  domain_location(initial_state(_), Location),
         complain(Location, 'initial_state/1 sets a fixed random seed, so all episodes would be \c
                             alike. Remove the call of set_random/1, and use --seed.', [])
     ;   true
@@ -132,8 +133,9 @@ affordable_test(Tests, Id) :-
 
 action_argument(Action, Type-Value) :-
     action_types(Shape, _),
-    Shape =.. [Name|Types],
-    Action =.. [Name|Arguments],
+    shape_pattern(Shape, Types, Pattern),
+    term_variables(Pattern, Arguments),
+    Pattern = Action,
     pairs_keys_values(Pairs, Types, Arguments),
     member(Type-Value, Pairs).
 
@@ -141,8 +143,9 @@ try_mode(State, Action, Id, Values0, Values) :-
     mode(Goal, _, Places, _, Id),
     mode_source(Id, _, Name),
     (   affordable(test(Name)),
-        maplist(fill(State, Action, Values0, Places), Places),
-        note(test(Name), test(Id, Goal), [Goal|_])
+        visible(State, Own),
+        maplist(fill(Own, Action, Values0, Places), Places),
+        note(test(Name), test(Id, Goal, State), [Goal|_])
     ->  findall(Type-Value, ( member(out(Value, Type, _), Places), ground(Value) ), New),
         append(New, Values0, Values)
     ;   Values = Values0
@@ -197,7 +200,8 @@ answer(advance(State, Action), Next-Reward) :-
     advance(guarded, State, Action, Next, Reward).
 answer(won(State), Flag) :-
     won(guarded, State, Flag).
-answer(test(Id, Goal), Instances) :-
+answer(test(Id, Goal, State), Instances) :-
+    visible(State, _),
     mode(_, _, _, Module, Id),
     term_variables(Goal, Outputs),
     solutions(guarded, Id, Module:Goal, Outputs, Solutions, _),
@@ -215,7 +219,7 @@ replay(entry(Call, Random, Before, After)) :-
     ).
 
 % A cache or a table may list a test's solutions in another order.
-same_answer(test(_, _), Before, Now) :-
+same_answer(test(_, _, _), Before, Now) :-
     !,
     maplist(solution_set, [Before, Now], [Set, Set]).
 same_answer(_, Answer, Answer).
@@ -224,7 +228,7 @@ solution_set(Solutions, Set) :-
     maplist(variant_sha1, Solutions, Hashes),
     sort(Hashes, Set).
 
-culprit(test(Id, Goal), Location, Subject, Goal) :-
+culprit(test(Id, Goal, _), Location, Subject, Goal) :-
     !,
     mode(_, Kind, _, _, Id),
     mode_source(Id, Location, Name),
@@ -236,4 +240,4 @@ culprit(Call, Location, Name/Arity, Goal) :-
                            won(State)-success(State)
                          ]),
     functor(Goal, Name, Arity),
-    predicate_location(csrl_domain:Goal, Location).
+    domain_location(Goal, Location).

@@ -63,7 +63,7 @@ read_items(In, File, Items) :-
                               ]),
           error(syntax_error(What), Context),
           ( arg(2, Context, Line), complain(File:Line, 'syntax error: ~w.', [What]) )),
-    (   Term == end_of_file
+    (   ( Term == end_of_file ; Term == end_of_policy )
     ->  Items = []
     ;   stream_position_data(line_count, Position, Line),
         catch(( nonvar(Term), item(Term, Names, Item) -> true ; out_of_place(Term) ),
@@ -96,7 +96,8 @@ item(Term, Names, rule(Described)) :-
     var(State),
     !,
     State = '$VAR'('State'),
-    conjuncts(Body, Written),
+    mapsubterms(as_legal_action, Body, Plain),
+    conjuncts(Plain, Written),
     ( last(Written, Cut), Cut == ! -> once(append(Uncut, [_], Written)) ; Uncut = Written ),
     ( var(Action) -> Action = '$VAR'('Action') ; check_shape(Action) ),
     exclude(reserved, Names, Own),
@@ -108,6 +109,11 @@ item(Term, Names, rule(Described)) :-
     ),
     rule_steps(Goals, Steps),
     maplist(describe_step, Steps, Described).
+
+% An export calls it so where there are sensors.
+as_legal_action(Goal, legal_action(State, Action)) :-
+    subsumes_term(legal_or_sense(_, _), Goal),
+    Goal = legal_or_sense(State, Action).
 
 out_of_place(Term) :-
     brief(Term, Text),
@@ -133,7 +139,10 @@ step_goal(order(Goal), Goal, null).
 step_goal(Comparison, Comparison, null).
 
 check_shape(Action) :-
-    (   ( \+ action_shape(_) ; \+ \+ action_shape(Action) )
+    (   (   \+ ( action_shape(Own), Own \= sense(_) ), Action \= sense(_)
+        ;   \+ action_shape(_)
+        ;   \+ \+ action_shape(Action)
+        )
     ->  true
     ;   findall(Text, ( action_shape(Shape), term_text(Shape, Text) ), Known),
         term_text(Action, Name),

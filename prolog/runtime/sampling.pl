@@ -6,6 +6,7 @@
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
 :- use_module(library(random)).
+:- use_module(action_prices).
 :- use_module(contract).
 :- use_module(episodes).
 :- use_module(guard).
@@ -80,9 +81,10 @@ action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
     ;   Exact = false
     ).
 
-first_step(Guard, State, Random, Action, move(Next, Reward, After)) :-
+first_step(Guard, State, Random, Action, move(Next, Net, After)) :-
     set_random(state(Random)),
     advance(Guard, State, Action, Next, Reward),
+    net_reward(Action, Reward, Net),
     random_property(state(After)).
 
 future(Length, Cost, Work, move(Next, _, Random), future(Next, Net, After)) :-

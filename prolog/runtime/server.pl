@@ -6,6 +6,7 @@
 :- else.
 :- use_module(library(http/json)).
 :- endif.
+:- use_module(action_prices).
 :- use_module(audit).
 :- use_module(bias).
 :- use_module(compile).
@@ -25,6 +26,7 @@
 :- use_module(purity).
 :- use_module(rule_text).
 :- use_module(sampling).
+:- use_module(sensors).
 :- use_module(stepping).
 :- use_module(unpriced).
 

@@ -35,21 +35,27 @@ has_parts(Id) :-
 % Goal fits the priced test Other.
 priced(Goal, Other, Cost-Keys) :-
     copy_term(Goal, Copy),
-    mode(Copy, test, _, _, Other),
-    is_paid(Other),
+    mode(Copy, Kind, _, _, Other),
+    ( Kind == sensor -> true ; is_paid(Other) ),
     mode_price(Other, Cost, Keys, _).
 
 % Goal fits the priced test Other, and the keys of Id's parts do not pay for that.
 unpaid(Id, Goal, Other) :-
     mode_price(Id, _, Paid, _),
     priced(Goal, Other, Cost-Keys),
-    ( Cost > 0 -> true ; \+ ord_subset(Keys, Paid) ).
+    ( ( Cost > 0 ; mode(_, sensor, _, _, Other) ) -> true ; \+ ord_subset(Keys, Paid) ).
 
 refuse(Id, Other) :-
     mode_source(Id, Location, Name),
     cause(Other, Cause),
     complain(Location, 'test ~w ~w', [Name, Cause]).
 
+cause(Other, Cause) :-
+    mode(Goal, sensor, _, _, Other),
+    !,
+    functor(Goal, Name, _),
+    format(string(Cause), 'calls the sensor ~q. A test sees only what was read: use readings/3.',
+           [Name]).
 cause(Other, Cause) :-
     mode_source(Other, Location, Name),
     location_text(Location, Where),
@@ -97,8 +103,8 @@ runs_once(Call, Part, Earlier, Places) :-
                 /*  Calls from a test's own code  */
 
 priced_predicate(Module, Name, Arity) :-
-    mode(Goal, test, _, Caller, Id),
-    is_paid(Id),
+    mode(Goal, Kind, _, Caller, Id),
+    ( Kind == sensor -> true ; is_paid(Id) ),
     functor(Goal, Name, Arity),
     predicate_property(Caller:Goal, implementation_module(Module)),
     once(user_module(Module)).

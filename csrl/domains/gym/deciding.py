@@ -7,7 +7,6 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from csrl.common.errors import CsrlError
-from csrl.domains.functions import mark_of
 from csrl.domains.prolog.simulator import PrologSimulator
 from csrl.logic.literals import Literal
 from csrl.logic.values import functor, term_text, unquote
@@ -59,8 +58,8 @@ class _AtTodaysPrices(EnvironmentWriter):
     def terms(self, test: Literal) -> tuple[float, list[str]]:
         name, spaces = functor(test.goal), self._domain.spaces
         if name in self._domain.functions.by_name:
-            mark = mark_of(self._domain.functions.by_name[name])
-            return mark.cost or 0.0, list(dict.fromkeys(mark.uses))
+            mode = next(each for each in self._domain.bias.modes if functor(each.goal) == name)
+            return mode.cost, list(map(unquote, mode.uses))
         if not self.known(test.goal):
             raise CsrlError(f"{test.goal} is a test in Prolog.")
         return 0.0, spaces.keys(self.readings[unquote(test.goal.arguments[1])])

@@ -45,16 +45,14 @@ class GymDomain(PrologDomain):
     def _load(self, name: Any) -> None:
         self._maker: making.Maker = name if callable(name) else str(name)
         self.path = Path(making.maker_name(self._maker))
+        self._jobs: list[object] = []
         given = {**self._stored, **self._given}
         self._keywords = {key: text for key, text in given.items() if key not in self.terms}
         self.functions  # noqa: B018 (a tests file may register the environment)
         world = self.world
-        self._parts = list(readings.parts(world.env.observation_space))
+        self._source, self._space = making.source_file(world.env), world.env.observation_space
         self._describe_spaces({**given, **self._terms})
-        with world.in_use():
-            self._samples = survey.sample_observations(world)
-        self.spaces = replace(self.spaces, masked=world.has_masks)
-        self._other_chance = world.has_other_chance
+        self.spaces = replace(self.spaces, masked=world.always_masked)
         self._start(HOST, [], [])
         self.bias = Bias(
             replace(self.bias.declared, modes=[*map(self._named, self.bias.declared.modes)])
@@ -94,7 +92,9 @@ class GymDomain(PrologDomain):
     @cached_property
     def world(self) -> World:
         world = World(making.make(self._maker, self._keywords), str(self.path))
-        world.has_other_chance = vars(self).get("_other_chance", True)
+        self._parts = list(readings.parts(world.env.observation_space))
+        with world.in_use():
+            self._samples = survey.sample_observations(world)
         return world
 
     @cached_property
@@ -110,28 +110,39 @@ class GymDomain(PrologDomain):
             return Replaying if survey.repeats_itself(self.world) else Experimenting
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k not in ("world", "snapshots")}
+        state = super().__getstate__() | {"_jobs": []}
+        return {name: value for name, value in state.items() if name not in ("world", "snapshots")}
+
+    def close(self) -> None:
+        """The next use makes the environment again."""
+        super().close()
+        if not self._jobs and (world := vars(self).pop("world", None)):
+            vars(self).pop("snapshots", None)
+            world.env.close()
 
     @contextmanager
     def borrow(self) -> Iterator[GymSimulator]:
         with self.engine() as prolog:
-            yield self._simulator(self, prolog)
+            self._jobs.append(prolog)
+            try:
+                yield self._simulator(self, prolog)
+            finally:
+                self._jobs.remove(prolog)
 
     @property
     def files(self) -> list[Path]:
-        source = making.source_file(self.world.env)
-        return [*super().files, *self._price_list, *filter(None, [source])]
+        return [*super().files, *self._price_list, *filter(None, [self._source])]
 
     @property
     def origin(self) -> Origin:
-        name, source = str(self.path), making.source_file(self.world.env)
+        name, source = str(self.path), self._source
         own = isinstance(self._maker, str) and making.is_gymnasiums_own(name)
         domain = Source(name, own, {source.name: digest(source)} if source else {})
         return replace(super().origin, domain=domain, spaces=self.spaces)
 
     @property
     def home(self) -> Path:
-        return making.source_file(self.world.env) or self.path
+        return self._source or self.path
 
     def for_model(self, origin: Origin) -> Self:
         if not origin.spaces:
@@ -162,10 +173,12 @@ class GymDomain(PrologDomain):
         if mask is None and self.spaces.masked:
             raise CsrlError('the rules rely on the mask, so give info["action_mask"].')
         legal = tuple(np.flatnonzero(mask).tolist()) if mask is not None else ()
+        try:
+            seen = readings.to_plain(readings.from_plain(self._space, observation))
+        except (LookupError, TypeError, ValueError):
+            raise CsrlError(f"{observation!r} is not an observation of {self.path}.") from None
         with self.borrow() as own:
-            action = own.choose(
-                policy, readings.to_plain(observation), legal or self.world.everything
-            )
+            action = own.choose(policy, seen, legal or self.world.everything)
         return self.spaces.actions[action]
 
     # Between Python's values and Prolog's
@@ -173,7 +186,10 @@ class GymDomain(PrologDomain):
     def typed_state(self, text: str) -> tuple[Any, tuple[int, ...]]:
         """An observation as a user typed it, and the actions that it allows."""
         try:
-            given = readings.from_plain(self.world.env.observation_space, making.read_value(text))
+            typed = making.read_value(text)
+            given = readings.from_plain(self._space, typed)
+            if isinstance(given, int) and given != typed:
+                raise ValueError
         except (LookupError, TypeError, ValueError):
             raise CsrlError(
                 f"{text} is not an observation of {self.path}. Write one like {self._samples[0]}"
@@ -192,7 +208,7 @@ class GymDomain(PrologDomain):
 
     def plain_test(self, name: str) -> Callable[..., Any]:
         """A user's function, as one of an observation that is held in Python's own types."""
-        space, call = self.world.env.observation_space, self.functions.call
+        space, call = self._space, self.functions.call
         return lambda seen, *action: call(name, readings.from_plain(space, seen), *action)
 
     def _call_python(self, name: str, observation: Any, *action: Any) -> Any:
@@ -207,6 +223,9 @@ class GymDomain(PrologDomain):
         # As a rule and not as facts, since a price that no test uses would be refused.
         prices = ",".join(f"{quote(key)}-{numeral(p)}" for key, p in spaces.prices.items())
         lines.append(f"price(Key, Price) :- atom(Key), memberchk(Key-Price, [{prices}]).")
+        lines += [
+            f"key_needs({quote(r.name)}, {quote(fee)})." for r in spaces.readings for fee in r.needs
+        ]
         for name, part in zip(spaces.names, self._parts, strict=True):
             lines.append(f"user:reading_path({quote(name)}, {term_text(part.path)}).")
         for reading in spaces.readings:

@@ -57,6 +57,9 @@ class GymSimulator:
     def twin(self) -> Self:
         return type(self)(self.domain, self.prolog.twin())
 
+    def at_price(self, cost: float, budget: float | None) -> Self:
+        return self
+
     def close(self) -> None:
         self.prolog.close()
 
@@ -124,6 +127,9 @@ class GymSimulator:
                 [self._outcomes(at, action, count, future) for action in at.legal]
                 for at, count, future in ((moment(s), n, seeds.getrandbits(32)) for s, n in draws)
             ]
+
+    def simplified(self, states: Sequence[State], detail: int) -> list[State]:
+        return list(states)
 
     def explore(
         self,

@@ -1,9 +1,12 @@
 """Play a few random episodes, to see what an environment shows and how it can be revisited."""
 
+import dis
+import inspect
 import pickle
 import random
 from collections.abc import Iterator
 from contextlib import suppress
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -39,7 +42,8 @@ def sample_observations(world: World) -> list[Any]:
         seen += [world.observation, *(step[1] for step in wander(world, seed, world.horizon // 4))]
         after = _global_chance()
         other_chance |= before != after
-    world.has_other_chance = other_chance or bool(world.other_generators())
+        world.find_generators()
+    world.has_other_chance = other_chance or bool(world.generators)
     return random.Random(0).sample(seen, min(len(seen), 200))
 
 
@@ -148,12 +152,28 @@ def _overwritten(world: World, snapshots: Snapshots) -> list[Attribute]:
                     own.setdefault(name, value)
         return True
 
+    read = {name for layer in stateful_layers(world) for name in _names_read(type(layer))}
     return [
         (place, name)
         for place, layer in enumerate(stateful_layers(world))
         for name, value in list(vars(layer).items())
         if isinstance(value, int | float | np.number | None)
         and name not in snapshots.left_out[place]
-        and not hasattr(type(layer), name)
+        and name not in read
         and is_overwritten(vars(layer), name)
     ]
+
+
+def _names_read(kind: type) -> Iterator[str]:
+    """The attributes that its methods may read, other than to draw. A trial can miss a rare one."""
+    methods = (each for base in kind.__mro__ for each in vars(base).values())
+    functions = (inspect.unwrap(getattr(each, "fget", each)) for each in methods)
+    pending = [
+        f.__code__ for f in functions if inspect.isfunction(f) and "render" not in f.__name__
+    ]
+    for code in pending:
+        pending += [each for each in code.co_consts if isinstance(each, CodeType)]
+        yield from (each for each in code.co_consts if isinstance(each, str))  # as in getattr
+        yield from (
+            each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_ATTR"
+        )

@@ -5,11 +5,13 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import reduce
+from itertools import islice
 from math import isfinite
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
-from gymnasium import Space
 
 from csrl.common.errors import CsrlError
 from csrl.domains.functions import describe_error
@@ -17,6 +19,11 @@ from csrl.domains.gym import making
 from csrl.domains.gym.readings import MASK, actions, to_plain
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+
+MOST_SEARCHED, MOST_IN_ONE = 5000, 200
+
+Way = tuple[Any, ...]
+"""The attribute names, keys and indices that lead to an object."""
 
 _turn = threading.RLock()
 
@@ -35,9 +42,10 @@ class World:
         self.observation: Any = None
         self.legal = self.everything
         self.ended = self.cut_off = self.won = False
-        self.has_masks = self.has_success = False
+        self.always_masked, self.has_success = True, False
         self.has_other_chance = True
         """It may draw from more than its `np_random`: from Python's generator, say."""
+        self.generators: dict[Way, None] = {}
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -53,11 +61,11 @@ class World:
     def reset(self, seed: int) -> None:
         if self.has_other_chance:
             self._seed_others(seed)
+        self.ended = self.cut_off = False
         try:
             self._see(*self.env.reset(seed=seed))
         except Exception as error:
             raise self._fault("reset(seed=...)", error) from error
-        self.ended = self.cut_off = False
 
     def step(self, action: int) -> float:
         try:
@@ -77,14 +85,25 @@ class World:
         if self.has_other_chance:
             self._seed_others(seed)
 
-    def other_generators(self) -> list[Any]:
-        held = (value for layer in self.layers for value in vars(layer).values())
-        found = (each._np_random if isinstance(each, Space) else each for each in held)
-        own = self.env.np_random
-        return [each for each in found if isinstance(each, GENERATORS) and each is not own]
+    def find_generators(self) -> None:
+        """Note the way to each generator that it holds beside its `np_random`."""
+        pending: list[tuple[Any, Way]] = [(self.env, ())]
+        seen = {id(self.env.np_random)}
+        for holder, way in islice(pending, MOST_SEARCHED):
+            if isinstance(holder, GENERATORS):
+                self.generators[way] = None
+                continue
+            for key, value in islice(_contents(holder).items(), MOST_IN_ONE):
+                if id(value) not in seen and not isinstance(value, int | float | str | None):
+                    seen.add(id(value))
+                    pending.append((value, (*way, key)))
 
     def _seed_others(self, seed: int) -> None:
-        for number, each in enumerate([random, np.random, *self.other_generators()], 1):
+        held = (
+            reduce(lambda at, key: _contents(at).get(key), way, self.env) for way in self.generators
+        )
+        found = [each for each in held if isinstance(each, GENERATORS)]
+        for number, each in enumerate([random, np.random, *found], 1):
             _seed(each, (seed + number * 0x9E3779B1) % 2**32)
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
@@ -92,14 +111,28 @@ class World:
         mask = info.get(MASK, observation.get(MASK) if isinstance(observation, dict) else None)
         self.legal, self.won = self.everything, bool(info.get("is_success"))
         self.has_success |= "is_success" in info
-        if mask is not None:
-            self.has_masks, allowed = True, np.asarray(mask)
+        if mask is None:
+            self.always_masked &= bool(self.ended)
+        else:
+            allowed = np.asarray(mask)
             if allowed.shape != (len(self.actions),) or not isinstance(self.actions[0], int):
                 raise ValueError("an action_mask needs Discrete actions, and an entry for each")
             self.legal = tuple(np.flatnonzero(allowed).tolist()) or self.everything
 
     def _fault(self, call: str, error: Exception) -> CsrlError:
         return CsrlError(f"{self.name} failed in {call}: {describe_error(error)}")
+
+
+def _contents(holder: Any) -> dict[Any, Any]:
+    if isinstance(holder, dict):
+        return holder
+    if isinstance(holder, list | tuple):
+        return dict(enumerate(holder[:MOST_IN_ONE]))
+    return (
+        {}
+        if isinstance(holder, type | FunctionType | ModuleType)
+        else getattr(holder, "__dict__", {})
+    )
 
 
 def _seed(generator: Any, seed: int) -> None:

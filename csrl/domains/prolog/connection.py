@@ -11,6 +11,10 @@ from csrl.common.errors import CsrlError
 from csrl.common.files import digest
 from csrl.domains.prolog.engine import CallPython, Engine
 
+Terms = tuple[float, float | None]
+"""The cost and the budget of `Simulator.at_price`."""
+NO_TERMS: Terms = (0.0, None)
+
 
 class Connection:
     """Starts its engine on first use, and again after `close`.
@@ -34,6 +38,7 @@ class Connection:
     def start(self) -> Any:
         """Load the domain in a new engine, and give its description."""
         self._engine, self._sent = Engine(self._twins, self._python), 0
+        self._terms = NO_TERMS
         try:
             loaded = self._engine.call("load_domain", *self._load)
         except BaseException:
@@ -42,7 +47,7 @@ class Connection:
         self._note(loaded["files"])
         return loaded
 
-    def call(self, name: str, *arguments: Any) -> Any:
+    def call(self, name: str, *arguments: Any, terms: Terms = NO_TERMS) -> Any:
         """Send a request to the runtime, after any queries that it has not yet seen."""
         with self._busy:
             if not (self._engine and self._engine.alive):
@@ -58,6 +63,9 @@ class Connection:
                         del self.queries[goals]
                     self._engine.close()
                     raise
+            if terms != self._terms:
+                self._engine.call("set_terms", *terms)
+                self._terms = terms
             return self._engine.call(name, *arguments)
 
     def note_files(self) -> None:

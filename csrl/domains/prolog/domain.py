@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakMethod
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from csrl.common.errors import CsrlError, log
 from csrl.common.files import digest
@@ -26,6 +26,8 @@ from csrl.logic.bias import Bias, Declarations
 from csrl.logic.literals import term_from_text
 from csrl.policies.model import Origin, Source
 
+STEPS_A_TRANSITION = 0.2
+"""A transition in a search needs no decision, and often no simulation, as answers are kept."""
 Settings = list[tuple[str, str]]
 
 
@@ -74,6 +76,8 @@ class PrologDomain(Domain):
             log.warning(warning)
         self.contract = own = msgspec.convert(loaded["facts"], Contract)
         self.facts = Facts(own.discount, own.horizon, own.default_cost, "success/1" in own.provides)
+        if library.BUILT_IN["tests"]["lookahead"] in self.test_paths:
+            self.facts = self.facts._replace(steps_a_unit=STEPS_A_TRANSITION)
         self.bias = Bias(msgspec.convert(loaded["bias"], Declarations, dec_hook=term_from_text))
         major, rest = divmod(loaded["version"], 10_000)
         self.versions = {"swipl": f"{major}.{rest // 100}.{rest % 100}"}
@@ -126,7 +130,8 @@ class PrologDomain(Domain):
         others += [
             Source(f"{mark_of(each).name}()", False) for each in self.tests if callable(each)
         ]
-        return Origin(first, others, dict(self.settings), self.bias.levels)
+        sensors = any(mode.kind == "sensor" for mode in self.bias.declared.modes) or UNSET
+        return Origin(first, others, dict(self.settings), self.bias.levels, has_sensors=sensors)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, in this process or another, starts engines of its own."""

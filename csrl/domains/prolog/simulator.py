@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from csrl.common.arguments import check_cost, check_type
 from csrl.common.statistics import Floats
-from csrl.domains.prolog.connection import Connection
+from csrl.domains.prolog.connection import NO_TERMS, Connection, Terms
 from csrl.domains.protocol import (
     WORD,
     Bill,
@@ -41,14 +41,19 @@ MODES = 1 << 14
 
 
 class PrologSimulator:
-    def __init__(self, connection: Connection, bias: Bias, facts: Facts) -> None:
-        self.connection, self.bias, self.facts = connection, bias, facts
+    def __init__(
+        self, connection: Connection, bias: Bias, facts: Facts, terms: Terms = NO_TERMS
+    ) -> None:
+        self.connection, self.bias, self.facts, self._terms = connection, bias, facts, terms
 
     def call(self, name: str, *arguments: Any) -> Any:
-        return self.connection.call(name, *arguments)
+        return self.connection.call(name, *arguments, terms=self._terms)
 
     def twin(self) -> Self:
-        return type(self)(self.connection.twin(), self.bias, self.facts)
+        return type(self)(self.connection.twin(), self.bias, self.facts, self._terms)
+
+    def at_price(self, cost: float, budget: float | None) -> Self:
+        return type(self)(self.connection, self.bias, self.facts, (cost, budget))
 
     def close(self) -> None:
         self.connection.close()
@@ -106,6 +111,9 @@ class PrologSimulator:
         self, seed: int, draws: Sequence[tuple[State, int]]
     ) -> list[list[list[Outcome]]]:
         return self.call("successors", seed, draws)
+
+    def simplified(self, states: Sequence[State], detail: int) -> list[State]:
+        return self.call("simplified", states, detail)
 
     def explore(
         self,

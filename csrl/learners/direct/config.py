@@ -102,6 +102,8 @@ class Config:
     """The share that growing the graph from its starts may take."""
     exploring_further: float = 0.2
     """The same while new states can be reached at will, or are few beside the known ones."""
+    exploring_finer: float = 0.04
+    """The same for seeing whether states can keep more detail, and still all be known."""
     steps_a_request: int = 100
     """What one request to the domain counts as, so that many tiny ones use up the steps too."""
     growing: float = 0.002
@@ -154,6 +156,10 @@ class Config:
     """What making one of those, or a new chain, counts as."""
 
     # New features.
+    slow_test: float = 20
+    """A test that takes as long as so many steps must first prove itself on a sample."""
+    slow_trial: float = 0.04
+    """The share of the steps that one such trial may take."""
     offered: int = 1500
     """The most chains that are tried at one time."""
     longest_chain: int = 6

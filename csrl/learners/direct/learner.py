@@ -11,6 +11,7 @@ from csrl.learners.direct.graph.search import GraphSearch
 from csrl.learners.direct.iteration import Iteration
 from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.revision import prune
+from csrl.learners.direct.slow_tests import is_slow
 from csrl.learners.direct.widening import Widener
 from csrl.logic.plan import kept_apart
 from csrl.policies.model import Policy, Training
@@ -29,7 +30,12 @@ def learn_rules(
     judge = None
     try:
         with WorkerPool(simulator, jobs) as pool:
-            prober = Prober(pool, single_tests(simulator.bias), config, Effort())
+            effort, features = (
+                Effort(simulator.facts.steps_a_unit),
+                single_tests(simulator.bias.up_to(0)),
+            )
+            slow = [each for each in features if is_slow(each, effort.steps_a_unit, config)]
+            prober = Prober(pool, [each for each in features if each not in slow], config, effort)
             start = Contender((), prober.policy(()))
             if original:
                 rules = [
@@ -42,7 +48,7 @@ def learn_rules(
             judge = Judge(prober, start, progress)
             if isinstance(original, RuleList):
                 prune(judge)
-            policy = _improve(judge, training)
+            policy = _improve(judge, Widener(prober, slow), training)
             if original:
                 ours, theirs = judge.compare([policy, start.policy], config.checking * config.steps)
                 policy = policy if ours.net_return >= theirs.net_return else start.policy
@@ -54,16 +60,18 @@ def learn_rules(
     return policy
 
 
-def _improve(judge: Judge, training: Training) -> RuleList:
+def _improve(judge: Judge, widener: Widener, training: Training) -> RuleList:
     judge.report()
     if not judge.prober.features:
         training.stopped = "no test is declared"
         return judge.best.policy
-    widener = Widener(judge.prober)
     search = GraphSearch(judge, widener)
     if reason := search.run():
         training.stopped = reason
         return finish(judge, search.table(), search.value)
-    iteration = Iteration(judge, widener)
+    widener.reveal(search.full_detail)
+    planned, iteration = judge.best, Iteration(judge, widener)
     training.stopped = iteration.run()
+    if planned.rules and planned.rules != judge.best.rules:  # it had better evidence than rollouts
+        judge.challenge(planned.rules, judge.config.checking * judge.config.steps)
     return finish(judge, iteration.table, iteration.value)

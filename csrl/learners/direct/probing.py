@@ -22,6 +22,7 @@ from csrl.policies.rules import Rule, RuleList
 class Effort:
     """What training has used so far."""
 
+    steps_a_unit: float = 0.0
     steps: float = 0.0
     units: float = 0.0
     episodes: int = 0
@@ -30,7 +31,11 @@ class Effort:
     def count(self, outcomes: Floats) -> None:
         """Add the steps and the units of episodes, as `Played` has them."""
         self.steps += float(np.maximum(outcomes[:, DECISIONS], 1).sum())
-        self.units += float(outcomes[:, UNITS].sum())
+        self.pay(float(outcomes[:, UNITS].sum()))
+
+    def pay(self, units: float) -> None:
+        self.units += units
+        self.steps += units * self.steps_a_unit
 
 
 class Decision(NamedTuple):
@@ -88,7 +93,7 @@ class Prober:
             self.known.update(zip(piece, probes, strict=True))
             questions = len(self.queries) * sum(probe.actions for probe in probes)
             self.effort.steps += questions / self.config.questions_a_step
-            self.effort.units += units
+            self.effort.pay(units)
         return [self.known[state] for state in states]
 
     def table(self, decisions: Sequence[Decision], episodes: int) -> Table:

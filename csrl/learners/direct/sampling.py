@@ -155,7 +155,7 @@ class Sampler:
         for values, steps, units in self.pool.map(roll_out, pieces(len(asked))):
             found += values
             self.effort.steps += steps
-            self.effort.units += units
+            self.effort.pay(units)
         return found
 
 

@@ -10,32 +10,48 @@ from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Decision, Prober
 from csrl.learners.direct.proposals import Proposer
+from csrl.learners.direct.slow_tests import worth_running
 from csrl.learners.direct.table import Table
 from csrl.logic.bias import Bias, Candidate
 from csrl.logic.cuts import Reading, choose_cuts, reading_query, readings, with_cut
 
 
 class Widener:
-    def __init__(self, prober: Prober) -> None:
-        self.prober, self.config, self.bias = prober, prober.config, prober.pool.simulator.bias
+    def __init__(self, prober: Prober, slow: Sequence[Candidate] = ()) -> None:
+        self.prober, self.config, self.bias = (
+            prober,
+            prober.config,
+            prober.pool.simulator.bias.up_to(0),
+        )
         self.has_chains = any(
             next(longer_chains(self.bias, each), None) for each in prober.features
         )
         self._links = 1
+        self.slow = list(slow)
+        """The slow tests that have not yet proved themselves."""
         self.cuts: dict[Reading, dict[Candidate, float]] = {}
 
     @property
     def can_widen(self) -> bool:
-        return self.has_chains or any(readings(self.bias, self.prober.features))
+        return self.has_chains or bool(self.slow) or any(readings(self.bias, self.prober.features))
+
+    def reveal(self, detail: int) -> None:
+        """Add the tests that need up to so much detail in a state."""
+        known, self.bias = self.bias.detail, self.prober.pool.simulator.bias.up_to(detail)
+        if new := [f for f in single_tests(self.bias) if f.mode and f.mode.detail > known]:
+            self.prober.use([*self.prober.features, *new])
 
     def widen(self, decisions: Sequence[Decision], rules: Rules, chains: bool, seed: int) -> bool:
-        """Add cuts, and perhaps chains. Features keep their numbers. True if any is new."""
+        """Add cuts, and perhaps chains and slow tests, after the old features. True if any."""
         old, random = self.prober.features, np.random.default_rng(seed)
         drawn = [decisions[i] for i in random.permutation(len(decisions))[: self.config.cut_states]]
         features = [
             *old,
             *(self._new_chains(drawn, rules, random) if chains and self.has_chains else ()),
         ]
+        if chains and self.slow:
+            proven = worth_running(self.prober, self.slow, decisions, rules, random)
+            features, self.slow = features + proven, [f for f in self.slow if f not in proven]
         used = {old[condition // 2] for rule in rules for condition in rule}
         found = list(readings(self.bias, features))
         for reading in found:
@@ -52,7 +68,7 @@ class Widener:
         asked = [decision.state for decision in decisions], reading_query(self.bias, reading)
         lists, units = prober.pool.simulator.numbers(*asked, reading[1])
         prober.effort.steps += len(lists) / config.questions_a_step
-        prober.effort.units += units
+        prober.effort.pay(units)
         values = np.array([number for numbers in lists for number in numbers])
         # With several numbers for one action, "some is at most" is not "none is above".
         operators = (">", "=<") if any(len(set(numbers)) > 1 for numbers in lists) else (">",)

@@ -1,6 +1,7 @@
 """Decide which states join the graph, and how often their actions are tried."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from csrl.learners.direct.graph.memory import COUNT, END, TARGET, Graph, Mdp
 
 
 class Growth:
-    def __init__(self, judge: Judge, random: np.random.Generator) -> None:
+    def __init__(
+        self, judge: Judge, random: np.random.Generator, detail: int | None = None
+    ) -> None:
         self.judge, self.prober, self.random = judge, judge.prober, random
         self.config, self.effort = judge.config, judge.effort
-        self.graph = Graph(self.prober)
+        self.graph = Graph(self.prober, detail)
         self.has_all_starts = True
         """If not, the graph is of a few episodes' worlds, and what it teaches is only a start."""
         self._steps_a_node = np.inf
@@ -37,6 +40,14 @@ class Growth:
             if not self._states_repeat():
                 return False
         return bool(graph.nodes) and not graph.missing_starts() and self._has_room(2.0)
+
+    def closes(self) -> bool:
+        """Grow from the starts, but briefly. True if all that can be reached is then known."""
+        began = self.effort.steps
+        self.config = replace(self.config, exploring_further=self.config.exploring_finer)
+        closed = self._starts_repeat() and self._spread(self.graph.missing_starts(), began)
+        self.config = self.judge.config
+        return closed
 
     def _spread(self, starts: list[int], began: float) -> bool:
         """Add all that can be reached, the surest states first. False if the steps ran out."""
@@ -120,4 +131,5 @@ class Growth:
         outcomes, visits = self.prober.pool.simulator.sample(policy, seed, episodes, rate=1e4)
         self.effort.count(outcomes)
         self.effort.episodes += episodes
-        return [(self.graph.number(state), episode) for state, episode, _ in visits]
+        simpler = self.graph.simplify(self.prober.pool.simulator, (each.state for each in visits))
+        return [(self.graph.number(simpler[state]), episode) for state, episode, _ in visits]

@@ -42,7 +42,9 @@ class Mdp(NamedTuple):
 
 
 class Graph:
-    def __init__(self, prober: Prober) -> None:
+    def __init__(self, prober: Prober, detail: int | None = None) -> None:
+        """With a `detail`, its states are simplified ones."""
+        self.detail = detail
         self.prober, self.pool, self.effort = prober, prober.pool, prober.effort
         self.numbers: dict[State, int] = {}
         """Every state that has been seen."""
@@ -67,6 +69,14 @@ class Graph:
             self.bytes += getsizeof(state)
         return self.numbers[state]
 
+    def simplify(
+        self, simulator: Simulator, states: Iterable[State | None]
+    ) -> dict[State | None, State | None]:
+        """What stands in the graph for each."""
+        known = [state for state in dict.fromkeys(states) if state is not None]
+        simpler = known if self.detail is None else simulator.simplified(known, self.detail)
+        return {None: None, **dict(zip(known, simpler, strict=True))}
+
     def missing_starts(self) -> list[int]:
         return [n for n in self.starts[:, TARGET].astype(int).tolist() if self._is_waiting(n)]
 
@@ -84,7 +94,9 @@ class Graph:
 
         def ask(simulator: Simulator, piece: range) -> list[list[list[Outcome]]]:
             requests = [(self.states[numbers[i]], draws[numbers[i]]) for i in piece]
-            return simulator.successors(derive(seed, piece.start), requests)
+            found = simulator.successors(derive(seed, piece.start), requests)
+            simpler = self.simplify(simulator, (o[0] for each in found for a in each for o in a))
+            return [[[(simpler[s], n, r) for s, n, r in a] for a in each] for each in found]
 
         replies = [each for piece in self.pool.map(ask, pieces(len(numbers))) for each in piece]
         for number, actions in zip(numbers, replies, strict=True):

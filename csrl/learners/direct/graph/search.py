@@ -24,7 +24,8 @@ class GraphSearch:
         self.judge, self.prober, self.widener = judge, judge.prober, widener
         self.config, self.effort = judge.config, judge.effort
         self.random = np.random.default_rng(derive(self.config.seed, "graph"))
-        self.growth = Growth(judge, self.random)
+        self.full_detail = self.prober.pool.simulator.bias.detail
+        self.growth = Growth(judge, self.random, 0 if self.full_detail else None)
         self.best: Rules = ()
         self._outside = min(judge.seen.net_return, 0.0)
 
@@ -36,6 +37,7 @@ class GraphSearch:
         if not useful or not self.growth.explore():
             return None
         self._update()
+        self._refine()
         if self.returns.least_straying() > 0.5:
             return None
         self._widen(chains=True)
@@ -43,7 +45,7 @@ class GraphSearch:
             return None
         if judge.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
             return None
-        if not self.growth.has_all_starts:
+        if not self.growth.has_all_starts or self.widener.bias.detail < self.full_detail:
             return None
         judge.adopt(self.best)
         if self.returns.is_open and self.value(self.best) <= self.value(()):
@@ -55,6 +57,18 @@ class GraphSearch:
 
     def value(self, rules: Rules) -> float:
         return self.returns.value(rules)
+
+    def _refine(self) -> None:
+        """Keep as much detail in the states as leaves few enough to know them all."""
+        for detail in range(1, self.full_detail + 1):
+            if (
+                self.returns.is_open
+                or not (finer := Growth(self.judge, self.random, detail)).closes()
+            ):
+                break
+            self.growth = finer
+            self.widener.reveal(detail)
+            self._update()
 
     def _search(self) -> str | None:
         config, quiet = self.config, 0

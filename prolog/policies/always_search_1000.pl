@@ -1,0 +1,4 @@
+% For any domain with --tests lookahead: a search of 1000 transitions at every decision.
+
+policy(State, Action) :-
+    search_prefers(State, Action, 1000).

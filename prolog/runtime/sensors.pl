@@ -1,0 +1,227 @@
+:- module(csrl_sensors,
+          [ read_sensors/1,             % -Declared
+            wrap_domain/1,              % +Declared
+            sensor_declaration/2,       % +Sensor, -Declaration
+            has_sensors/0,
+            test_detail/3,              % +Module, +Goal, -Detail
+            simplified/3,               % +StateTexts, +Detail, -Reply
+            typed_memory/2,             % +Text, -Memory
+            memory_text/2,              % +State, -Text
+            visible/2                   % +State, -Own
+          ]).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(occurs)).
+:- use_module(library(pairs)).
+:- use_module(library(prolog_code)).
+:- use_module(library(random)).
+:- use_module(declarations).
+:- use_module(errors).
+:- use_module(load).
+:- use_module(streams).
+:- use_module(text).
+
+/** <module> Wrap a domain that declares sensors in prolog/library/sensors.pl
+
+The wrapped domain has the states State-Memory and the actions sense(Sensor).
+The module `csrl_domain` defines it, in front of the domain's own predicates.
+*/
+
+:- dynamic has_sensors/0.
+
+%!  visible(+State, -Own) is det.
+%   Own is what a test is given. From now on, readings/3 sees the memory of State.
+visible(State, Own) :-
+    (   has_sensors
+    ->  State = Own-Memory,
+        b_setval(sensor_memory, Memory)
+    ;   Own = State
+    ).
+
+%!  test_detail(+Module, +Goal, -Detail) is det.
+%   How much of a memory a test needs: 0 for the last values, 1 for counts, 2 for ages too.
+test_detail(csrl_memory, Goal, Detail) :-
+    functor(Goal, Name, _),
+    memberchk(Name-Detail, [leads-1, mean_read-1, read_at_least-1, read_within-2]),
+    !.
+test_detail(_, _, 0).
+
+%!  simplified(+StateTexts, +Detail, -Reply) is det.
+%   Each state with no more of its memory than that, so that many become one.
+simplified(Texts, Detail, lists(Simpler)) :-
+    maplist(simplified_state(Detail), Texts, Simpler).
+
+simplified_state(Detail, Text, Simpler) :-
+    packed(State-Memory, Text),
+    maplist(simplified_reading(Detail), Memory, Less),
+    packed(State-Less, Simpler).
+
+simplified_reading(0, Sensor-kept(_, [Last|_]), Sensor-kept(0, [Last])) :- !.
+simplified_reading(Detail, Sensor-kept(Age, [Last|Earlier]), Sensor-kept(Kept, [Last|Sorted])) :-
+    ( Detail =:= 2 -> Kept = Age ; Kept = 0 ),
+    ( length(Earlier, Count), Count > 12 -> Earlier = [_|Counted] ; Counted = Earlier ),
+    msort(Counted, Sorted).
+
+%!  typed_memory(+Text, -Memory) is det.
+%   Text lists Sensor=Value for the last few decisions, oldest first.
+typed_memory(Text, Memory) :-
+    read_text(Text, Term, _),
+    comma_list(Term, Readings),
+    foldl(typed_reading, Readings, [], Memory).
+
+typed_reading(Reading, Memory0, Memory) :-
+    (   ground(Reading),
+        Reading = (Sensor=Value),
+        csrl_memory:known_sensor(Sensor, _, _, _, _)
+    ->  convlist(csrl_memory:still_kept(sense(Sensor)), Memory0, Kept),
+        csrl_memory:with_reading(Sensor, Value, Kept, Memory)
+    ;   once(csrl_memory:known_sensor(Example, _, _, _, _)),
+        brief(Reading, Brief),
+        complain(nowhere, '~w is not a reading. Write one as ~q=Value.', [Brief, Example])
+    ).
+
+%!  memory_text(+State, -Text) is det.
+memory_text(_-[], "no readings") :- !.
+memory_text(_-Memory, Text) :-
+    findall(Line,
+            ( member(Sensor-kept(Age, Values), Memory),
+              csrl_memory:oldest_age(Oldest),
+              ( Age =:= Oldest -> More = " or more" ; More = "" ),
+              format(string(Line), '~q: ~q, newest first; age ~d~w',
+                     [Sensor, Values, Age, More])
+            ),
+            Lines),
+    atomic_list_concat(Lines, '\n', Text).
+
+%!  read_sensors(-Declared) is det.
+%   As declarations/2. A sensor/2 with no mode in its head is the user's own.
+read_sensors(Declared) :-
+    findall(declared(Sensor, Module, Location),
+            ( declaring_clause([sensor(_, _)], Module, Clause, Location),
+              clause(_:Head, _, Clause),
+              strip_module(Head, _, sensor(Mode, _)),
+              once(( sub_term(Mark, Mode), ( Mark == +state ; subsumes_term(-_, Mark) ) )),
+              clause_answer(Clause, Location, Sensor)
+            ),
+            Declared),
+    maplist(check_sensor, Declared).
+
+check_sensor(declared(sensor(Mode, Options), _, Location)) :-
+    Mode =.. [_|Marks],
+    (   ground(Mode),
+        include(==(+state), Marks, [_]),
+        include(subsumes_term(-_), Marks, [_]),
+        \+ memberchk(+action, Marks),
+        \+ memberchk(#(_), Marks),
+        is_list(Options)
+    ->  true
+    ;   complain(Location, 'a sensor takes +state, any +type places and one -type for its \c
+                            reading, as in sensor(growl(+state, -door), [cost(1)]).', [])
+    ),
+    forall(( member(+Type, Marks), Type \== state, \+ constant_of(Type, _) ),
+           ( first_arguments(constant(_, _), Known),
+             complain_unknown(Location, '+~q has no constants. Add constant(~q, Value).',
+                              [Type, Type], Type, Known)
+           )),
+    forall(member(stale_after(Actions), Options), check_stale(Actions, Marks, Location)).
+
+check_stale(Actions, Marks, Location) :-
+    (   is_list(Actions),
+        forall(( sub_term(Mark, Actions), subsumes_term(+_, Mark) ), memberchk(Mark, Marks))
+    ->  true
+    ;   complain(Location, 'stale_after takes a list of actions, in which a +type is one of the \c
+                            sensor''s own places.', [])
+    ).
+
+:- public constant_of/2.
+
+constant_of(Type, Value) :-
+    answers_of_a_file(constant(Type, _), Answers),
+    member(constant(_, Value), Answers).
+
+%!  wrap_domain(+Declared) is det.
+wrap_domain([]) :- !.
+wrap_domain(Declared) :-
+    add_import_module(csrl_memory, csrl_tests, start),
+    module_property(csrl_sensors, file(Here)),
+    absolute_file_name('../library/sensors.pl', Library, [relative_to(Here)]),
+    load_files(csrl_memory:Library, []),
+    forall(member(declared(sensor(Mode, Options), Module, _), Declared),
+           csrl_memory:add_sensor(Module, Mode, Options, csrl_sensors:constant_of)),
+    once(source_module(_, Domain)),
+    (   current_predicate(user:readings/3)
+    ->  true
+    ;   assertz(user:(readings(State, Sensor, Values) :- csrl_memory:readings(State, Sensor, Values)))
+    ),
+    forall(wrapper(Domain, Clause), assertz(csrl_domain:Clause)),
+    assertz(has_sensors).
+
+wrapper(Domain, ( initial_state(State-[]) :- Domain:initial_state(State) )).
+wrapper(_, ( legal_action(State-_, Action) :-
+                 csrl_memory:legal_or_sense(State, Action),
+                 csrl_action_prices:is_affordable(Action) )).
+wrapper(_, ( transition(State-Memory, Action, Next-Later, Reward) :-
+                 csrl_memory:remembered_step(State, Memory, Action, Next, Later, Reward) )).
+wrapper(Domain, ( success(State-_) :- Domain:success(State) )).
+
+%!  sensor_declaration(+Declared, -Declaration) is nondet.
+%   The action/1 and the test/2 declarations that a sensor stands for.
+sensor_declaration(declared(sensor(Mode, _), _, Location), declared(Each, csrl_memory, Location)) :-
+    Mode =.. [Name|Marks],
+    memberchk(-Type, Marks),
+    convlist(named_place, Marks, Places),
+    pairs_keys_values(Places, Types, Outputs),
+    (   Shape =.. [Name|Types],
+        Each = action(sense(Shape))
+    ;   Sensor =.. [Name|Outputs],
+        memory_test(Sensor, Type, Test),
+        Each = test(Test, [cost(0)])
+    ).
+
+named_place(+Type, Type-(-Type)) :- !, Type \== state.
+named_place(Mark, constant(Mark)-Mark) :- Mark \= -_.
+
+memory_test(Sensor, _, unread(+state, Sensor)).
+memory_test(Sensor, number, last_read(+state, Sensor, -number)).
+memory_test(Sensor, number, mean_read(+state, Sensor, -number)).
+memory_test(Sensor, Type, Test) :-
+    Type \== number,
+    values(Sensor, Type, Values),
+    member(Value, [-Type|Values]),
+    (   Test = last_read(+state, Sensor, Value)
+    ;   between(1, 5, By),
+        Test = leads(+state, Sensor, Value, By)
+    ).
+memory_test(Sensor, _, read_at_least(+state, Sensor, Times)) :-
+    member(Times, [2, 3, 5, 8]).
+memory_test(Sensor, _, read_within(+state, Sensor, Steps)) :-
+    member(Steps, [1, 2, 3, 4, 6, 8, 12, 16, 24, 32]).
+
+% The type's constants, and whatever else the sensor is seen to read in random play.
+values(Sensor, Type, Values) :-
+    functor(Sensor, Name, Arity),
+    with_seed(0, findall(Value, ( between(1, 20, _), random_reading(Name/Arity, Value) ), Seen)),
+    findall(Value, constant_of(Type, Value), Constants),
+    append(Constants, Seen, All),
+    sort(All, Distinct),
+    include(atomic, Distinct, Atomic),
+    ( length(Values, 16), append(Values, _, Atomic) -> true ; Values = Atomic ).
+
+random_reading(Name/Arity, Value) :-
+    csrl_contract:start(guarded, Start),
+    random_state(Start, 15, State),
+    functor(Sensor, Name, Arity),
+    findall(Sensor, csrl_memory:known_sensor(Sensor, _, _, _, _), Sensors),
+    random_member(Sensor, Sensors),
+    csrl_contract:advance(guarded, State, sense(Sensor), _-Memory, _),
+    memberchk(Sensor-kept(_, [Value|_]), Memory).
+
+random_state(State, Steps, Reached) :-
+    csrl_contract:actions(guarded, State, Actions),
+    random_member(Action, Actions),
+    (   Reached = State
+    ;   Steps > 0,
+        Fewer is Steps - 1,
+        csrl_contract:advance(guarded, State, Action, Next, _),
+        random_state(Next, Fewer, Reached)
+    ).
