@@ -25,6 +25,8 @@ TUTORIALS = [
     "docs/python",
     "docs/tables",
     "docs/gymnasium",
+    "docs/sensors",
+    "docs/lookahead",
 ]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -41,9 +41,10 @@ output_option = click.option(
 def train(
     name: str, output: Path, learner: str, with_episode: bool, as_json: bool, **options: Any
 ) -> None:
-    """Learn a policy for DOMAIN: a Prolog file, a CSV table, or one that is built in.
+    """Learn a policy for DOMAIN: a .pl or .csv file, gym:ID, or one that is built in.
 
-    Those are blocks, cartpole, connect4, frozenlake, gripper, rocksample, rover, taxi and tiger.
+    Those are battery_rover, blocks, cartpole, connect4, frozenlake, gripper, nim, rocksample,
+    rocksample_sensor, rover, taxi, tiger and tiger_sensor.
 
     \b
     Example:
@@ -153,5 +154,7 @@ def _save(model: "Model", output: Path, domain: "Domain") -> None:
     learned = words.advice(model) or f"{words.levels(model)}."
     click.echo(words.learner(model), err=True)
     click.echo(f"Saved {output}. {learned} {words.measured(model)}", err=True)
+    if note := words.lookahead(model):
+        click.echo(note, err=True)
     if model.training.interrupted:
         raise KeyboardInterrupt

@@ -18,6 +18,7 @@ from csrl.domains.protocol import Simulator
 from csrl.domains.table.domain import TableDomain
 from csrl.evaluation.episodes import Evaluation, check_decided, play
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.idle_sensors import sensor_refusals
 from csrl.learners.options import DEFAULT_LEARNER, TGOptions, learner_options
 from csrl.learners.tg.q_learning import learn_tree
 from csrl.policies.model import Measured, Model, Policy, Training
@@ -135,8 +136,25 @@ def _learn_rules(
         name: value for name, value in training.options.items() if value is not None
     }
     config = replace(Config(cost, seed=training.seed), **given)
-    priced = simulator.at_price(cost, given.get("budget"))
-    return learn_rules(priced, jobs, config, training, progress, original)
+
+    def learn(terms: Config, record: Training, *start: Any) -> RuleList:
+        priced = simulator.at_price(terms.cost, given.get("budget"))
+        return learn_rules(priced, jobs, terms, record, *start)
+
+    def learn_aside(terms: Config) -> RuleList:
+        rules = learn(terms, aside := Training("direct"), silent)
+        training.units += aside.units
+        if aside.interrupted:
+            raise KeyboardInterrupt
+        return rules
+
+    policy = learn(config, training, progress, original)
+    try:
+        if not training.interrupted:
+            policy.refused += sensor_refusals(simulator, policy, config, learn_aside)
+    except KeyboardInterrupt:
+        training.interrupted = True
+    return policy
 
 
 def _check_domain(domain: Domain) -> None:

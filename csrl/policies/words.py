@@ -1,7 +1,7 @@
 """Figures and phrases that the views and the exports share."""
 
 from csrl.logic.literals import LEGAL, TRUE
-from csrl.policies.model import Model
+from csrl.policies.model import Model, Source
 from csrl.policies.refusal import Refusal
 from csrl.policies.rules import Rule
 from csrl.policies.tree import Leaf, Split
@@ -61,6 +61,13 @@ def measured(model: Model) -> str | None:
     )
 
 
+def lookahead(model: Model) -> str | None:
+    if Source("lookahead", built_in=True) not in model.origin.tests:
+        return None
+    bill = f" Training paid {count(round(model.training.units), 'unit')}."
+    return "Look-ahead simulates from the true state." + bill * (model.training.learner != "hand")
+
+
 def split_facts(split: Split) -> str:
     reached = f"{percent(split.share)} of decisions"
     return f"{price(split.units)}, {reached}, gain {number(split.gain)}"
@@ -85,6 +92,8 @@ def rule_parts(rule: Rule) -> tuple[str, list[tuple[str, float]]]:
 
 def taken_below(refusal: Refusal) -> str:
     """The cost below which a test that was too dear would have been taken."""
+    if refusal.price:
+        return number(refusal.price)
     dear = refusal.reason == "too dear" and refusal.units > 0
     return number(refusal.gain / refusal.units) if dear else "-"
 

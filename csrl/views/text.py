@@ -19,7 +19,10 @@ def render(model: Model) -> str:
     lines = list(_tree(policy) if isinstance(policy, Tree) else _rules(policy))
     width = min(max(len(line) for line, _ in lines), 70)
     body = [f"{line:<{width}}  % {note}" if note else line for line, note in lines]
-    ending = filter(None, [words.measured(model), words.levels(model), words.advice(model)])
+    ending = filter(
+        None,
+        [words.measured(model), words.levels(model), words.lookahead(model), words.advice(model)],
+    )
     return "\n".join([words.heading(model), "", *body, "", *ending, ""])
 
 

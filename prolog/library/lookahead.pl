@@ -60,9 +60,7 @@ preferred(State, Effort, Preferred) :-
     Search = search(Nodes, Numbers, 0, Effort, Effort),
     node_number(Search, State, Root),
     arg(Root, Nodes, node(_, route(0, 0, 0), _, _)),
-    singleton_heap(Queue, 0, Root),
-    ( has_heuristic -> grow(Search, [near-Queue, good-Queue]) ; grow(Search, [near-Queue]) ),
-    draw_again(Search),
+    search(Search, [Root], 2),
     trie_destroy(Numbers),
     arg(Root, Nodes, node(_, _, Edges, _)),
     best_actions(Search, Edges, Preferred).
@@ -75,6 +73,20 @@ estimate(State, Value) :-
     ( call(Goal), number(Found) -> Value = Found ; Value = 0 ).
 
                 /*  Growing the graph  */
+
+% Effort that is left once no node is open goes to more draws, which may find new nodes.
+search(Search, Open, Draws) :-
+    empty_heap(Empty),
+    ( has_heuristic -> Orders = [near-Empty, good-Empty] ; Orders = [near-Empty] ),
+    arg(1, Search, Nodes),
+    maplist(enqueue(Nodes, Open), Orders, Queues),
+    grow(Search, Queues),
+    (   Draws =< 32,
+        draw_again(Search, Draws, New)
+    ->  More is 2 * Draws,
+        search(Search, New, More)
+    ;   true
+    ).
 
 % The queues take turns to give the node whose actions are tried next.
 grow(Search, [Order-Queue0|Others]) :-
@@ -184,8 +196,8 @@ new_node(Search, route(Depth0, Surprise0, Gain0), Width, Number-Reward-Times, Ne
     ;   New = Later
     ).
 
-% Effort that is left once every state is known makes the chances sharper.
-draw_again(Search) :-
+% Fails if no edge is random, or the effort will not stretch to a draw for each.
+draw_again(Search, Most, New) :-
     Search = search(Nodes, _, Count, Left, _),
     findall(Number-Place,
             ( Left > 0,
@@ -196,10 +208,12 @@ draw_again(Search) :-
             ),
             Random),
     length(Random, Size),
-    Each is min(Left // max(Size, 1), 30),
-    maplist(draw_more(Search, Each), Random).
+    Size > 0,
+    Each is min(Left // Size, Most),
+    Each > 0,
+    foldl(draw_more(Search, Each), Random, New, []).
 
-draw_more(Search, Count, Number-Place) :-
+draw_more(Search, Count, Number-Place, New, Later) :-
     arg(1, Search, Nodes),
     arg(Number, Nodes, node(State, Route, Edges, _)),
     nth1(Place, Edges, Edge),
@@ -208,7 +222,7 @@ draw_more(Search, Count, Number-Place) :-
     maplist(draw(Search, State, Action), More),
     append(More, Before, Draws),
     setarg(3, Edge, Draws),
-    new_nodes(Search, Route, Edge, _, []).
+    new_nodes(Search, Route, Edge, New, Later).
 
                 /*  Backing values up  */
 

@@ -110,7 +110,7 @@ class GymDomain(PrologDomain):
             return Replaying if survey.repeats_itself(self.world) else Experimenting
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__() | {"_jobs": []}
+        state: dict[str, Any] = super().__getstate__() | {"_jobs": []}
         return {name: value for name, value in state.items() if name not in ("world", "snapshots")}
 
     def close(self) -> None:

@@ -99,9 +99,7 @@ class World:
                     pending.append((value, (*way, key)))
 
     def _seed_others(self, seed: int) -> None:
-        held = (
-            reduce(lambda at, key: _contents(at).get(key), way, self.env) for way in self.generators
-        )
+        held = (reduce(_inside, way, self.env) for way in self.generators)
         found = [each for each in held if isinstance(each, GENERATORS)]
         for number, each in enumerate([random, np.random, *found], 1):
             _seed(each, (seed + number * 0x9E3779B1) % 2**32)
@@ -121,6 +119,10 @@ class World:
 
     def _fault(self, call: str, error: Exception) -> CsrlError:
         return CsrlError(f"{self.name} failed in {call}: {describe_error(error)}")
+
+
+def _inside(holder: Any, key: Any) -> Any:
+    return _contents(holder).get(key)
 
 
 def _contents(holder: Any) -> dict[Any, Any]:

@@ -1,5 +1,7 @@
 """Learn a rule list, from nothing or from a policy that is to be revised."""
 
+from dataclasses import replace
+
 from csrl.common.progress import Progress
 from csrl.domains.pool import WorkerPool
 from csrl.domains.protocol import Simulator
@@ -69,9 +71,15 @@ def _improve(judge: Judge, widener: Widener, training: Training) -> RuleList:
     if reason := search.run():
         training.stopped = reason
         return finish(judge, search.table(), search.value)
+    planned, config = judge.best, judge.config
+    if only_simplified := bool(planned.rules) and widener.bias.detail < search.full_detail:
+        # Small rounds would undo a list that had better evidence than theirs.
+        judge.config = replace(config, rounds=config.rounds[-config.closing_rounds :], to_keep=0)
     widener.reveal(search.full_detail)
-    planned, iteration = judge.best, Iteration(judge, widener)
+    iteration = Iteration(judge, widener)
     training.stopped = iteration.run()
-    if planned.rules and planned.rules != judge.best.rules:  # it had better evidence than rollouts
-        judge.challenge(planned.rules, judge.config.checking * judge.config.steps)
+    if only_simplified and planned.rules:
+        judge.challenge(planned.rules, config.checking * config.steps)
+        if judge.best.rules == planned.rules:
+            return finish(judge, search.table(), search.value)
     return finish(judge, iteration.table, iteration.value)

@@ -34,7 +34,7 @@ def worth_running(
         affordable = config.slow_trial * config.steps / (units * prober.effort.steps_a_unit)
         size = int(np.clip(affordable, 10, config.cut_states))
         drawn = np.bincount(random.choice(len(decisions), size, p=weights / weights.sum()))
-        sample = [_drawn(decisions[i], int(drawn[i]), size) for i in np.flatnonzero(drawn)]
+        sample = [_drawn(decisions[i], int(drawn[i]), size) for i in np.flatnonzero(drawn).tolist()]
         features = [*prober.features, *taken, feature]
         table = Prober(prober.pool, features, config, prober.effort).table(sample, 1)
         fitted = fit(table, replace(config, passes=4, blind_work=0), rules)[-1]

@@ -1,0 +1,124 @@
+"""Sensors whose readings are remembered."""
+
+import pytest
+from conftest import ROOT, swipl
+
+import csrl
+from csrl.experiments.rivals.battery import optimum
+
+LISTENING = """
+policy(S, open(Door)) :- leads(S, growl, _, 2), \\+ last_read(S, growl, Door).
+policy(_, sense(growl)).
+"""
+BOX = """
+horizon(4).
+initial_state(box(Prize)) :- random_member(Prize, [left, right]).
+legal_action(box(_), go(Side)) :- member(Side, [left, right]).
+transition(box(Prize), go(Side), over, Reward) :- ( Side == Prize -> Reward = 10 ; Reward = 0 ).
+peek(box(Prize), Prize).
+action(go(side)).
+price(torch, 2).
+sensor(peek(+state, -side), [uses([torch])]).
+"""
+
+
+def evaluated(write, rules, domain, episodes=2000, **options):
+    model, loaded = csrl.open_model(write("rules.pl", rules), domain, **options)
+    with loaded:
+        return csrl.evaluate(loaded, model, episodes=episodes)
+
+
+def test_tiger_by_the_book(write):
+    seen = evaluated(write, LISTENING, "tiger_sensor", 500)
+    assert seen.net_return == pytest.approx(19.37, abs=3)
+    assert seen.usage()["tests"]["sense(growl)"]["share_of_decisions"] == seen.units_per_decision
+
+
+def test_a_reading_is_one_discounted_step_and_keeps_to_a_budget(write):
+    always = "policy(_, sense(growl))."
+    seen = evaluated(write, always, "tiger_sensor", 1)
+    assert (seen.decisions, seen.net_return) == (150, pytest.approx(-(1 - 0.95**150) / 0.05))
+    assert evaluated(write, always, "tiger_sensor", 5, budget=0.5).units == 0
+
+
+def test_sensing_drains_the_battery_as_the_exact_solution_has_it(write):
+    rules = """
+        policy(S, sense(lidar)) :- leg(S, Leg), Leg > 5, unread(S, lidar).
+        policy(S, go_round) :- last_read(S, lidar, hazard).
+        policy(_, drive).
+    """
+    by_hand = 10 - 0.3 * (1 + 2 + 3 + 4 + 5) - 3 * 0.3 * 1.5 - 9 * 0.02
+    assert evaluated(write, rules, "battery_rover").net_return == pytest.approx(by_hand, abs=0.3)
+    assert by_hand < optimum(0.02) < 10 - 8 * 0.3 * 1.5 + 0.5  # about what free sight would earn
+    greedy = "policy(S, sense(lidar)) :- \\+ last_read(S, lidar, none). policy(_, drive)."
+    assert evaluated(write, greedy, "battery_rover", 1).decisions == 3 + 8 + 8
+
+
+def test_only_the_sampled_rocks_readings_go_stale(write):
+    rules = """
+        policy(S, sample(b)) :- read_within(S, check(b), 1).
+        policy(S, sense(check(a))) :- unread(S, check(a)).
+        policy(S, move(south)) :- read_within(S, check(a), 1).
+        policy(S, move(east)) :- \\+ legal_action(S, sample(b)).
+        policy(_, sense(check(b))).
+    """
+    model, domain = csrl.open_model(write("r.pl", rules), "rocksample_sensor")
+    with domain:
+        *_, sampling, after = domain.record(model, most=7).decisions
+    assert sampling.action == "sample(b)"
+    assert "check(b)" in sampling.drawing
+    assert "check(b)" not in after.drawing
+    assert "age 5" in after.drawing
+
+
+@pytest.mark.parametrize("learner", ["direct", "tg"])
+@pytest.mark.parametrize(("cost", "net"), [(1, 8), (4, 5)])
+def test_both_learners_pay_for_a_reading_only_where_it_gains_more(write, learner, cost, net):
+    options = {"steps": 100_000} if learner == "direct" else {"episodes": 4000, "temperature": 0.5}
+    with csrl.Domain(write("box.pl", BOX)) as domain:
+        model = csrl.train(domain, learner, cost=cost, **options)
+        assert csrl.evaluate(domain, model).net_return == pytest.approx(net, abs=0.5)
+    if learner == "direct" and cost == 4:
+        ((_, refusal),) = model.policy.refusals()
+        assert (refusal.test, refusal.price) == ("sense(peek)", pytest.approx(2.5, rel=0.1))
+
+
+def test_the_export_keeps_the_memory_and_can_be_read_back(write):
+    rules = "policy(S, go(Side)) :- last_read(S, peek, Side). policy(_, sense(peek))."
+    model, domain = csrl.open_model(write("r.pl", rules), box := write("box.pl", BOX))
+    exported = write("out.pl", csrl.show(model, "prolog"))
+    goal = """
+        S = box(right), policy(S, [], First), remembered_step(S, [], First, S, Memory, _),
+        policy(S, Memory, Second), print([First, Memory, Second])
+    """
+    assert swipl(box, exported, goal=goal) == ["[sense(peek),[peek-kept(0,[right])],go(right)]"]
+    assert [r.body for r in domain.read_rules(exported).rules] == [
+        r.body for r in model.policy.rules
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("cheat(S) :- peek(S, left). test(cheat(+state)).", "test cheat calls the sensor peek"),
+        ("sensor(peek(+state, +side), []).", "a sensor takes \\+state"),
+        ("look(_, _, x). sensor(look(+state, +box, -t), []).", "\\+box has no constants"),
+        ("sensor(peep(+state, -side), []).", "Did you mean peek/2"),
+        ("l(_, x). sensor(l(+state, -t), [stale_afer([])]).", "Did you mean stale_after"),
+        ("l(_, x). sensor(l(+state, -t), [stale_after([go(+u)])]).", "sensor's own places"),
+    ],
+)
+def test_refusals(write, text, message):
+    with pytest.raises(csrl.CsrlError, match=message), csrl.Domain(write("b.pl", BOX + text)) as d:
+        d.vet()
+
+
+def test_a_policy_cannot_call_a_sensor(write):
+    with pytest.raises(csrl.CsrlError, match="growl"):
+        csrl.open_model(write("r.pl", "policy(S, open(left)) :- growl(S, right)."), "tiger_sensor")
+
+
+def test_a_domains_own_facts_named_sensor_stay_its_own(write):
+    text = (ROOT / "tests/domains/coin.pl").read_text() + "sensor(lidar, 5). sensor(a-b, [c])."
+    with csrl.Domain(write("old.pl", text)) as domain:
+        assert not domain.origin.has_sensors
