@@ -43,7 +43,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e '.[gym,tables]'
+	$(BIN)/pip install -q -e '.[gym,pddl,tables]'
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip

@@ -8,13 +8,24 @@ from typing import Any
 
 import click
 
-from csrl.cli import inspecting, learning, measuring, using
+from csrl.cli import inspecting, learning, measuring, planning, using
 from csrl.common.errors import CsrlError
 
 INTERRUPTED = 130
 
 
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """After --problems, a pattern such as p*.pddl stands for all its files."""
+        spelt: list[str] = []
+        for word in args:
+            if spelt[-2:-1] == ["--problems"] and all(
+                w.endswith(".pddl") for w in (spelt[-1], word)
+            ):
+                spelt.append("--problems")
+            spelt.append(word)
+        return super().parse_args(ctx, spelt)
+
     def invoke(self, ctx: click.Context) -> Any:
         warnings = logging.StreamHandler()
         warnings.addFilter(logging.Filter("csrl"))  # Dask logs tracebacks of what csrl reports
@@ -64,5 +75,6 @@ for command in (
     inspecting.play,
     using.predict,
     using.ask,
+    planning.plan,
 ):
     main.add_command(command)

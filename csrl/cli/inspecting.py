@@ -130,7 +130,7 @@ def explain(
 @click.command()
 @click.argument("name", metavar="DOMAIN")
 @states_argument
-@shared.table_options
+@shared.term_options
 @shared.domain_options
 @shared.seed_option
 @shared.json_option

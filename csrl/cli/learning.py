@@ -30,7 +30,7 @@ output_option = click.option(
 @click.option(
     "--learner", type=click.Choice(list(LEARNERS)), default=DEFAULT_LEARNER, show_default=True
 )
-@shared.table_options
+@shared.term_options
 @shared.cost_option("The domain has a default.")
 @shared.learner_options("direct", "tg")
 @shared.episode_option
@@ -41,7 +41,7 @@ output_option = click.option(
 def train(
     name: str, output: Path, learner: str, with_episode: bool, as_json: bool, **options: Any
 ) -> None:
-    """Learn a policy for DOMAIN: a .pl or .csv file, gym:ID, or one that is built in.
+    """Learn a policy for DOMAIN: a .pl, .csv or .pddl file, gym:ID, or a built-in one.
 
     Those are battery_rover, blocks, cartpole, connect4, frozenlake, gripper, nim, rocksample,
     rocksample_sensor, rover, taxi, tiger and tiger_sensor.
@@ -51,6 +51,8 @@ def train(
       csrl train rover -o model.json --cost 0.05
       csrl train blocks -o tree.json --learner tg --set task=stack
       csrl train heart.csv -o protocol.json --target disease --prices prices.csv --penalty 200
+      csrl train gym:CartPole-v1 -o pole.json
+      csrl train domain.pddl -o rules.json --problems train/
     """
     _check_suffix(output)
     loading, run = shared.take_domain_options(options), {k: options.pop(k) for k in RUN_OPTIONS}

@@ -17,6 +17,7 @@ from csrl.common.progress import progress_bar
 @click.option(
     "--episodes", type=shared.Number(int, 1, 10**8), metavar="N", default=1000, show_default=True
 )
+@shared.limit_option
 @shared.budget_option
 @shared.model_options
 @shared.seed_option
@@ -44,7 +45,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
     for position, (name, each) in enumerate(seen):
         versus = {"versus": {"model": names[0], **each.versus(seen[0][1])}} if position else {}
         figures = {"model": name, "cost": each.cost, **each.figures()}
-        shared.print_json({**figures, "usage": each.usage(), **versus})
+        shared.print_json({**figures, "usage": each.usage(), **each.details(), **versus})
 
 
 @click.command()
@@ -53,7 +54,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
     "--episodes", type=shared.Number(int, 1, 10**5), metavar="N", default=200, show_default=True
 )
 @click.option("--candidates", is_flag=True, help="Only list the candidates that the bias offers.")
-@shared.table_options
+@shared.term_options
 @shared.domain_options
 @shared.seed_option
 @shared.json_option

@@ -87,11 +87,22 @@ domain_options = together(
         help="Most inferences for one call of a user's predicate.  [default: 50000000]",
     ),
 )
+problems_option = click.option(
+    "--problems", multiple=True, metavar="PATH...", help="For PDDL: problem files or folders."
+)
+limit_option = click.option(
+    "--limit",
+    type=Number(int, 1, 10**9),
+    metavar="N",
+    help="For PDDL: the most steps to try for one problem.  [default: 20000]",
+)
 model_options = together(
     click.option("--domain", metavar="FILE", help="The domain, if the model cannot name it."),
+    problems_option,
     domain_options,
 )
-table_options = together(
+term_options = together(
+    problems_option,
     click.option("--target", metavar="COLUMN", help="For a table: the column to predict."),
     click.option(
         "--prices",
@@ -165,13 +176,13 @@ def learner_options(*learners: str) -> Callable[[Command], Command]:
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+    return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove what `model_options` and `table_options` add, and give it back."""
+    """Remove what `model_options` and `term_options` add, and give it back."""
     names = ["domain", "tests", "settings", "backend", "inference_limit"]
-    names += ["target", "prices", "penalty", "readings"]
+    names += ["target", "prices", "penalty", "readings", "problems"]
     return given({name: options.pop(name, None) for name in names})
 
 

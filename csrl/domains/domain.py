@@ -24,6 +24,7 @@ from csrl.policies.rules import RuleList
 DOORS = {
     f"{library.GYM}*": "csrl.domains.gym.domain:GymDomain",
     "*.[cC][sS][vV]": "csrl.domains.table.domain:TableDomain",
+    "*.[pP][dD][dD][lL]": "csrl.domains.pddl.domain:PddlDomain",
     "*": "csrl.domains.prolog.domain:PrologDomain",
 }
 """The first pattern that fits a domain's name or path picks the class that loads it."""
@@ -34,9 +35,10 @@ TERMS = {
     "prices": "a table or an environment",
     "penalty": "a table, in a .csv file",
     "readings": "an environment",
+    "problems": "a PDDL domain",
 }
 """What some kinds of domain take beside their settings, and which kinds those are."""
-FILE_TERMS = ("prices", "penalty")
+FILE_TERMS = ("prices", "penalty", "problems")
 
 Tests = Iterable[str | Path | Function]
 

@@ -30,6 +30,8 @@ class Facts(NamedTuple):
     """`starts` and `successors` can be asked, and equal states are known to be equal."""
     steps_a_unit: float = 0.0
     """Where tests simulate, the steps that take as long as one of their units."""
+    is_graded: bool = False
+    """Its starts are problems, and `starts` gives them from small to large."""
 
 
 WON, RETURN, DISCOUNTED_UNITS, UNITS, DECISIONS, CUT_OFF = range(6)

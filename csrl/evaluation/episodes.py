@@ -118,6 +118,10 @@ class Evaluation:
             }
         )
 
+    def details(self) -> dict[str, Any]:
+        """Figures that are no single numbers."""
+        return {}
+
     def usage(self) -> dict[str, Any]:
         """How often each paid test ran, and each key was bought."""
         calls = self.shares("calls")
@@ -161,17 +165,26 @@ def evaluate(
     episodes: int = EPISODES,
     seed: int = 0,
     jobs: int | None = 1,
+    limit: int | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Play episodes that no training has seen. One seed gives every model the same ones.
 
-    On a table, score each row once.
+    On a table, score each row once. In PDDL, plan for each problem once, within `limit` steps.
     """
     seed, jobs = check_run(seed, jobs, progress)
     episodes = check_whole("episodes", episodes, 1)
     cost = None if cost is None else check_cost(cost)
     with set_for(domain, model) as fitted:
         price = check_cost(model.cost) if cost is None else cost
+        if fitted.facts.is_graded:
+            from csrl.evaluation.plans import LIMIT, evaluate_plans  # which extends this module
+
+            return evaluate_plans(
+                fitted, model.policy, price, LIMIT if limit is None else limit, progress
+            )
+        if limit is not None:
+            raise CsrlError("limit: only for a PDDL domain.")
         if isinstance(fitted, TableDomain):
             from csrl.evaluation.cases import evaluate_table  # which extends this module
 

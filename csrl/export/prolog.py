@@ -81,6 +81,10 @@ def render(model: Model) -> str:
         header[1] = "% Load this with any tests files, and call policy(Case, Answer)."
     elif model.origin.spaces:
         header[1] = "% Load this with any tests files, and call policy(Observation, Action)."
+    elif model.origin.is_pddl:
+        header[1] = (
+            "% Its tests are csrl's own. Edit it if you like, and give it to csrl as a MODEL."
+        )
     elif model.origin.has_sensors:
         header.append(SENSING)
     terms = [] if table or model.origin.spaces else [_terms(model)]

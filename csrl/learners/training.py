@@ -17,6 +17,7 @@ from csrl.domains.pool import WorkerPool
 from csrl.domains.protocol import Simulator
 from csrl.domains.table.domain import TableDomain
 from csrl.evaluation.episodes import Evaluation, check_decided, play
+from csrl.evaluation.plans import evaluate_plans
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.idle_sensors import sensor_refusals
 from csrl.learners.options import DEFAULT_LEARNER, TGOptions, learner_options
@@ -30,6 +31,8 @@ FEWEST_EPISODES, MOST_EPISODES = 30, 1000
 MOST_DECISIONS = 50_000
 """Very long episodes are fewer, to stay within this and within a quarter of `steps`."""
 RECORDED_DECISIONS = 60
+PLANNED_HORIZONS = 10
+"""The limit on a training problem's plan."""
 
 
 @shows_progress("training")
@@ -188,6 +191,8 @@ def describe(
 
 
 def _measure(domain: Domain, policy: Policy, cost: float, training: Training) -> Evaluation:
+    if domain.facts.is_graded:
+        return evaluate_plans(domain, policy, cost, PLANNED_HORIZONS * domain.facts.horizon)
     most = min(MOST_DECISIONS, max((training.options.get("steps") or inf) / 4, PROFILE_DECISIONS))
     with domain.borrow() as own, WorkerPool(own) as pool:
         pilot = play(pool, policy, cost, 3, derive(training.seed, "pilot"))

@@ -52,6 +52,10 @@ class Origin(Struct, frozen=True):
         return [self.domain, *self.tests]
 
     @property
+    def is_pddl(self) -> bool:
+        return self.domain.name.lower().endswith(".pddl")
+
+    @property
     def reads_data(self) -> bool:
         """Any further file may be data: a table, or a Prolog file of facts."""
         return any(len(source.digests) > 1 for source in self.sources)

@@ -54,6 +54,10 @@ def levels(model: Model) -> str:
 def measured(model: Model) -> str | None:
     if not (seen := model.training.measured):
         return None
+    if model.origin.is_pddl:
+        solved = round((seen.success_rate or 0) * seen.episodes)
+        mean = f", at a mean cost of {-seen.net_return:.4g}" if solved == seen.episodes else ""
+        return f"It solves {solved} of its {count(seen.episodes, 'training problem')}{mean}."
     won = "" if seen.success_rate is None else f", {percent(seen.success_rate)} won"
     return (
         f"Net return {seen.net_return:.4g} ± {number(seen.margin)} (95% interval) on "

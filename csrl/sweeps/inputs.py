@@ -88,7 +88,7 @@ def _keyed(run: Run, for_training: Digests, for_all: Digests, of_rival: Digests)
         tests=tuple(Path(name).name for name in run.recipe.tests),
         policy=None,
         settings={
-            name: Path(text).name if text in for_training and name in FILE_TERMS else text
+            name: Path(text).name if name in FILE_TERMS and Path(text).is_absolute() else text
             for name, text in run.recipe.settings.items()
         },
     )

@@ -59,7 +59,10 @@ class Job(Struct):
     """Only import the rival's function, and report what that reads."""
 
     def here(self, name: str) -> str:
-        return self.root + name if name in self.digests else name
+        sent = name in self.digests or any(
+            str(Path(each).parent) == name for each in self.digests if each.startswith("/")
+        )
+        return self.root + name if sent else name
 
 
 class Outcome(Struct):

@@ -210,10 +210,8 @@ def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) 
         checked = learner_options(chosen["learner"], given)
         options = {key: getattr(checked, key) for key in given}
     domain, settings = _find("domain", chosen["domain"], folder), _settings(chosen, "set")
-    for name in (
-        FILE_TERMS if domain.lower().endswith(".csv") or domain.startswith(library.GYM) else ()
-    ):
-        if name in settings and (file := folder / settings[name]).is_file():
+    for name in () if library.is_prolog(domain) else FILE_TERMS:
+        if name in settings and (file := folder / settings[name]).exists():
             settings[name] = str(file.resolve())
     return {
         "learner": chosen["learner"],

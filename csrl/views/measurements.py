@@ -7,6 +7,7 @@ from csrl.common.statistics import margin
 from csrl.domains.report import Report
 from csrl.evaluation.cases import TableEvaluation
 from csrl.evaluation.episodes import Evaluation
+from csrl.evaluation.plans import PlanEvaluation
 from csrl.policies.words import count, number, percent
 from csrl.views import protocol
 from csrl.views.tables import table
@@ -15,6 +16,8 @@ from csrl.views.tables import table
 def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
     if tables := [(name, each) for name, each in seen if isinstance(each, TableEvaluation)]:
         return protocol.evaluations(tables)
+    if planned := [_plans(name, each) for name, each in seen if isinstance(each, PlanEvaluation)]:
+        return "\n\n".join(planned)
     header = ["policy", "cost", "won", "return", "units a decision", "net return", "cut off"]
     rows = [
         [
@@ -40,6 +43,25 @@ def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
             table(["policy", "paid for", "of decisions", "calls a decision"], usage, (0, 1))
         )
     return "\n\n".join([*parts, f"{count(len(first.outcomes), 'episode')}; intervals are 95%."])
+
+
+def _plans(name: str, seen: PlanEvaluation) -> str:
+    header = ["problem", "steps", "cost", "by no rule", "backtracks", "units"]
+    rows = [
+        [
+            plan.problem.name,
+            *(
+                [f"{len(plan.actions):,}", f"{plan.cost:,.10g}", f"{plan.unruled:,}"]
+                if plan.solved
+                else ["over the limit" if plan.ending == "limit" else "no plan exists", "-", "-"]
+            ),
+            f"{plan.backtracks:,}",
+            f"{plan.units:,.10g}",
+        ]
+        for plan in seen.plans
+    ]
+    solved = f"{name} solves {seen.figures()['solved']} of {count(len(rows), 'problem')}."
+    return f"{table(header, rows)}\n\n{solved}"
 
 
 def _gap(gap: dict[str, Any] | None, scale: float) -> str:

@@ -3,6 +3,7 @@
             query/6,                    % +Id, +Guard, +State, +Action, +Meter, -Bindings
             about_state/1,              % ?Id
             rule_clause/3,              % +Goals, +Number, -Clause
+            lazy_rule_clause/3,         % +Goals, +Number, -Clause
             read_goals/2                % +Texts, -Goals
           ]).
 :- use_module(library(apply)).
@@ -63,6 +64,14 @@ rule_clause(Goals, Number, Clause) :-
     steps_clause(rule(Number, '$VAR'(guard), '$VAR'(whole), '$VAR'(meter), '$VAR'('Action')),
                  All, Clause).
 
+%!  lazy_rule_clause(+Goals, +Number, -Clause) is det.
+%   As rule_clause/3, but the actions come one by one, in the domain's own order.
+lazy_rule_clause(Goals, Number, Clause) :-
+    rule_steps(Goals, Listing),
+    ( select(legal(list), Listing, legal(each), Steps) -> true ; Steps = Listing ),
+    steps_clause(rule(Number, '$VAR'(guard), '$VAR'(whole), '$VAR'(meter), '$VAR'('Action')),
+                 Steps, Clause).
+
 % Tests are given the state without the memory of its sensors.
 steps_clause(Head, Steps, Clause) :-
     steps_code(Steps, Body),
@@ -88,6 +97,7 @@ step_code(not(Steps), \+ Body) :-
 step_code(once(Steps), ( Body -> true )) :-
     steps_code(Steps, Body).
 step_code(legal(check), csrl_contract:is_legal('$VAR'(guard), '$VAR'(whole), '$VAR'('Action'))).
+step_code(legal(each), csrl_domain:legal_action('$VAR'(whole), '$VAR'('Action'))).
 step_code(legal(list),
           ( csrl_meter:shuffled_actions('$VAR'(guard), '$VAR'(whole), '$VAR'(meter),
                                         '$VAR'(actions)),

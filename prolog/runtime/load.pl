@@ -173,6 +173,10 @@ user:term_expansion(python_test(Name, Inputs, Options, Location), Clauses) :-
     multifile(written:test/2),
     reach(Location),
     python_clauses(python_test(Name, Inputs, Options, Location), Clauses).
+% As a directive, a problem's long lists would be compiled first.
+user:term_expansion(problem(Problem, Name, Fixed, Facts, Goals, Lacking), []) :-
+    prolog_load_context(module, written),
+    strips:add_problem(Problem, Name, Fixed, Facts, Goals, Lacking).
 % The bias may be spread over several files.
 user:term_expansion(Clause, _) :-
     loading,

@@ -21,6 +21,7 @@
 :- use_module(load).
 :- use_module(observed).
 :- use_module(overrides).
+:- use_module(planning).
 :- use_module(policy).
 :- use_module(probe).
 :- use_module(purity).

@@ -1,7 +1,6 @@
 """Decide which states join the graph, and how often their actions are tried."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +25,9 @@ class Growth:
         """Grow from the starts. False if a graph would be no use."""
         graph, seen, began = self.graph, self.judge.seen, self.effort.steps
         self.has_all_starts = self._starts_repeat()
-        if self.has_all_starts:
+        if self.prober.pool.simulator.facts.is_graded:
+            self._smallest_problems(began)
+        elif self.has_all_starts:
             self._spread(graph.missing_starts(), began)
         elif seen.cut_off > 0.5 or (seen.success_rate or 0) < 0.05 * seen.has_success:
             # Rollouts would seldom meet a reward, so plan in as many worlds as there is room for.
@@ -41,16 +42,28 @@ class Growth:
                 return False
         return bool(graph.nodes) and not graph.missing_starts() and self._has_room(2.0)
 
+    def _smallest_problems(self, began: float) -> None:
+        """Keep as many as can be known whole."""
+        graph, self.has_all_starts = self.graph, True
+        problems, whole = graph.starts[graph.starts[:, TARGET] != END], 0
+        for whole in range(len(problems) + 1):
+            graph.starts, known = problems[: whole + 1], dict(graph.nodes)
+            if not self._spread(graph.missing_starts(), began, self.config.exploring_further):
+                graph.starts, self.has_all_starts = problems[: max(whole, 1)], False
+                graph.nodes = known or graph.nodes
+                break
+
     def closes(self) -> bool:
         """Grow from the starts, but briefly. True if all that can be reached is then known."""
         began = self.effort.steps
-        self.config = replace(self.config, exploring_further=self.config.exploring_finer)
-        closed = self._starts_repeat() and self._spread(self.graph.missing_starts(), began)
-        self.config = self.judge.config
-        return closed
+        repeat, share = self._starts_repeat(), self.config.exploring_finer
+        return repeat and self._spread(self.graph.missing_starts(), began, share)
 
-    def _spread(self, starts: list[int], began: float) -> bool:
-        """Add all that can be reached, the surest states first. False if the steps ran out."""
+    def _spread(self, starts: list[int], began: float, given: float = 0.0) -> bool:
+        """Add all that can be reached, the surest states first. False if the steps ran out.
+
+        `given` is their share. Without one, it depends on how the graph is turning out.
+        """
         graph, config = self.graph, self.config
         # The chance with which the best route from a start gets to each state that is waiting.
         waiting = dict.fromkeys(starts, 1.0)
@@ -58,7 +71,7 @@ class Growth:
             surest = sorted(waiting, key=lambda number: -waiting[number])
             promising = waiting[surest[0]] > 0.5 or len(waiting) < len(graph.nodes)
             further = promising and self._states_repeat()
-            share = config.exploring_further if further else config.exploring
+            share = given or (config.exploring_further if further else config.exploring)
             if (left := began + share * config.steps - self.effort.steps) <= 0:
                 break
             as_sure = sum(waiting[number] > 0.9 * waiting[surest[0]] for number in surest)

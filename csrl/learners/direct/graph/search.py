@@ -75,6 +75,8 @@ class GraphSearch:
         for number in range(config.graph_rounds):
             before = self.best
             self._sharpen(number)
+            if quiet == config.graph_patience - 1:  # the best list may be in a local optimum
+                self._anneal((), config.temperatures[0])
             start = self._imitate() if number % 3 == 0 else self.best
             self._anneal(start, config.temperatures[number % 2])
             self._polish(thorough=quiet % 2 == 1)

@@ -1,0 +1,65 @@
+"""The command that solves a PDDL problem."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import csrl
+from csrl.cli import shared
+from csrl.common.errors import CsrlError
+from csrl.common.files import write_text
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@click.argument("problem", metavar="PROBLEM.pddl", type=click.Path(dir_okay=False))
+@click.option("--domain", metavar="FILE", required=True, help="The domain's .pddl file.")
+@click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
+@shared.limit_option
+@shared.budget_option
+@shared.domain_options
+@shared.json_option
+def plan(
+    name: str, problem: str, output: Path | None, limit: int | None, as_json: bool, **options: Any
+) -> None:
+    """Follow MODEL to the goal of PROBLEM, and write one action a line.
+
+    It never enters a state twice, and backs out of dead ends. If it finds no plan, it says why
+    and exits with status 1.
+
+    \b
+    Example:
+      csrl plan rules.json problem.pddl --domain domain.pddl
+    """
+    from csrl.domains.pddl.domain import PddlDomain
+    from csrl.policies.words import count
+
+    model, domain = csrl.open_model(name, problems=problem, **shared.given(options))
+    assert isinstance(domain, PddlDomain)  # no other kind takes problems
+    with domain:
+        if output:
+            shared.check_output(output, name, *domain.files)
+        (found,) = domain.plans(model, **shared.given({"limit": limit}))
+    backtracks = count(found.backtracks, "backtrack")
+    if found.ending == "exhausted":
+        raise CsrlError(f"{problem} has no plan: every state that can be reached was tried.")
+    if not found.solved:
+        raise CsrlError(
+            f"no plan was found within the limit on steps, after {backtracks}. Raise --limit, or "
+            "train on more problems or with more tests."
+        )
+    text = "".join(f"{action}\n" for action in found.actions)
+    if output:
+        write_text(output, text)
+    if as_json:
+        shared.print_json({**found.figures(), "plan": found.actions})
+    elif not output:
+        click.echo(text, nl=False)
+    click.echo(
+        f"{count(len(found.actions), 'step')} at a cost of {found.cost:,.10g}, "
+        f"with {backtracks} and {count(found.unruled, 'step')} that no rule chose."
+        + f" The tests cost {count(found.units, 'unit')}."
+        * (found.units > 0),
+        err=True,
+    )

@@ -1,0 +1,143 @@
+"""A PDDL domain with its problems and a user's tests."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from csrl.common.arguments import check_path, check_type, check_whole
+from csrl.common.errors import CsrlError, did_you_mean, needs_extra
+from csrl.common.files import digest
+from csrl.domains import library
+from csrl.domains.pddl import vocabulary as forms
+from csrl.domains.pddl.ordering import Sizes
+from csrl.domains.pddl.plans import LIMIT, Plan, Rewriter
+from csrl.domains.pddl.translation import translate
+from csrl.domains.pddl.vocabulary import Test, Vocabulary
+from csrl.domains.prolog.domain import PrologDomain
+from csrl.domains.report import Report
+from csrl.logic.bias import Mode
+from csrl.logic.plan import kept_apart
+from csrl.logic.values import functor
+from csrl.policies.model import Model, Origin, Policy, Source, policy_of
+
+with needs_extra("pddl", "a PDDL domain"):
+    from csrl.domains.pddl import parsing
+
+HOST = library.PROLOG / "hosts/strips.pl"
+
+
+class PddlDomain(PrologDomain):
+    terms = ("problems",)
+    why_no_decision = "every problem is solved at its start, or has no applicable action."
+
+    def _load(self, name: Any) -> None:
+        self.path = library.locate("domain", name)
+        settings = {key: text for key, text in self._given.items() if key not in self.terms}
+        self.words = Vocabulary(parsing.read_domain(Path(name)))
+        given = self._terms.get("problems", self._given.get("problems", ()))
+        read = [parsing.read_problem(path, self.words.strips) for path in _problem_files(given)]
+        self.problems = sorted(read, key=lambda problem: problem.size)
+        """The smallest first."""
+        largest = Sizes(self.words, self.problems[-1] if read else None)
+        self._program = translate(self.words, self.problems, largest)
+        self._start(HOST, list(settings.items()), list(self._stored.items()))
+        self.facts = self.facts._replace(is_graded=True)
+        self.bias.modes = [mode for mode in self.bias.modes if self._may_tell(mode)]
+
+    def _written(self) -> list[str]:
+        return [self._program, *super()._written()]
+
+    def _call_python(self, name: str, state: Any, *action: Any) -> Any:
+        """A test in Python gets the facts and the goals as sets of tuples."""
+        _, number, _, _, facts = state
+        problem, words = self.problems[number], self.words
+        fixed = (atom for atom in problem.facts if atom.name not in words.strips.fluents)
+        seen = {
+            "facts": {each if isinstance(each, tuple) else (each,) for each in facts}
+            | {(words.name(atom.name), *atom.arguments) for atom in fixed},
+            "goals": {
+                (words.name(atom.name), *atom.arguments) for atom in problem.goals if atom.holds
+            },
+        }
+        return self.functions.call(name, seen, *action)
+
+    def _may_tell(self, mode: Mode) -> bool:
+        """Every test is declared, so that any policy runs. Learners are spared the idle ones."""
+        goals = {(atom.name, atom.holds) for each in self.problems for atom in each.goals}
+        own = {test.name: test for test in self.words.tests.values()}
+        match own.get(functor(mode.goal) or ""):
+            case Test(forms.GOAL | forms.LACKS | forms.UNWANTED as form, about):
+                return (about, form != forms.UNWANTED) in goals
+            case Test(forms.TYPE, about, _, (sort,)):
+                return about.replace("-", "_") not in (sort, "object")
+        if functor(mode.goal) in ("settled", "unsettled"):
+            about = (self.words.strips.predicates[name][:1] for name, _ in goals)
+            return any(self.words.sort(t) == mode.places[0].type for first in about for t in first)
+        return True
+
+    @property
+    def files(self) -> list[Path]:
+        return [*super().files, self.path, *(each.path.resolve() for each in self.problems)]
+
+    @property
+    def origin(self) -> Origin:
+        domain = Source(self.path.name, False, {self.path.name: digest(self.path)})
+        return replace(super().origin, domain=domain)
+
+    def vet(self) -> None:
+        if not self.problems:
+            raise CsrlError(
+                f"give problems for {self.path.name} with --problems: files or folders."
+            )
+        super().vet()
+
+    def check(self, episodes: int = 200, seed: int = 0) -> Report:
+        if not self.problems:
+            self.vet()
+        return super().check(episodes, seed)
+
+    def plans(self, policy: Policy | Model, limit: int = LIMIT) -> Iterator[Plan]:
+        """For each problem, smallest first, what following the policy comes to."""
+        policy, limit = policy_of(policy), check_whole("limit", limit, 1)
+        names = {own: name for name, own in self.words.actions.items()}
+        self.use(policy)
+        for number, problem in enumerate(self.problems):
+            rewriter = Rewriter(self.words, Sizes(self.words, problem))
+            bodies = (kept_apart(rewriter.rewrite(r.body), self.bias) for r in policy.as_rules())
+            rules = [[literal.goal.text for literal in body] for body in bodies]
+            reply = self.call("find_plan", number, rules, policy.budget, limit)
+            steps = reply["steps"]
+            tallies = Counter(map(tuple, reply["tallies"])) + Counter(("rule", s[1]) for s in steps)
+            actions = [f"({' '.join([names[name], *objects])})" for (name, *objects), _, _ in steps]
+            yield Plan(
+                problem.path,
+                reply["ending"],
+                actions if reply["ending"] == "goal" else [],
+                float(sum(cost for _, _, cost in steps)),
+                reply["backtracks"],
+                tallies["rule", 0],
+                reply["units"],
+                tallies,
+            )
+
+
+def _problem_files(given: Any) -> list[Path]:
+    """A folder stands for its .pddl files, other than the domain's."""
+    names = [given] if isinstance(given, str | os.PathLike) else given
+    found: list[Path] = []
+    for name in check_type("problems", names, Iterable, "a list of files or folders"):
+        if (path := Path(check_path("a problem", name))).is_dir():
+            files = sorted(each for each in path.glob("[!.]*") if each.suffix.lower() == ".pddl")
+            if not (files := [each for each in files if not parsing.is_domain(each)]):
+                raise CsrlError(f"the folder {path} has no problem in a .pddl file.")
+            found += files
+        elif path.exists():
+            found.append(path)
+        else:
+            beside = map(str, path.parent.glob("*"))
+            raise CsrlError(f"there is no file or folder {path}." + did_you_mean(str(path), beside))
+    return list({path.resolve(): path for path in found}.values())

@@ -1,0 +1,66 @@
+"""Order the goals of a conjunction so that few bindings are tried, as a database would."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import Generic, NamedTuple, TypeVar
+
+from csrl.domains.pddl import vocabulary as forms
+from csrl.domains.pddl.task import Problem
+from csrl.domains.pddl.vocabulary import Vocabulary
+
+Item = TypeVar("Item")
+
+
+class Goal(NamedTuple, Generic[Item]):
+    item: Item
+    variables: tuple[str, ...]
+    """By argument, with "" for a constant."""
+    relation: str | None
+    """The test that it looks up. With None, it waits until its variables are bound."""
+
+
+class Sizes:
+    """How many answers to expect of each test, going by the start of one problem."""
+
+    def __init__(self, words: Vocabulary, problem: Problem | None) -> None:
+        rows = defaultdict[str, list[tuple[str, ...]]](list)
+        self._objects = len(problem.objects) if problem else 10
+        for atom in problem.facts if problem else ():
+            rows[words.name(atom.name)].append(atom.arguments)
+        for atom in problem.goals if problem else ():
+            for form in (forms.GOAL, forms.LACKS) if (forms.GOAL, atom.name) in words.tests else ():
+                rows[words.name(atom.name, form)].append(atom.arguments)
+        self._counts = {name: len(each) for name, each in rows.items()}
+        self._distinct = {
+            n: [len(set(c)) for c in zip(*each, strict=True)] for n, each in rows.items()
+        }
+        for test in words.tests.values():
+            if test.form in (forms.TYPE, forms.REACHES, forms.NEARER):
+                self._counts[test.name] = self._objects ** len(test.sorts)
+
+    def answers(self, goal: Goal[Item], bound: set[str]) -> float:
+        assert goal.relation
+        distinct = self._distinct.get(goal.relation) or [self._objects] * len(goal.variables)
+        places = zip(goal.variables, distinct, strict=True)
+        known = prod(values for variable, values in places if not variable or variable in bound)
+        return self._counts.get(goal.relation, 1) / known
+
+
+def cheapest_first(
+    goals: Sequence[Goal[Item]], bound: Iterable[str], sizes: Sizes
+) -> tuple[list[Goal[Item]], list[Goal[Item]]]:
+    """Checks come as soon as they can. Also gives the goals whose variables nothing binds."""
+    waiting, known, ordered = list(goals), {"", *bound}, list[Goal[Item]]()
+    while True:
+        checks = [goal for goal in waiting if known.issuperset(goal.variables)]
+        finders = [goal for goal in waiting if goal.relation]
+        if checks:
+            best = min(checks, key=lambda goal: goal.relation is None)
+        elif finders:
+            best = min(finders, key=lambda goal: sizes.answers(goal, known))
+        else:
+            return ordered, waiting
+        waiting.remove(best)
+        ordered.append(best)
+        known.update(best.variables)

@@ -1,0 +1,114 @@
+"""The Prolog names of a domain's predicates and actions, and the tests that they give."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from csrl.domains.pddl.task import EQUALS, OBJECT, Atom, Schema, Strips, Types
+
+TAKEN = """abolish action arg assertz atom atomic call callable catch clause close compare compound
+constant discount findall float functor ground halt heuristic hidden_state horizon initial_state
+integer is keysort legal_action length nl nonvar number once open price read repeat retract root
+search_prefers sense sensor settled sort success test throw transition unsettled var write"""
+"""Names that Prolog or csrl has a use for. A predicate with one gets an underscore after it."""
+
+NOW, GOAL, LACKS, UNWANTED, REACHES, NEARER, TYPE = (
+    "{}",
+    "goal_{}",
+    "lacks_{}",
+    "unwanted_{}",
+    "reaches_{}",
+    "nearer_{}",
+    "is_{}",
+)
+
+
+class Test(NamedTuple):
+    form: str
+    about: str
+    """The predicate, or for TYPE the types."""
+    name: str
+    sorts: tuple[str, ...]
+    """The type of each argument in its mode."""
+
+
+class Vocabulary:
+    def __init__(self, strips: Strips) -> None:
+        self.strips, self._taken = strips, set(TAKEN.split())
+        parameters = [types for each in strips.schemas for types in each.parameters.values()]
+        self._sorts = _sorts(
+            strips, [*parameters, *(t for p in strips.predicates.values() for t in p)]
+        )
+        self.kinds = {
+            type_name(types): types for types in sorted({*parameters} - {OBJECT}, key=sorted)
+        }
+        self.kinds |= {"object": OBJECT}
+        """The types that an action's parameter may need checked."""
+        self.tests: dict[tuple[str, str], Test] = {}
+        for form, about, sorts in sorted(self._offers(), key=lambda offer: offer[0] != NOW):
+            self.tests[form, about] = Test(form, about, self._fresh(form.format(about)), sorts)
+        self._taken = {"sense"}
+        self.actions = {schema.name: self._fresh(schema.name) for schema in strips.schemas}
+
+    def sort(self, types: Types) -> str:
+        """Modes have no subtypes, so types that can stand for each other share one name."""
+        return self._sorts[min(types)].replace("-", "_")
+
+    def name(self, predicate: str, form: str = NOW) -> str:
+        return self.tests[form, predicate].name
+
+    def conditions(self, schema: Schema) -> list[Atom]:
+        """Under their Prolog names, with a check of each type that they leave in doubt."""
+        strips = self.strips
+        implied = [
+            (argument, types)
+            for name, arguments, holds in schema.conditions
+            if holds and name != EQUALS
+            for argument, types in zip(arguments, strips.predicates[name], strict=True)
+        ]
+        checks = [
+            Atom(self.name(type_name(wanted), TYPE), (variable,))
+            for variable, wanted in schema.parameters.items()
+            if not any(
+                argument == variable and all(strips.ancestors(each) & wanted for each in types)
+                for argument, types in implied
+            )
+        ]
+        named = (
+            a if a.name == EQUALS else a._replace(name=self.name(a.name)) for a in schema.conditions
+        )
+        return [*named, *checks]
+
+    def _offers(self) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+        fluents = self.strips.fluents
+        for predicate, places in self.strips.predicates.items():
+            sorts = tuple(map(self.sort, places))
+            forms = [NOW, GOAL, LACKS, UNWANTED] if predicate in fluents else [NOW]
+            yield from ((form, predicate, sorts) for form in forms)
+            if len(sorts) == 2 and sorts[0] == sorts[1]:
+                yield from ((REACHES, predicate, sorts), (NEARER, predicate, sorts[:1] * 3))
+        yield from ((TYPE, name, (self.sort(types),)) for name, types in self.kinds.items())
+
+    def _fresh(self, name: str) -> str:
+        name = name.replace("-", "_")
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+
+def type_name(types: Types) -> str:
+    return "_or_".join(sorted(types))
+
+
+def _sorts(strips: Strips, used: Sequence[Types]) -> dict[str, str]:
+    """For each type, the name of the group of types that some place lumps it with."""
+    kinds = sorted({"object", *strips.parents, *strips.parents.values()})
+    names = {kind: kind for kind in kinds}
+    for types in sorted(set(used), key=sorted):
+        lumped = {names[kind] for kind in kinds if strips.ancestors(kind) & types}
+        top = min(lumped, key=lambda kind: (len(strips.ancestors(kind)), kind))
+        names = {kind: top if name in lumped else name for kind, name in names.items()}
+    return {
+        kind: f"{name}_" if name in ("state", "action", "number") else name
+        for kind, name in names.items()
+    }

@@ -1,0 +1,226 @@
+:- module(strips, []).
+:- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(ordsets)).
+:- use_module(library(random)).
+:- set_prolog_flag(optimise, true).
+
+/** <module> A PDDL domain and its problems
+
+A state is state(Problem, Hash, Lacking, Facts). Facts is the ordered set of
+those that actions can change, and Lacking counts the goals that are not met.
+
+Tests look facts up in the database, where Prolog indexes them. So each first
+calls focus/1, which brings the database in line with its state.
+
+csrl writes the predicates that are declared multifile below, and the tests.
+*/
+
+:- multifile applicable/2, effects/5, now/2, now_in/4, horizon/1, rewards/2.
+:- dynamic start/3, goal/4, goal_about/3, distance/5, is_measured/3.
+:- nb_setval(strips_focus, none), nb_setval(strips_change, none).
+
+%!  applicable(+State, ?Action) is nondet.
+%!  effects(+Action, +Problem, -Adds, -Deletes, -Cost) is semidet.
+%!  now(?Fact, ?Clause) is nondet.
+%   Clause is in the database while Fact holds in the state that is in focus.
+%!  now_in(+Relation, +State, ?From, ?To) is nondet.
+%!  rewards(-ForGoal, -ForDeadEnd) is det.
+%   These make any plan better than none.
+
+%!  add_problem(+Problem, +Name, +Fixed, +Facts, +Goals, +Lacking) is det.
+%   Fixed lists the clauses that never change. A goal is Fact-Truth.
+add_problem(Problem, Name, Fixed, Unsorted, Goals, Lacking) :-
+    maplist(assertz, Fixed),
+    forall(member(Fact-Truth, Goals), add_goal(Problem, Fact, Truth)),
+    sort(Unsorted, Facts),
+    foldl(toggle, [Problem|Facts], 0, Hash),
+    assertz(start(Problem, Name, state(Problem, Hash, Lacking, Facts))).
+
+add_goal(Problem, Fact, Truth) :-
+    term_hash(Problem-Fact, Key),
+    assertz(goal(Key, Problem, Fact, Truth)),
+    forall(( compound(Fact), arg(1, Fact, Object) ),
+           assertz(goal_about(Object, Problem, Fact-Truth))).
+
+% A hash of 60 bits, which one change updates.
+toggle(Fact, Hash0, Hash) :-
+    term_hash(low(Fact), Low),
+    term_hash(middle(Fact), Middle),
+    term_hash(high(Fact), High),
+    Hash is Hash0 xor Low xor (Middle << 18) xor (High << 36).
+
+initial_state(State) :-
+    findall(Problem, start(Problem, _, _), Problems),
+    random_member(Problem, Problems),
+    start(Problem, _, State).
+
+legal_action(State, Action) :-
+    \+ success(State),
+    applicable(State, Action).
+
+success(state(_, _, 0, _)).
+
+transition(State, Action, Next, Reward) :-
+    successor(State, Action, Next, Cost),
+    (   success(Next) -> rewards(Extra, _)
+    ;   applicable(Next, _) -> Extra = 0
+    ;   rewards(_, Extra)
+    ),
+    Reward is Extra - Cost.
+
+%!  successor(+State, +Action, -Next, -Cost) is det.
+%   A fact that is both added and deleted holds afterwards.
+successor(state(Problem, Hash0, Lacking0, Facts0), Action, state(Problem, Hash, Lacking, Facts),
+          Cost) :-
+    once(effects(Action, Problem, AddList, DeleteList, Cost)),
+    maplist(sort, [AddList, DeleteList], [Adds, Deletes]),
+    exclude(among(Facts0), Adds, Added),
+    ord_subtract(Deletes, Adds, Dropped),
+    include(among(Facts0), Dropped, Deleted),
+    ord_subtract(Facts0, Deleted, Kept),
+    ord_union(Kept, Added, Facts),
+    foldl(change(Problem, true), Added, Hash0-Lacking0, Between),
+    foldl(change(Problem, false), Deleted, Between, Hash-Lacking),
+    nb_setval(strips_change, change(Hash0, Hash, Added, Deleted)).
+
+among(Facts, Fact) :-
+    memberchk(Fact, Facts).
+
+change(Problem, Truth, Fact, Hash0-Lacking0, Hash-Lacking) :-
+    toggle(Fact, Hash0, Hash),
+    term_hash(Problem-Fact, Key),
+    (   goal(Key, Problem, Fact, Wanted)
+    ->  ( Wanted == Truth -> Lacking is Lacking0 - 1 ; Lacking is Lacking0 + 1 )
+    ;   Lacking = Lacking0
+    ).
+
+%!  heuristic(+State, -Value) is det.
+%   For look-ahead: two steps for each goal that is not met.
+heuristic(state(_, _, Lacking, _), Value) :-
+    rewards(ForGoal, ForDeadEnd),
+    horizon(Horizon),
+    Value is ForGoal + 2 * Lacking * (ForDeadEnd - ForGoal) / Horizon.
+
+parse_state(Name, State) :-
+    ( atom_concat(Stem, '.pddl', Name) -> true ; Stem = Name ),
+    file_base_name(Stem, Base),
+    start(_, Base, State).
+
+draw_state(state(Problem, _, Lacking, Facts)) :-
+    start(Problem, Name, _),
+    format('~w, with ~d of its goals to meet:~n', [Name, Lacking]),
+    forall(member(Fact, Facts), format('~w ', [Fact])).
+
+                /*  The database  */
+
+%!  focus(+State) is det.
+focus(state(_, Hash, _, Facts)) :-
+    nb_getval(strips_focus, Current),
+    ( Current == Hash -> true ; refocus(Current, Hash, Facts) ).
+
+refocus(Current, Hash, Facts) :-
+    (   nb_getval(strips_change, change(Current, Hash, Added, Deleted))
+    ->  true
+    ;   findall(Fact, ( now(Fact, Clause), call(Clause) ), Unsorted),
+        sort(Unsorted, Old),
+        ord_subtract(Facts, Old, Added),
+        ord_subtract(Old, Facts, Deleted)
+    ),
+    nb_setval(strips_focus, none),      % in case a limit stops this half way
+    forall(( member(Gone, Deleted), now(Gone, Stale) ), once(retract(Stale))),
+    forall(( member(New, Added), now(New, Fresh) ), assertz(Fresh)),
+    (   is_measured(_, now, _)
+    ->  retractall(is_measured(_, now, _)), retractall(distance(_, _, now, _, _))
+    ;   true
+    ),
+    nb_setval(strips_focus, Hash).
+
+%!  forget is det.
+%   So that facts are listed in an order that owes nothing to earlier states.
+forget :-
+    forall(now(_, Clause), retractall(Clause)),
+    nb_setval(strips_focus, none).
+
+                /*  Tests that follow a relation  */
+
+%!  reaches(+Relation, +State, ?From, ?To) is nondet.
+%   By one step or more.
+reaches(Relation, State, From, To) :-
+    (   nonvar(From)
+    ->  distances(State, forwards(Relation), From, To, Steps)
+    ;   ( var(To) -> setof(End, Start^now_in(Relation, State, Start, End), Ends), member(To, Ends)
+        ; true
+        ),
+        distances(State, backwards(Relation), To, From, Steps)
+    ),
+    Steps > 0.
+
+%!  nearer(+Relation, +State, ?From, ?To, ?Target) is nondet.
+%   The step from From to To is on a shortest way to Target.
+nearer(Relation, State, From, To, Target) :-
+    now_in(Relation, State, From, To),
+    (   nonvar(Target)
+    ->  distances(State, backwards(Relation), Target, To, After),
+        distances(State, backwards(Relation), Target, From, Before)
+    ;   distances(State, forwards(Relation), To, Target, After),
+        distances(State, forwards(Relation), From, Target, Before)
+    ),
+    After < Before.
+
+% Those of a relation that never changes are kept for the whole problem.
+distances(State, Way, Source, Object, Steps) :-
+    arg(1, Way, Relation),
+    (   Relation = fixed(_)
+    ->  arg(1, State, Scope)
+    ;   focus(State), Scope = now
+    ),
+    (   is_measured(Source, Scope, Way)
+    ->  true
+    ;   retractall(distance(Source, _, Scope, Way, _)),
+        spread([Source], 0, State, distance(Source, _, Scope, Way, _)),
+        assertz(is_measured(Source, Scope, Way))
+    ),
+    (   nonvar(Object)
+    ->  once(distance(Source, Object, Scope, Way, Steps))
+    ;   distance(Source, Object, Scope, Way, Steps)
+    ).
+
+spread([], _, _, _) :- !.
+spread(Layer, Steps, State, Table) :-
+    Table = distance(Source, _, Scope, Way, _),
+    forall(member(Object, Layer), assertz(distance(Source, Object, Scope, Way, Steps))),
+    findall(Next,
+            ( member(Object, Layer),
+              (   Way = forwards(Relation) -> now_in(Relation, State, Object, Next)
+              ;   Way = backwards(Relation), now_in(Relation, State, Next, Object)
+              ),
+              \+ distance(Source, Next, Scope, Way, _)
+            ),
+            Found),
+    sort(Found, Further),
+    More is Steps + 1,
+    spread(Further, More, State, Table).
+
+%!  unsettled(+State, +Object) is semidet.
+%   A goal about Object is not met, or names another object that is unsettled.
+unsettled(State, Object) :-
+    focus(State),
+    arg(1, State, Problem),
+    unsettled([Object], [Object], Problem).
+
+unsettled([Object|Queue], Seen, Problem) :-
+    (   goal_about(Object, Problem, Fact-Truth),
+        now(Fact, Clause),
+        ( call(Clause) -> Truth == false ; Truth == true )
+    ->  true
+    ;   findall(Other,
+                ( goal_about(Object, Problem, Fact-true),
+                  arg(_, Fact, Other),
+                  \+ memberchk(Other, Seen)
+                ),
+                Others),
+        append(Others, Queue, Longer),
+        append(Others, Seen, More),
+        unsettled(Longer, More, Problem)
+    ).
