@@ -72,6 +72,10 @@ class PddlDomain(PrologDomain):
         match own.get(functor(mode.goal) or ""):
             case Test(forms.GOAL | forms.LACKS | forms.UNWANTED as form, about):
                 return (about, form != forms.UNWANTED) in goals
+            case Test(forms.REACHES | forms.NEARER, about) if (
+                about not in self.words.strips.fluents
+            ):
+                return not all(problem.is_transitive(about) for problem in self.problems)
             case Test(forms.TYPE, about, _, (sort,)):
                 return about.replace("-", "_") not in (sort, "object")
         if functor(mode.goal) in ("settled", "unsettled"):

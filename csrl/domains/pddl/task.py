@@ -1,5 +1,6 @@
 """A STRIPS domain and its problems as plain data. A variable keeps its question mark."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -60,3 +61,10 @@ class Problem:
     @property
     def size(self) -> tuple[int, int]:
         return len(self.objects) + len(self.goals), len(self.facts)
+
+    def is_transitive(self, relation: str) -> bool:
+        """At the start. Then following it further finds nothing new."""
+        after = defaultdict[str, set[str]](set)
+        for first, second in (atom.arguments for atom in self.facts if atom.name == relation):
+            after[first].add(second)
+        return all(after.get(each, own) <= own for own in after.values() for each in own)

@@ -1,6 +1,6 @@
 """The direct learner's tunable constants. None depends on the size of a domain's rewards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 
@@ -175,3 +175,9 @@ class Config:
     """How many are added on each side of a cut in use."""
     cut_states: int = 2000
     """The most states whose numbers the cuts are chosen from."""
+
+    def for_larger_problems(self) -> "Config":
+        """Rules that must carry over had better be few and short than save the last step."""
+        return replace(
+            self, least_gain=0.005, literal_charge=0.01, headroom=0.03, least_progress=0.01
+        )

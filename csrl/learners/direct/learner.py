@@ -29,7 +29,7 @@ def learn_rules(
     original: Policy | None = None,
 ) -> RuleList:
     """Improve on the original, or on random play. After Ctrl-C, give the best list so far."""
-    judge = None
+    judge, config = None, config.for_larger_problems() if simulator.facts.is_graded else config
     try:
         with WorkerPool(simulator, jobs) as pool:
             effort, features = (
