@@ -1,6 +1,7 @@
 """Slow, plain definitions that share nothing with the product."""
 
 import random
+import re
 from collections import deque
 
 DIRECTIONS = [(1, 0), (0, 1), (1, 1), (1, -1)]
@@ -126,3 +127,47 @@ def fewest_moves_by_search(towers, goal):
             if after not in seen:
                 seen.add(after)
                 queue.append((after, moves + 1))
+
+
+def read_lisp(text):
+    stack = [[]]
+    for token in re.findall(r"[()]|[^\s()]+", re.sub(r";.*", "", text.lower())):
+        if token == "(":
+            stack.append([])
+        else:
+            item = stack.pop() if token == ")" else token
+            stack[-1].append(item)
+    return stack[0]
+
+
+def reaches_goal(domain_text, problem_text, plan_text):
+    """Play a STRIPS plan, with no code of csrl's or its parser's. Types are not checked."""
+
+    def ground(formula, names):
+        if formula[:1] == ["and"]:
+            return [each for part in formula[1:] for each in ground(part, names)]
+        if formula[:1] == ["not"]:
+            return [(False, fact) for _, fact in ground(formula[1], names)]
+        is_fact = formula and all(isinstance(word, str) for word in formula)
+        return [(True, tuple(names.get(word, word) for word in formula))] if is_fact else []
+
+    def holds(formula, names):
+        return all(
+            (fact[1] == fact[2] if fact[0] == "=" else fact in state) == wanted
+            for wanted, fact in ground(formula, names)
+        )
+
+    schemas = {p[1]: p[2:] for p in read_lisp(domain_text)[0] if p[0] == ":action"}
+    problem = {part[0]: part[1:] for part in read_lisp(problem_text)[0][1:]}
+    state = {fact for _, fact in ground(["and", *problem[":init"]], {})}
+    for name, *objects in read_lisp(plan_text):
+        schema = dict(zip(schemas[name][::2], schemas[name][1::2], strict=True))
+        variables = [word for word in schema[":parameters"] if word[0] == "?"]
+        names = dict(zip(variables, objects, strict=True))
+        if not holds(schema.get(":precondition", []), names):
+            return False
+        effects = ground(schema[":effect"], names)
+        state = state - {f for added, f in effects if not added} | {
+            f for added, f in effects if added
+        }
+    return holds(problem[":goal"][0], {})

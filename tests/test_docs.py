@@ -25,6 +25,7 @@ TUTORIALS = [
     "docs/python",
     "docs/tables",
     "docs/gymnasium",
+    "docs/pddl",
     "docs/sensors",
     "docs/lookahead",
 ]

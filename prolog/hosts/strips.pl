@@ -17,8 +17,10 @@ csrl writes the predicates that are declared multifile below, and the tests.
 */
 
 :- multifile applicable/2, effects/5, now/2, now_in/4, horizon/1, rewards/2.
-:- dynamic start/3, goal/4, goal_about/3, distance/5, is_measured/3.
+:- dynamic start/3, goal/4, goal_about/3.
 :- nb_setval(strips_focus, none), nb_setval(strips_change, none).
+:- trie_new(Fixed), nb_setval(strips_fixed, Fixed).
+:- trie_new(Fluent), nb_setval(strips_fluent, Fluent).
 
 %!  applicable(+State, ?Action) is nondet.
 %!  effects(+Action, +Problem, -Adds, -Deletes, -Cost) is semidet.
@@ -130,8 +132,9 @@ refocus(Current, Hash, Facts) :-
     nb_setval(strips_focus, none),      % in case a limit stops this half way
     forall(( member(Gone, Deleted), now(Gone, Stale) ), once(retract(Stale))),
     forall(( member(New, Added), now(New, Fresh) ), assertz(Fresh)),
-    (   is_measured(_, now, _)
-    ->  retractall(is_measured(_, now, _)), retractall(distance(_, _, now, _, _))
+    nb_getval(strips_fluent, Distances),
+    (   trie_gen(Distances, _)
+    ->  trie_new(Empty), nb_setval(strips_fluent, Empty), trie_destroy(Distances)
     ;   true
     ),
     nb_setval(strips_focus, Hash).
@@ -170,37 +173,32 @@ nearer(Relation, State, From, To, Target) :-
 
 % Those of a relation that never changes are kept for the whole problem.
 distances(State, Way, Source, Object, Steps) :-
-    arg(1, Way, Relation),
-    (   Relation = fixed(_)
-    ->  arg(1, State, Scope)
-    ;   focus(State), Scope = now
+    (   arg(1, Way, fixed(_))
+    ->  nb_getval(strips_fixed, Known)
+    ;   focus(State), nb_getval(strips_fluent, Known)
     ),
-    (   is_measured(Source, Scope, Way)
+    arg(1, State, Problem),
+    (   trie_lookup(Known, Problem-Way-Source, Pairs)
     ->  true
-    ;   retractall(distance(Source, _, Scope, Way, _)),
-        spread([Source], 0, State, distance(Source, _, Scope, Way, _)),
-        assertz(is_measured(Source, Scope, Way))
+    ;   spread([Source], [Source], 0, State, Way, Pairs),
+        trie_insert(Known, Problem-Way-Source, Pairs)
     ),
-    (   nonvar(Object)
-    ->  once(distance(Source, Object, Scope, Way, Steps))
-    ;   distance(Source, Object, Scope, Way, Steps)
-    ).
+    ( nonvar(Object) -> memberchk(Object-Steps, Pairs) ; member(Object-Steps, Pairs) ).
 
-spread([], _, _, _) :- !.
-spread(Layer, Steps, State, Table) :-
-    Table = distance(Source, _, Scope, Way, _),
-    forall(member(Object, Layer), assertz(distance(Source, Object, Scope, Way, Steps))),
+spread([], _, _, _, _, []) :- !.
+spread(Layer, Seen, Steps, State, Way, Pairs) :-
+    findall(Object-Steps, member(Object, Layer), Pairs, Later),
     findall(Next,
             ( member(Object, Layer),
               (   Way = forwards(Relation) -> now_in(Relation, State, Object, Next)
               ;   Way = backwards(Relation), now_in(Relation, State, Next, Object)
-              ),
-              \+ distance(Source, Next, Scope, Way, _)
+              )
             ),
             Found),
-    sort(Found, Further),
+    sort(Found, Reached),
+    ord_union(Seen, Reached, All, Further),
     More is Steps + 1,
-    spread(Further, More, State, Table).
+    spread(Further, All, More, State, Way, Later).
 
 %!  unsettled(+State, +Object) is semidet.
 %   A goal about Object is not met, or names another object that is unsettled.

@@ -72,10 +72,15 @@ class PddlDomain(PrologDomain):
         match own.get(functor(mode.goal) or ""):
             case Test(forms.GOAL | forms.LACKS | forms.UNWANTED as form, about):
                 return (about, form != forms.UNWANTED) in goals
-            case Test(forms.REACHES | forms.NEARER, about) if (
-                about not in self.words.strips.fluents
-            ):
-                return not all(problem.is_transitive(about) for problem in self.problems)
+            case Test(forms.REACHES | forms.NEARER as form, about):
+                graphs = [problem.successors(about) for problem in self.problems]
+                steps = [(after, graph) for graph in graphs for after in graph.values()]
+                if form == forms.NEARER and all(len(after) == 1 for after, _ in steps):
+                    return False  # there is no choice of way
+                further = (
+                    graph.get(each, after) - after for after, graph in steps for each in after
+                )
+                return about in self.words.strips.fluents or any(further)
             case Test(forms.TYPE, about, _, (sort,)):
                 return about.replace("-", "_") not in (sort, "object")
         if functor(mode.goal) in ("settled", "unsettled"):

@@ -106,7 +106,8 @@ def _parse(path: Path, parser: Any) -> Any:
         _refuse(path, NEEDS[keyword], keyword)
     # Many files use a requirement that they do not declare, which the parser would refuse.
     text = REQUIREMENTS.sub(lambda found: "\n" * found[0].count("\n"), text)
-    text = re.sub(r"\(\s*domain\s[^()]*\)", rf"\g<0>(:requirements {' '.join(SUPPORTED)})", text)
+    declared = " ".join([*SUPPORTED, ":numeric-fluents"])  # which it wants for a cost's function
+    text = re.sub(r"\(\s*domain\s[^()]*\)", rf"\g<0>(:requirements {declared})", text)
     try:
         return parser(text)
     except UnexpectedInput as error:

@@ -62,9 +62,9 @@ class Problem:
     def size(self) -> tuple[int, int]:
         return len(self.objects) + len(self.goals), len(self.facts)
 
-    def is_transitive(self, relation: str) -> bool:
-        """At the start. Then following it further finds nothing new."""
+    def successors(self, relation: str) -> dict[str, set[str]]:
+        """At the start, by a binary relation."""
         after = defaultdict[str, set[str]](set)
         for first, second in (atom.arguments for atom in self.facts if atom.name == relation):
             after[first].add(second)
-        return all(after.get(each, own) <= own for own in after.values() for each in own)
+        return dict(after)

@@ -1,5 +1,6 @@
 """Ask the features of sampled states, and make a table of the answers and the actions' values."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -46,6 +47,16 @@ class Decision(NamedTuple):
     weight: float
     square: float
     draws: float
+
+
+def draw(decisions: Sequence[Decision], size: int, random: np.random.Generator) -> list[Decision]:
+    """By their weights, in random order. A draw is noisy even where the values are exact."""
+    weights = np.array([decision.weight for decision in decisions])
+    drawn = Counter(random.choice(len(decisions), size, p=weights / weights.sum()).tolist())
+    return [
+        decisions[i]._replace(weight=times / size, square=times / size**2, draws=times)
+        for i, times in drawn.items()
+    ]
 
 
 class Prober:

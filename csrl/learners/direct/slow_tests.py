@@ -8,7 +8,7 @@ import numpy as np
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import fit
-from csrl.learners.direct.probing import Decision, Prober
+from csrl.learners.direct.probing import Decision, Prober, draw
 from csrl.logic.bias import Candidate
 
 
@@ -25,7 +25,6 @@ def worth_running(
 ) -> list[Candidate]:
     """Those that the fit would use. The quickest come first, so the slower must outdo them."""
     config, taken = prober.config, list[Candidate]()
-    weights = np.array([decision.weight for decision in decisions])
     largest_gain = max(np.ptp(decision.values) for decision in decisions)
     for feature in sorted(slow, key=lambda each: each.test.units):
         units = feature.test.units
@@ -33,16 +32,10 @@ def worth_running(
             break
         affordable = config.slow_trial * config.steps / (units * prober.effort.steps_a_unit)
         size = int(np.clip(affordable, 10, config.cut_states))
-        drawn = np.bincount(random.choice(len(decisions), size, p=weights / weights.sum()))
-        sample = [_drawn(decisions[i], int(drawn[i]), size) for i in np.flatnonzero(drawn).tolist()]
+        sample = draw(decisions, size, random)
         features = [*prober.features, *taken, feature]
         table = Prober(prober.pool, features, config, prober.effort).table(sample, 1)
         fitted = fit(table, replace(config, passes=4, blind_work=0), rules)[-1]
         if any(condition // 2 == len(features) - 1 for rule in fitted for condition in rule):
             taken.append(feature)
     return taken
-
-
-def _drawn(decision: Decision, times: int, size: int) -> Decision:
-    """Each draw weighs the same, and is noisy even where the values are exact."""
-    return decision._replace(weight=times / size, square=times / size**2, draws=times)

@@ -6,9 +6,9 @@ from itertools import chain, islice, pairwise
 import numpy as np
 
 from csrl.learners.direct.answers import Rules
-from csrl.learners.direct.features import distinct, longer_chains, single_tests
+from csrl.learners.direct.features import distinct, longer_chains, paths, single_tests
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.probing import Decision, Prober
+from csrl.learners.direct.probing import Decision, Prober, draw
 from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.slow_tests import worth_running
 from csrl.learners.direct.table import Table
@@ -27,6 +27,10 @@ class Widener:
             next(longer_chains(self.bias, each), None) for each in prober.features
         )
         self._links = 1
+        self._paths: list[Candidate] = []
+        """Where the tests are the bare relations of a planning domain, these are tried first."""
+        if prober.pool.simulator.facts.is_graded:
+            self._paths = list(islice(paths(self.bias), self.config.offered))
         self.slow = list(slow)
         """The slow tests that have not yet proved themselves."""
         self.cuts: dict[Reading, dict[Candidate, float]] = {}
@@ -45,6 +49,8 @@ class Widener:
         """Add cuts, and perhaps chains and slow tests, after the old features. True if any."""
         old, random = self.prober.features, np.random.default_rng(seed)
         drawn = [decisions[i] for i in random.permutation(len(decisions))[: self.config.cut_states]]
+        if self._paths:
+            drawn = draw(decisions, self.config.cut_states, random)
         features = [
             *old,
             *(self._new_chains(drawn, rules, random) if chains and self.has_chains else ()),
@@ -91,9 +97,9 @@ class Widener:
         prober, config, old = self.prober, self.config, self.prober.features
         used = [old[condition // 2] for rule in rules for condition in rule]
         first, self._links = self._links == 1, min(self._links + 1, config.longest_chain - 1)
-        offers = distinct(
-            self.bias, chain(old, _chains(self.bias, self._links, used, config.offered, random))
-        )
+        links, most = (0, config.offered // 5) if self._paths else (self._links, config.offered)
+        others = _chains(self.bias, links, used, most, random)
+        offers = distinct(self.bias, chain(old, self._paths, others))
         features = list(islice(offers, len(old) + config.offered))
         if len(features) == len(old):
             return []
