@@ -52,7 +52,7 @@ def _step_through(model: Model, domain: Domain, seed: int) -> None:
         if _ask("Enter to go on, or q to quit: ", at_end_of_input="") is None:
             return
     units = sum(decision.units for decision in episode.decisions)
-    result = {True: "A success.", False: "Not a success.", None: "The end."}[episode.won]
+    result = words.ending(episode)
     click.echo(f"\n{episode.ending}\n{result} csrl paid {words.count(units, 'unit')} in all.")
 
 

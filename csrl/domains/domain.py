@@ -14,7 +14,7 @@ from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.seeds import derive
 from csrl.domains import library
 from csrl.domains.functions import Function, marked
-from csrl.domains.protocol import Facts, Simulator
+from csrl.domains.protocol import Facts, Simulator, State, Trace
 from csrl.domains.report import Report
 from csrl.logic.bias import Bias
 from csrl.policies.explanation import Episode, Explanation
@@ -52,6 +52,12 @@ class FullSimulator(Simulator, Protocol):
     def explain(self, policy: Policy, state: str, seed: int) -> Explanation: ...
 
     def query(self, state: str) -> dict[str, list[str]]: ...
+
+    def trace(self, policy: Policy, seed: int, episodes: int) -> list[Trace]:
+        """The episodes that `play` would play."""
+
+    def describe(self, state: State) -> tuple[str, list[str]]:
+        """A drawing of it, and its legal actions."""
 
     def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float: ...
 

@@ -51,6 +51,15 @@ class Visit(NamedTuple):
     time: int
 
 
+class Trace(NamedTuple):
+    """One episode, decision by decision."""
+
+    outcome: list[float]
+    states: list[State]
+    choices: list[int]
+    rewards: list[float]
+
+
 class Rollout(NamedTuple):
     """Try one action from each group, drawn at random, and play on for so many steps."""
 

@@ -17,6 +17,7 @@ from csrl.domains.pool import WorkerPool
 from csrl.domains.protocol import Simulator
 from csrl.domains.table.domain import TableDomain
 from csrl.evaluation.episodes import Evaluation, check_decided, play
+from csrl.evaluation.gains import note_gains
 from csrl.evaluation.plans import evaluate_plans
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.idle_sensors import sensor_refusals
@@ -30,6 +31,8 @@ PROFILE_DECISIONS = 2500
 FEWEST_EPISODES, MOST_EPISODES = 30, 1000
 MOST_DECISIONS = 50_000
 """Very long episodes are fewer, to stay within this and within a quarter of `steps`."""
+GAIN_SHARE = 0.005
+"""Of the steps, for measuring each rule."""
 RECORDED_DECISIONS = 60
 PLANNED_HORIZONS = 10
 """The limit on a training problem's plan."""
@@ -174,6 +177,10 @@ def describe(
     """Store what the views need: the policy's figures, the use of each part, and one episode."""
     seen = _measure(domain, policy, cost, training)
     policy.note_shares(seen.shares)
+    if isinstance(policy, RuleList):
+        steps = GAIN_SHARE * (training.options.get("steps") or 0) or PROFILE_DECISIONS
+        with domain.borrow() as own, WorkerPool(own) as pool:
+            note_gains(pool, policy, cost, derive(training.seed, "gains"), steps)
     training.episode = domain.record(policy, training.seed, RECORDED_DECISIONS)
     origin = domain.origin  # last, since any episode may be the first to read a file
     if with_episode:

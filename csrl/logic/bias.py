@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import combinations, count, islice, product
+from itertools import chain, combinations, count, islice, product
 
 from msgspec import Struct
 
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.logic.literals import Body, Literal, conjunction, equality, once, variables
-from csrl.logic.terms import ACTION, Term, Variable, unify
+from csrl.logic.terms import ACTION, STATE, Term, Variable, unify
 
 MAX_CANDIDATES = 10_000
 
@@ -188,7 +188,7 @@ class Bias:
     def _add_shape(self, shape: Shape) -> None:
         new: Scope = ()
         for type_ in shape.types:
-            new += (fresh_variable([*self.scope, *new], type_, "XYZUVW"),)
+            new += (fresh_variable([*self.scope, *new], type_),)
         goal = shape.goal.substitute(dict(zip(_slot_variables(len(new)), new, strict=True)))
         self.shapes.append(Candidate((Literal(goal, goal),), new))
         if new:
@@ -229,11 +229,12 @@ class Bias:
             )
 
 
-def fresh_variable(
-    taken: Iterable[Variable], type: str, letters: str = "ABCDEFGHIJKLMNOPQRST"
-) -> Variable:
-    used = {variable.text for variable in taken}
-    names = (f"{letter}{round_ or ''}" for round_ in count() for letter in letters)
+def fresh_variable(taken: Iterable[Variable], type: str) -> Variable:
+    """Named for its type: Block, and then Block2."""
+    stem = "".join(word[:1].upper() + word[1:] for word in type.split("_"))
+    stem = stem if stem.isidentifier() and stem[0].isupper() else "Value"
+    used = {STATE.text, ACTION.text, *(variable.text for variable in taken)}
+    names = chain([stem], (f"{stem}{number}" for number in count(2)))
     return Variable(next(name for name in names if name not in used), type)
 
 

@@ -133,9 +133,12 @@ def _parts(conditions: Sequence[Condition], bias: Bias) -> tuple[Body, Body, lis
 
 
 def _written(body: Body, bias: Bias) -> Body:
-    """The parts of the action are X, Y, Z, whichever of the shapes it has."""
-    lettered = [variable for shape in bias.shapes for variable in shape.new]
-    names = dict(zip((v for v in variables(body) if v in lettered), lettered, strict=False))
+    """Its variables are numbered afresh, so that no rule begins with Block3."""
+    names: dict[Variable, Variable] = {}
+    for variable in variables(body):
+        if variable.type and variable != ACTION:
+            taken = [*names.values(), *(each for each in variables(body) if not each.type)]
+            names[variable] = fresh_variable(taken, variable.type)
     return kept_apart(tuple(literal.substitute(names) for literal in body), bias)
 
 

@@ -1,6 +1,8 @@
 """The account of a decision. Terms are text, as writeq/1 writes them."""
 
-from msgspec import Struct
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
 
 
 class Step(Struct):
@@ -10,6 +12,8 @@ class Step(Struct):
     action: str | None
     holds: bool
     units: float
+    found: list[str] | UnsetType = UNSET
+    """Its first few answers, if it has outputs."""
 
 
 class Visit(Struct):
@@ -43,3 +47,5 @@ class Episode(Struct):
     decisions: list[Explanation]
     ending: str
     won: bool | None
+    stop: Literal["end", "horizon", "recording"] | UnsetType = UNSET
+    """Why there is no further decision."""

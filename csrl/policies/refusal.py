@@ -1,8 +1,13 @@
 """Why a test was left out of a policy."""
 
+from typing import NamedTuple
+
 from msgspec import UNSET, Struct, UnsetType
 
 TOO_DEAR, NO_BETTER = "too dear", "changes no choice for the better"
+NOT_SIGNIFICANT, TOO_FEW = "not significant", "too few examples"
+ROUNDING = 1e-9
+"""A gain that is this small a share of the largest is no gain."""
 
 
 class Refusal(Struct, frozen=True):
@@ -12,5 +17,15 @@ class Refusal(Struct, frozen=True):
     gain: float
     units: float
     reason: str
-    price: float | UnsetType = UNSET
+    taken_at: float | UnsetType = UNSET
     """The highest cost at which the learner was seen to take it."""
+    family: str | UnsetType = UNSET
+    """The declared test that it is an instance of."""
+
+
+class Verdict(NamedTuple):
+    """All that is known of why one test is not in a policy."""
+
+    summary: Refusal
+    leaves: list[tuple[int, Refusal]]
+    """For a tree, the leaves that refused it, with the largest gain first."""

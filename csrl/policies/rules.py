@@ -1,12 +1,12 @@
 """An ordered list of first-order rules."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from csrl.logic.literals import Body, Literal
-from csrl.policies.refusal import Refusal
+from csrl.policies.refusal import Refusal, Verdict
 
 
 class Rule(Struct):
@@ -15,7 +15,9 @@ class Rule(Struct):
     share: float = 0.0
     """The share of decisions that this rule makes."""
     gain: float | None = None
-    """What an episode would lose without it, as the learner estimated."""
+    """What an episode loses without it. With no `margin`, it is an older release's rough guess."""
+    margin: float | UnsetType = UNSET
+    """Half the width of the gain's 95% interval."""
 
 
 class RuleList(Struct, tag="rules", tag_field="kind"):
@@ -37,8 +39,8 @@ class RuleList(Struct, tag="rules", tag_field="kind"):
     def as_rules(self) -> list[Rule]:
         return [Rule(rule.body) for rule in self.rules]
 
-    def refusals(self) -> Iterator[tuple[str, Refusal]]:
-        return (("the list", refusal) for refusal in self.refused)
+    def verdicts(self) -> list[Verdict]:
+        return [Verdict(refusal, []) for refusal in self.refused]
 
     def note_shares(self, shares: Callable[[str], Mapping[Any, float]]) -> None:
         by_number = shares("rule")

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from csrl.logic.literals import LEGAL, Body, Literal, negation, variables
 from csrl.logic.plan import query
 from csrl.logic.terms import ACTION, STATE, Variable
-from csrl.policies.refusal import Refusal
+from csrl.policies.refusal import ROUNDING, Refusal, Verdict
 from csrl.policies.rules import Rule
 
 
@@ -41,6 +41,8 @@ class Tree(Struct, tag="tree", tag_field="kind"):
     """Goals whose variables every node may use: the actions' shapes, and the root goals."""
     nodes: list[Split | Leaf]
     """The top node is the first, and children come after their parent."""
+    refused: list[Refusal] | UnsetType = UNSET
+    """One for each declared test that no split uses."""
 
     def __post_init__(self) -> None:
         edges = [
@@ -95,10 +97,24 @@ class Tree(Struct, tag="tree", tag_field="kind"):
                 ranked.append((leaf.value, Rule(tuple(body))))
         return [rule for _, rule in sorted(ranked, key=lambda pair: -pair[0])]
 
-    def refusals(self) -> Iterator[tuple[str, Refusal]]:
-        for index, _ in self.walk():
-            if isinstance(leaf := self.nodes[index], Leaf):
-                yield from ((f"leaf {index}", refusal) for refusal in leaf.refused)
+    def by_test(self) -> dict[str, list[tuple[int, Refusal]]]:
+        """The leaves' refusals, with the largest gain first."""
+        leaves = ((i, node) for i, node in enumerate(self.nodes) if isinstance(node, Leaf))
+        pairs = sorted(
+            ((i, r) for i, leaf in leaves for r in leaf.refused), key=lambda p: -p[1].gain
+        )
+        scale = max(abs(node.value) for node in self.nodes if isinstance(node, Leaf))
+        found: dict[str, list[tuple[int, Refusal]]] = {}
+        for index, refusal in pairs:
+            if refusal.gain > ROUNDING * scale:
+                found.setdefault(refusal.family or refusal.test, []).append((index, refusal))
+        return found
+
+    def verdicts(self) -> list[Verdict]:
+        by_test, used = self.by_test(), {test.label.text for test in self.tests()}
+        if self.refused is UNSET:  # an older release kept only the leaves'
+            return [Verdict(each[0][1], each) for name, each in by_test.items() if name not in used]
+        return [Verdict(each, by_test.get(each.test, [])) for each in self.refused]
 
     def note_shares(self, shares: Callable[[str], Mapping[Any, float]]) -> None:
         paths = {index: [self.nodes[index], *(s for s, _ in path)] for index, path in self.walk()}

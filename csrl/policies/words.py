@@ -1,10 +1,18 @@
 """Figures and phrases that the views and the exports share."""
 
+from math import isclose
+
+from msgspec import UNSET
+
 from csrl.logic.literals import LEGAL, TRUE
+from csrl.policies.explanation import Episode
 from csrl.policies.model import Model, Source
-from csrl.policies.refusal import Refusal
+from csrl.policies.refusal import NOT_SIGNIFICANT, TOO_DEAR, TOO_FEW, Refusal
 from csrl.policies.rules import Rule
 from csrl.policies.tree import Leaf, Split
+
+OLD_RECORDING = 60
+"""Release 0.2.0 stopped recording after so many decisions, and did not say so."""
 
 
 def number(value: float | None) -> str:
@@ -82,8 +90,14 @@ def leaf_facts(leaf: Leaf) -> str:
 
 
 def rule_facts(rule: Rule) -> str:
-    gain = "" if rule.gain is None else f", gain {number(rule.gain)}"
-    return f"{percent(rule.share)} of decisions{gain}"
+    measured = f", gain {gain(rule)}" if rule.margin is not UNSET else ""
+    return f"{percent(rule.share)} of decisions{measured}"
+
+
+def gain(rule: Rule) -> str:
+    if rule.margin is UNSET:
+        return "-"
+    return number(rule.gain) + (f" ± {number(float(f'{rule.margin:.2g}'))}" if rule.margin else "")
 
 
 def rule_parts(rule: Rule) -> tuple[str, list[tuple[str, float]]]:
@@ -94,12 +108,20 @@ def rule_parts(rule: Rule) -> tuple[str, list[tuple[str, float]]]:
     return action, [(goal.label.text, goal.units) for goal in goals if goal is not head]
 
 
-def taken_below(refusal: Refusal) -> str:
-    """The cost below which a test that was too dear would have been taken."""
-    if refusal.price:
-        return number(refusal.price)
-    dear = refusal.reason == "too dear" and refusal.units > 0
-    return number(refusal.gain / refusal.units) if dear else "-"
+def taken_at(refusal: Refusal) -> str:
+    return f"{refusal.taken_at:g}" if refusal.taken_at else "-"
+
+
+def ending(episode: Episode) -> str:
+    """How a recorded episode came out."""
+    earned = f"It has earned {number(sum(each.reward or 0 for each in episode.decisions))}."
+    if episode.stop == "recording":
+        return f"The recording stops here, and the episode goes on. {earned}"
+    if episode.stop is UNSET and not episode.won and len(episode.decisions) == OLD_RECORDING:
+        return f"The recording stops here, and the episode may go on. {earned}"
+    how = "is cut off at the horizon" if episode.stop == "horizon" else "ends"
+    result = {True: ", and is won", False: ", and is not won", None: ""}[episode.won]
+    return f"The episode {how}{result}. {earned}"
 
 
 def advice(model: Model) -> str | None:
@@ -107,19 +129,32 @@ def advice(model: Model) -> str | None:
     policy = model.policy
     if not policy.is_random() or model.training.learner == "hand":
         return None
-    refused = [refusal for _, refusal in policy.refusals()]
-    dear = [refusal for refusal in refused if refusal.reason == "too dear" and refusal.units > 0]
-    if policy.budget is not None and not dear:
+    refused = [verdict.summary for verdict in policy.verdicts()]
+    dear = [refusal for refusal in refused if refusal.reason == TOO_DEAR]
+    if _met_no_reward(model):
+        why = (
+            "every episode earned the same, so training met no reward to learn from. Start from "
+            "easier states, reward progress, raise the horizon, or revise rules written by hand."
+        )
+    elif policy.budget is not None and not dear:
         why = f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or --episodes."
     elif dear:
-        best = max(dear, key=lambda refusal: refusal.gain / refusal.units)
-        why = (
-            f"the tests that help are too dear. {best.test} pays below --cost {taken_below(best)}."
+        best = max(dear, key=lambda refusal: refusal.taken_at or 0)
+        cure = (
+            f"{best.test} is taken at --cost {taken_at(best)}" if best.taken_at else "Lower --cost"
         )
-    elif any(refusal.reason == "too few examples" for refusal in refused):
+        why = f"the tests that help are too dear. {cure}."
+    elif any(refusal.reason == TOO_FEW for refusal in refused):
         why = "there were too few examples. Raise --episodes, or lower --min-examples."
-    elif any(refusal.reason.startswith("not significant") for refusal in refused):
+    elif any(refusal.reason.startswith(NOT_SIGNIFICANT) for refusal in refused):
         why = "no test had a significant effect. Raise --episodes, or add tests that tell more."
     else:
-        why = "no test told good actions from bad. Run csrl check to see what the tests tell."
+        why = "no test told good actions from bad. Run csrl diagnose to see what they miss."
     return f"Nothing was learned, so the policy acts at random: {why}"
+
+
+def _met_no_reward(model: Model) -> bool:
+    seen, curve = model.training.measured, model.training.curve
+    if not seen or seen.margin or seen.success_rate:
+        return False
+    return all(isclose(point.net_return, seen.net_return) for point in curve)

@@ -33,7 +33,7 @@ def render(model: Model) -> str:
         policy=policy,
         spine=_spines(policy) if isinstance(policy, Tree) else None,
         curve=chart({"": curve}, "training episodes", "net return") if curve else None,
-        refusals=list(policy.refusals()),
+        refusals=policy.verdicts(),
     )
 
 

@@ -13,6 +13,6 @@ def render(model: Model) -> str:
         schema=reading.schema,
         flowchart=draw(reading, [], []),
         estimate=protocol.estimate_lines(model),
-        refusals=[refusal for _, refusal in model.policy.refusals()],
+        refusals=[verdict.summary for verdict in model.policy.verdicts()],
         money=protocol.money,
     )

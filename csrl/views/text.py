@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from textwrap import fill
 
 from csrl.policies import words
-from csrl.policies.explanation import ActionPath, Explanation
+from csrl.policies.explanation import Explanation, Step
 from csrl.policies.model import Model, Policy
 from csrl.policies.rules import Rule, RuleList
 from csrl.policies.tree import Split, Tree
 from csrl.views.tables import table
 
 INDENT = "    "
+WIDTH, MOST_LEAVES, MOST_ACTIONS, MOST_FAILED = 80, 7, 6, 3
+"""What `explain` shows of a tree. Its JSON has the rest."""
 
 
 def render(model: Model) -> str:
@@ -55,43 +58,73 @@ def rule_text(rule: Rule) -> str:
 
 def refusals(model: Model) -> str:
     rows = [
-        [where, r.test, words.number(r.gain), words.number(r.units), r.reason, words.taken_below(r)]
-        for where, r in model.policy.refusals()
+        [
+            each.test,
+            words.number(each.gain),
+            words.number(each.units),
+            each.reason,
+            words.taken_at(each),
+        ]
+        for each, _ in model.policy.verdicts()
     ]
-    header = ["where", "test", "gain", "units", "reason", "taken below cost"]
-    return table(header, rows, left=(0, 1, 4)) + "\n" if rows else "No candidate was refused.\n"
+    header = ["test", "gain", "units", "reason", "taken at cost"]
+    return table(header, rows, left=(0, 3)) + "\n" if rows else "No test was refused.\n"
 
 
 def explanation(policy: Policy, decision: Explanation, cost: float) -> str:
     lines = [decision.drawing, ""]
     if isinstance(policy, Tree):
-        for path in decision.paths:
-            mark = "*" if path.action == decision.action else " "
-            lines.append(
-                f"{mark} {path.action}: Q = {words.number(path.value)} at leaf {path.leaf}"
-            )
-            lines += [f"{INDENT}{line}" for line in _path(policy, path)]
+        lines += _paths(policy, decision)
     else:
         rows = [
-            [step.action or "-", step.test, "yes" if step.holds else "no", words.number(step.units)]
+            [step.action or "-", step.test, answer(step), words.number(step.units)]
             for step in decision.steps
         ]
         lines += [table(["action", "test", "holds", "units"], rows, (0, 1, 2))] if rows else []
-    return "\n".join([*lines, "", choice(policy, decision), bill(decision, cost)])
+    ending = [choice(policy, decision), bill(decision, cost)]
+    if isinstance(policy, Tree):
+        ending = [_wrapped(line, "") for line in ending]
+    return "\n".join([*lines, "", *ending])
 
 
-def _path(tree: Tree, path: ActionPath) -> Iterator[str]:
-    """A line for each test that held, and one for each run of tests that did not."""
-    labels = {
-        i: node.test.label.text for i, node in enumerate(tree.nodes) if isinstance(node, Split)
-    }
-    for holds, visits in groupby(path.nodes, lambda visit: visit.holds):
-        if not holds:
-            yield "no:  " + ", ".join(labels[visit.node] for visit in visits)
+def answer(step: Step) -> str:
+    return f"yes: {', '.join(step.found)}" if step.found else "yes" if step.holds else "no"
+
+
+def _paths(tree: Tree, decision: Explanation) -> Iterator[str]:
+    """The chosen action's whole way down. For the others, by leaf, only the tests that held."""
+    labels = {i: n.test.label.text for i, n in enumerate(tree.nodes) if isinstance(n, Split)}
+    ranked = sorted(decision.paths, key=lambda p: (p.action != decision.action, -p.value, p.leaf))
+    groups = [
+        [*each] for _, each in groupby(ranked, lambda p: (p.action == decision.action, p.leaf))
+    ]
+    for paths in groups[:MOST_LEAVES]:
+        path, actions = paths[0], [each.action for each in paths]
+        chosen, more = path.action == decision.action, len(actions) - MOST_ACTIONS
+        named = ", ".join(actions[:MOST_ACTIONS]) + f" and {more:,} more" * (more > 0)
+        yield _wrapped(
+            f"{named}: Q = {words.number(path.value)} at leaf {path.leaf}", "* " if chosen else "  "
+        )
+        if not chosen:
+            held = ", ".join(labels[visit.node] for visit in path.nodes if visit.holds)
+            yield _wrapped(f"yes: {held}" if held else "no test holds", INDENT)
             continue
-        for visit in visits:
-            bindings = ", ".join(f"{name} = {value}" for name, value in visit.bindings.items())
-            yield f"yes: {labels[visit.node]}" + (f"  with {bindings}" if bindings else "")
+        for holds, run in groupby(path.nodes, lambda visit: visit.holds):
+            visits = list(run)
+            for visit in (
+                visits if holds or len(visits) <= MOST_FAILED else visits[: MOST_FAILED - 1]
+            ):
+                bound = ", ".join(f"{name} = {value}" for name, value in visit.bindings.items())
+                line = f"{'yes:' if holds else 'no: '} {labels[visit.node]}"
+                yield _wrapped(line + f"  with {bound}" * bool(bound), INDENT)
+            if not holds and len(visits) > MOST_FAILED:
+                yield f"{INDENT}no:  {len(visits) - MOST_FAILED + 1} more tests"
+    if rest := sum(map(len, groups[MOST_LEAVES:])):
+        yield f"  and {words.count(rest, 'action')} of lower Q"
+
+
+def _wrapped(line: str, indent: str) -> str:
+    return fill(line, WIDTH, initial_indent=indent, subsequent_indent=" " * len(indent) + INDENT)
 
 
 def choice(policy: Policy, decision: Explanation) -> str:

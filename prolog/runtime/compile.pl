@@ -115,7 +115,7 @@ step_code(test(Goal, Id, Unbound, ActionIs), ( '$VAR'(guard) == unguarded -> Dir
     mapsubterms(without_state, Goal, Key),
     shown(Goal, Label),
     ( ActionIs == known -> About = ['$VAR'('Action')] ; About = [] ),
-    Metered = csrl_meter:ask('$VAR'(guard), '$VAR'(meter), Id, Key, Label-About,
+    Metered = csrl_meter:ask('$VAR'(guard), '$VAR'(meter), Id, Key, Label-About-Outputs,
                              Module:Goal, Outputs),
     mode_price(Id, Cost, Keys, _),
     (   Keys == [],

@@ -1,16 +1,22 @@
 :- module(csrl_inspect,
           [ explain_state/3,            % +Text, +Seed, -Explanation
             record_episode/3,           % +Seed, +Most, -Episode
+            trace_episodes/3,           % +Seed, +Count, -Reply
+            describe_state/2,           % +StateText, -Reply
             query_state/3,              % +Text, +Queries, -Answers
             explanation/2               % +State, -Explanation
           ]).
 :- use_module(library(apply)).
+:- use_module(library(lists)).
+:- use_module(library(solution_sequences)).
 :- use_module(compile).
 :- use_module(contract).
 :- use_module(episodes).
 :- use_module(errors).
+:- use_module(guard).
 :- use_module(meter).
 :- use_module(policy).
+:- use_module(sensors).
 :- use_module(text).
 
 /** <module> Single decisions and states, in full, for people to read
@@ -22,8 +28,24 @@ explain_state(Text, Seed, Explanation) :-
     typed_state(Text, State),
     (   explanation(State, Explanation)
     ->  true
-    ;   complain(nowhere, '~w has no legal action: the episode is over.', [Text])
+    ;   no_action(Text, State)
     ).
+
+% Only a win is known to be a real last state. Any other may be a slip.
+no_action(Text, State) :-
+    won(guarded, State, 1),
+    !,
+    complain(nowhere, '~w has no legal action: it is a win.', [Text]).
+no_action(Text, _) :-
+    provides(parse_state/2),
+    !,
+    complain(nowhere, '~w has no legal action, so no decision is made there.', [Text]).
+no_action(Text, _) :-
+    start(guarded, Start),
+    visible(Start, Example),
+    brief(Example, Brief),
+    complain(nowhere, '~w has no legal action. Unless it is a last state, it is mistyped: \c
+                       a first state looks like ~w.', [Text, Brief]).
 
 %!  explanation(+State, -Explanation:dict) is semidet.
 %   The action that the policy takes, and an account of why.
@@ -32,7 +54,7 @@ explanation(State, Explanation) :-
     account(State, Action, Reason, Meter, Explanation).
 
 %!  record_episode(+Seed, +Most, -Episode:dict) is det.
-record_episode(Seed, Most, _{decisions: Decisions, ending: Ending, won: Won}) :-
+record_episode(Seed, Most, _{decisions: Decisions, ending: Ending, won: Won, stop: Stop}) :-
     set_random(seed(Seed)),
     horizon(Horizon),
     Length is min(Most, Horizon),
@@ -40,7 +62,34 @@ record_episode(Seed, Most, _{decisions: Decisions, ending: Ending, won: Won}) :-
     trajectory(guarded, decide, State, Length, Steps, Last),
     maplist(step_account, Steps, Decisions),
     drawing(Last, Ending),
-    won(guarded, Last, Won).
+    won(guarded, Last, Won),
+    (   \+ has_action(guarded, Last) -> Stop = "end"
+    ;   length(Steps, Horizon) -> Stop = "horizon"
+    ;   Stop = "recording"
+    ).
+
+%!  trace_episodes(+Seed, +Count, -Reply) is det.
+%   [Outcome, States, Choices, Rewards] for each. A choice is a place among the legal actions.
+trace_episodes(Seed, Count, lists(Traces)) :-
+    findall([Outcome, States, Choices, Rewards],
+            ( played(Seed, Count, _, Steps, Outcome),
+              attempt(Guard, maplist(traced(Guard), Steps, States, Choices, Rewards))
+            ),
+            Traces).
+
+traced(Guard, step(State, Action, _, _, Reward), Text, Choice, Gain) :-
+    packed(State, Text),
+    actions(Guard, State, Actions),
+    once(nth0(Choice, Actions, Action)),
+    Gain is float(Reward).
+
+%!  describe_state(+StateText, -Reply) is det.
+%   Reply is [Drawing, Actions].
+describe_state(Text, [Drawing, Names]) :-
+    packed(State, Text),
+    drawing(State, Drawing),
+    actions(guarded, State, Actions),
+    maplist(term_text, Actions, Names).
 
 step_account(step(State, Action, Reason, Meter, Reward), Decision) :-
     account(State, Action, Reason, Meter, Explanation),
@@ -58,11 +107,14 @@ account(State, Action, Reason, Meter, Explanation) :-
     put_dict(Grounds, _{action: ActionText, units: Units, steps: Steps, drawing: Drawing},
              Explanation).
 
-call_step(_-call(_, Label-About, Units, Solutions, _),
-          _{test: Test, action: Action, holds: Holds, units: Units}) :-
+call_step(_-call(_, Label-About-Outputs, Units, Solutions, _), Step) :-
     term_text(Label, Test),
     ( About = [Term] -> term_text(Term, Action) ; Action = null ),
-    ( Solutions == [] -> Holds = false ; Holds = true ).
+    ( Solutions == [] -> Holds = false ; Holds = true ),
+    Plain = _{test: Test, action: Action, holds: Holds, units: Units},
+    findall(Text, limit(5, ( Outputs \== [], member(Outputs, Solutions), term_text(Label, Text) )),
+            Found),
+    ( Found == [] -> Step = Plain ; put_dict(found, Plain, Found, Step) ).
 
 grounds(rule(0), _, _, _{rule: null}) :- !.
 grounds(rule(Number), _, _, _{rule: Number}).

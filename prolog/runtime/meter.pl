@@ -88,7 +88,7 @@ ask_unguarded(Meter, Id, Cost, Keys, Key, Goal) :-
 %   @throws csrl_unaffordable if that would go over the budget.
 pay_for_action(Guard, Meter, Action) :-
     (   action_price(Action, Id, _)
-    ->  once(ask(Guard, Meter, Id, Action, Action-[Action], system:true, []))
+    ->  once(ask(Guard, Meter, Id, Action, Action-[Action]-[], system:true, []))
     ;   true
     ).
 

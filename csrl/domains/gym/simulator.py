@@ -17,7 +17,17 @@ from csrl.common.errors import CsrlError
 from csrl.common.statistics import Floats
 from csrl.domains.gym.deciding import Choice, Decide, Legal, Tallies, decider
 from csrl.domains.prolog.simulator import PrologSimulator
-from csrl.domains.protocol import Explored, Outcome, Played, Probe, Rollout, State, Valued, Visit
+from csrl.domains.protocol import (
+    Explored,
+    Outcome,
+    Played,
+    Probe,
+    Rollout,
+    State,
+    Trace,
+    Valued,
+    Visit,
+)
 from csrl.logic.literals import Body
 from csrl.logic.terms import Variable
 from csrl.logic.values import term_text
@@ -178,8 +188,29 @@ class GymSimulator:
                 decision.reward = world.step(places[decision.action])
                 decisions.append(decision)
             won = world.won if self.facts.has_success else None
-            episode = Episode(decisions, self.domain.drawing(world.observation), won)
+            stop: Any = "end" if world.ended else "horizon" if world.cut_off else "recording"
+            episode = Episode(decisions, self.domain.drawing(world.observation), won, stop)
         return episode
+
+    def trace(self, policy: Policy, seed: int, episodes: int) -> list[Trace]:
+        decide, world, traces = self._decider(policy, seed), self.world, list[Trace]()
+        for _ in self._starts(seed, episodes):
+            own, units = Trace([], [], [], []), 0.0
+            while len(own.states) < self.facts.horizon and not (world.ended or world.cut_off):
+                own.states.append(self._state())
+                legal, (reward, paid, _) = world.legal, self._play_on(decide, 1)
+                own.choices.append(legal.index(self._taken[-1]))
+                own.rewards.append(reward)
+                units += paid
+            own.outcome.extend(
+                [world.won, sum(own.rewards), units, units, len(own.states), not world.ended]
+            )
+            traces.append(own)
+        return traces
+
+    def describe(self, state: State) -> tuple[str, list[str]]:
+        observation, legal, _ = moment(state)
+        return self.domain.drawing(observation), list(map(self._text, legal))
 
     def choose(self, policy: Policy, observation: Any, legal: Legal) -> int:
         return self._decider(policy, secrets.randbits(48))(observation, legal)[0]

@@ -23,6 +23,7 @@ from csrl.domains.protocol import (
     Probe,
     Rollout,
     State,
+    Trace,
     Valued,
     Visit,
 )
@@ -149,6 +150,13 @@ class PrologSimulator:
         labels = dict(zip(ids, tests, strict=True))
         answers = self.call("query_state", state, ids)
         return {action: [labels[id_].label.text for id_ in held] for action, held in answers}
+
+    def trace(self, policy: Policy, seed: int, episodes: int) -> list[Trace]:
+        self.use(policy)
+        return list(map(Trace._make, self.call("trace_episodes", seed, episodes)))
+
+    def describe(self, state: State) -> tuple[str, list[str]]:
+        return self.call("describe_state", state)
 
     def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float:
         self.use(policy)

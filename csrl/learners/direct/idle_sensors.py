@@ -45,5 +45,6 @@ def sensor_refusals(
             if (even := float(gains.mean()) / units) <= 1.05 * price:
                 break
             price = min(even, config.cost)
-            found |= {n: Refusal(n, float(gains.mean()), units, TOO_DEAR, price) for n in used}
+            below = float(f"{0.9 * price:.2g}")  # at the price itself, nothing is gained
+            found |= {n: Refusal(n, float(gains.mean()), units, TOO_DEAR, below) for n in used}
     yield from found.values()

@@ -50,14 +50,6 @@ class Iteration:
             self.judge.challenge(self.current.rules, config.checking * config.steps / 4)
         return f"it had used its {'episodes' if effort.episodes >= config.episodes else 'steps'}"
 
-    def value(self, rules: Rules) -> float:
-        """Up to a constant. In a long episode the values of single steps do not add up."""
-        config, judge = self.config, self.judge
-        if self.table and judge.length < config.long_episode:
-            return Objective(self.table, config).value(rules)
-        episodes = int(config.checking * config.steps / 10 / judge.length) + 1
-        return judge.play(self.prober.policy(rules), episodes, "value").net_return
-
     def _round(self, number: int, steps: float, episodes: int) -> bool:
         """True if the current list made no mistake."""
         config, judge, before = self._config(number), self.judge, self.current

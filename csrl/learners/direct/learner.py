@@ -70,7 +70,7 @@ def _improve(judge: Judge, widener: Widener, training: Training) -> RuleList:
     search = GraphSearch(judge, widener)
     if reason := search.run():
         training.stopped = reason
-        return finish(judge, search.table(), search.value)
+        return finish(judge, search.table())
     planned, config = judge.best, judge.config
     if only_simplified := bool(planned.rules) and widener.bias.detail < search.full_detail:
         # Small rounds would undo a list that had better evidence than theirs.
@@ -81,5 +81,5 @@ def _improve(judge: Judge, widener: Widener, training: Training) -> RuleList:
     if only_simplified and planned.rules:
         judge.challenge(planned.rules, config.checking * config.steps)
         if judge.best.rules == planned.rules:
-            return finish(judge, search.table(), search.value)
-    return finish(judge, iteration.table, iteration.value)
+            return finish(judge, search.table())
+    return finish(judge, iteration.table)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from csrl.learners.options import TGOptions
 from csrl.learners.tg.cuts import Cuts, with_cuts
+from csrl.learners.tg.refusals import Chances, reason
 from csrl.learners.tg.split_statistics import NO, YES, SplitStatistics
 from csrl.learners.tg.values import QValue
 from csrl.logic.bias import MAX_CANDIDATES, Bias, Candidate, Scope
@@ -22,6 +24,7 @@ from csrl.policies.tree import Leaf, Split, Tree
 CHECK_EVERY = 10
 """Examples between looks for a split, since a look costs as much as several examples."""
 REFUSALS_KEPT = 5
+NO_SPLIT = "not among the best at any leaf"
 TIE = 1e-9
 """Scores this close, for the size of the targets, differ only by rounding."""
 
@@ -77,6 +80,7 @@ class TG:
         self.bias, self.cost, self.options, self.cuts = bias, cost, options, cuts or {}
         self.tree = Tree(bias.roots, [first := Leaf(0.0, 0)])
         self.growing = {0: GrowingLeaf(bias, Context(bias.scope), first, self.cuts)}
+        self._chances, self._used = Chances(), set[str]()
         self.least_critical = float(chdtri(1, options.significance))
         """The F that a split needs with endless examples. With fewer it needs more."""
 
@@ -125,10 +129,14 @@ class TG:
         sides = growing.statistics.sides()
         if not sides.may_pass(self.least_critical):
             return None
-        score = sides.gain() - self.cost * growing.units
-        fit = score > tie
-        if fit.any():
-            fit &= sides.p_value() < self.options.significance
+        gains = sides.gain()
+        score = gains - self.cost * growing.units
+        fit, dear = score > tie, self.cost > 0 and (gains > tie) & (growing.units > 0)
+        if fit.any() or np.any(dear):
+            significant = (sides.p_value() < self.options.significance) & (gains > tie)
+            fit &= significant
+            if np.any(dear & significant):
+                self._chances.note(growing.candidates, gains * significant, growing.units)
         if not fit.any():
             return None
         level = np.flatnonzero(fit & (score >= score[fit].max() - tie))
@@ -141,6 +149,7 @@ class TG:
             growing.context,
             growing.statistics.sides(),
         )
+        self._used.add(chosen.family[0])
         asked = above.asked | {chosen.test.goal}
         keys = above.keys | {key for key, _ in chosen.test.keys}
         contexts = {
@@ -158,28 +167,26 @@ class TG:
         return [yes, yes + 1]
 
     def finish(self) -> Tree:
-        """The tree, with each leaf's best refused candidates."""
+        """The tree, with each leaf's best refused candidates, and a verdict on each unused test."""
+        options = self.options
         for growing in self.growing.values():
             sides = growing.statistics.sides()
-            gains, p_values = sides.gain(), sides.p_value()
-            best = [p for p in np.argsort(-gains, kind="stable")[:REFUSALS_KEPT] if gains[p] > 0]
-            growing.leaf.refused = [
-                Refusal(
-                    growing.candidates[position].test.label.text,
-                    float(gains[position]),
-                    float(growing.units[position]),
-                    self._reason(
-                        growing, gains[position], growing.units[position], p_values[position]
-                    ),
-                )
-                for position in best
-            ]
+            gains, significant = sides.gain(), sides.p_value() < options.significance
+            enough, growing.leaf.refused = growing.examples >= options.min_examples, []
+            for place in np.argsort(-gains, kind="stable")[:REFUSALS_KEPT].tolist():
+                gain, units = float(gains[place]), float(growing.units[place])
+                if gain > TIE * abs(growing.mean):
+                    why = reason(gain, self.cost * units, significant[place], enough)
+                    test = growing.candidates[place]
+                    refusal = Refusal(test.test.label.text, gain, units, why, family=test.family[0])
+                    growing.leaf.refused.append(refusal)
+        by_test, unused = self.tree.by_test(), {}
+        for mode in (mode for mode in self.bias.modes if mode.name not in self._used):
+            units = self.bias.literal(mode).units
+            seen = [refusal for _, refusal in by_test.get(mode.name, [])]
+            best = seen[0] if seen else Refusal(mode.name, 0.0, units, NO_SPLIT)
+            unused[mode.name] = self._chances.refusal(mode.name) or replace(best, test=mode.name)
+        self.tree.refused = sorted(
+            unused.values(), key=lambda each: (not each.taken_at, -each.gain)
+        )
         return self.tree
-
-    def _reason(self, growing: GrowingLeaf, gain: float, units: float, p_value: float) -> str:
-        if growing.examples >= self.options.min_examples:
-            if p_value >= self.options.significance:
-                return "not significant"
-            if gain <= self.cost * units:
-                return "too dear"
-        return "too few examples"

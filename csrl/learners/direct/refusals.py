@@ -1,0 +1,62 @@
+"""Why paid tests were left out of a list, and at what cost they would be taken."""
+
+from dataclasses import replace
+from functools import cache
+from math import sqrt
+
+from msgspec import UNSET
+
+from csrl.learners.direct.answers import Rules
+from csrl.learners.direct.fit import fit
+from csrl.learners.direct.objective import Objective
+from csrl.learners.direct.proposals import Proposal, Proposer
+from csrl.policies.refusal import NO_BETTER, NOT_SIGNIFICANT, TOO_DEAR, Refusal
+
+KEPT, PRICED, HALVINGS = 10, 4, 4
+"""The most tests that are listed, the most that get a cost, and the fits that find one."""
+
+
+def refusals(rules: Rules, objective: Objective) -> list[Refusal]:
+    """For each unused paid test, the one addition that would gain most if tests were free."""
+    table, config, features = objective.table, objective.config, objective.table.features
+    names = [feature.family[0] for feature in features]
+
+    def used(by: Rules) -> set[str]:
+        return {names[condition // 2] for rule in by for condition in rule}
+
+    @cache
+    def taken_at(cost: float) -> set[str]:
+        passes = min(max(config.fit_work // table.answers.sets.size, 2), config.passes)
+        return used(fit(table, replace(config, cost=cost, passes=passes, blind_work=0), rules)[-1])
+
+    def highest_cost(name: str, even: float) -> float:
+        """At `even` the one addition breaks even. A list that is made for the test does better."""
+        low, high, seen = even / 2, config.cost, 0.0
+        for _ in range(HALVINGS):
+            middle = float(f"{sqrt(low * high):.2g}")
+            if name in taken_at(middle):
+                low = seen = middle
+            else:
+                high = middle
+        return seen
+
+    unused = {name for name, each in zip(names, features, strict=True) if each.paid} - used(rules)
+    additions = Proposer(objective.but(cost=0.0), rules).additions() if unused else []
+    best: dict[str, tuple[Proposal, str]] = {}
+    for condition, proposal in sorted(enumerate(additions), key=lambda each: -each[1].promise):
+        if (name := names[condition // 2]) in unused and features[condition // 2].paid:
+            best.setdefault(name, (proposal, features[condition // 2].test.label.text))
+    before, found = objective.score(rules), list[Refusal]()
+    for name, (proposal, label) in list(best.items())[:KEPT]:
+        gains, units, _ = objective.score(proposal.apply(rules) or rules).outcomes - before.outcomes
+        gain, extra, cost = table.total(gains), max(table.total(units), 0.0), 0.0
+        if gain <= objective.least:
+            gain, reason = 0.0, NO_BETTER
+        elif gain <= config.to_add * table.error(gains):
+            reason = NOT_SIGNIFICANT
+        else:
+            reason = TOO_DEAR if gain <= config.cost * extra else f"{NOT_SIGNIFICANT} at this cost"
+            if extra and config.cost and sum(bool(each.taken_at) for each in found) < PRICED:
+                cost = highest_cost(name, min(gain / extra, config.cost))
+        found.append(Refusal(label, gain, extra, reason, cost or UNSET))
+    return found
