@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from csrl.classifier import CostSensitiveClassifier as CostSensitiveClassifier
     from csrl.common.errors import CsrlError as CsrlError
+    from csrl.diagnosis.diagnosing import diagnose as diagnose
     from csrl.domains.domain import Domain as Domain
     from csrl.domains.functions import test as test
     from csrl.domains.opening import open_model as open_model
@@ -22,6 +23,7 @@ _HOMES = {
     "CsrlError": "common.errors",
     "Domain": "domains.domain",
     "Model": "policies.model",
+    "diagnose": "diagnosis.diagnosing",
     "evaluate": "evaluation.episodes",
     "open_model": "domains.opening",
     "revise": "learners.training",

@@ -46,6 +46,15 @@ def test_it_finds_a_reward_20_moves_away_and_is_paid_once_a_decision(write):
     assert (seen.returns[0], seen.decisions, seen.units) == (1, 20, 20 * 1000)
 
 
+def test_it_finds_the_far_end_of_a_corridor_where_each_step_costs(write):
+    text = """
+        horizon(200). initial_state(60).
+        legal_action(At, Step) :- At > 1, member(Step, [-1, 1]).
+        transition(At, Step, Next, -1) :- Next is min(At + Step, 120).
+    """
+    assert always(1000, write("corridor.pl", text)).decisions == 59
+
+
 def test_it_handles_chance(write):
     seen = always(10000, write("maze.pl", MAZE + SLIPPERY), 20)
     assert seen.lengths.mean() == pytest.approx(20 / 0.8, rel=0.1)

@@ -120,6 +120,7 @@ def test_a_users_tests_in_prolog_and_python(write):
         ("(in hall) (alarm)", "(in hall) (alarn)", "d.pddl:11: alarn is not declared. Did you"),
         ("(open safe hall)", "(open safe hal)", "p.pddl:3: hal is not declared. Did you mean"),
         ("(open safe hall)", "(open safe)", r"p.pddl:3: \(open safe\) needs 2 arguments"),
+        ("(length safe) (not", "(= safe safe) (not", "p.pddl:5: a goal cannot hold an equality"),
         ("(:domain VAULT)", "(:domain bank)", "is for the domain bank"),
         ("minimize (total-cost)))", "minimize (total-cost))", r"p.pddl:\d: syntax error"),
     ],

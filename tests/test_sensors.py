@@ -106,11 +106,22 @@ def test_the_export_keeps_the_memory_and_can_be_read_back(write):
         ("sensor(peep(+state, -side), []).", "Did you mean peek/2"),
         ("l(_, x). sensor(l(+state, -t), [stale_afer([])]).", "Did you mean stale_after"),
         ("l(_, x). sensor(l(+state, -t), [stale_after([go(+u)])]).", "sensor's own places"),
+        ("l(_, x). sensor(l(+state, -t), [stale_after([goo(_)])]).", "Did you mean go/1"),
     ],
 )
 def test_refusals(write, text, message):
     with pytest.raises(csrl.CsrlError, match=message), csrl.Domain(write("b.pl", BOX + text)) as d:
         d.vet()
+
+
+def test_two_places_of_one_type(write):
+    text = """
+        horizon(4). initial_state(s). legal_action(s, fix(a, b)). transition(s, _, s, 0).
+        constant(end, a). constant(end, b). wire(_, _, _, ok). action(fix(end, end)).
+        sensor(wire(+state, +end, +end, -q), [cost(1), stale_after([fix(+end, +end)])]).
+    """
+    rules = "policy(S, sense(wire(a, b))) :- unread(S, wire(a, b)). policy(_, fix(a, b))."
+    assert evaluated(write, rules, write("wires.pl", text), 1).units == 2
 
 
 def test_a_policy_cannot_call_a_sensor(write):

@@ -67,6 +67,7 @@ for command in (
     learning.train,
     learning.revise,
     measuring.evaluate,
+    measuring.diagnose,
     measuring.check,
     measuring.run,
     inspecting.show,

@@ -10,13 +10,15 @@ from csrl.cli import shared
 from csrl.common.errors import CsrlError
 from csrl.common.progress import progress_bar
 
+episodes_option = click.option(
+    "--episodes", type=shared.Number(int, 1, 10**8), metavar="N", default=1000, show_default=True
+)
+
 
 @click.command()
 @click.argument("names", metavar="MODEL...", nargs=-1, required=True)
 @shared.cost_option("By default, each model's own. Differences are taken at the first's.")
-@click.option(
-    "--episodes", type=shared.Number(int, 1, 10**8), metavar="N", default=1000, show_default=True
-)
+@episodes_option
 @shared.limit_option
 @shared.budget_option
 @shared.model_options
@@ -46,6 +48,36 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
         versus = {"versus": {"model": names[0], **each.versus(seen[0][1])}} if position else {}
         figures = {"model": name, "cost": each.cost, **each.figures()}
         shared.print_json({**figures, "usage": each.usage(), **each.details(), **versus})
+
+
+@click.command()
+@click.argument("name", metavar="MODEL")
+@shared.cost_option("By default, the model's own.")
+@episodes_option
+@shared.budget_option
+@shared.model_options
+@shared.seed_option
+@shared.jobs_option
+@shared.json_option
+def diagnose(name: str, budget: float | None, as_json: bool, **options: Any) -> None:
+    """Say what is wrong with MODEL: how episodes end, its worst decisions, and what no test sees.
+
+    \b
+    Example:
+      csrl diagnose model.json
+      csrl diagnose taxi_rules --domain taxi --json
+    """
+    from msgspec import to_builtins
+
+    from csrl.views.diagnosis import render
+
+    model, domain = csrl.open_model(name, budget=budget, **shared.take_domain_options(options))
+    with domain, progress_bar("diagnosing") as progress:
+        found = csrl.diagnose(domain, model, progress=progress, **options)
+    if as_json:
+        shared.print_json({"model": name, **to_builtins(found)})
+    else:
+        click.echo(render(found))
 
 
 @click.command()

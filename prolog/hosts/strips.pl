@@ -47,10 +47,11 @@ add_goal(Problem, Fact, Truth) :-
 
 % A hash of 60 bits, which one change updates.
 toggle(Fact, Hash0, Hash) :-
-    term_hash(low(Fact), Low),
-    term_hash(middle(Fact), Middle),
-    term_hash(high(Fact), High),
-    Hash is Hash0 xor Low xor (Middle << 18) xor (High << 36).
+    variant_sha1(Fact, Digest),
+    sub_atom(Digest, 0, 15, _, Digits),
+    atom_concat('0x', Digits, Hexadecimal),
+    atom_number(Hexadecimal, Own),
+    Hash is Hash0 xor Own.
 
 initial_state(State) :-
     findall(Problem, start(Problem, _, _), Problems),

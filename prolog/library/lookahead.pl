@@ -235,7 +235,7 @@ best_actions(Search, Edges, Preferred) :-
     first_values(All, Gamma),
     include(is_expanded, All, Expanded),
     reverse(Expanded, Backwards),
-    sweep(20, Backwards, Nodes, Gamma),
+    sweep(30, Backwards, Nodes, Gamma),
     maplist(edge_value(Nodes, Gamma), Edges, Values),
     max_list(Values, Best),
     Least is Best - 1.0e-9 * abs(Best),
@@ -259,17 +259,27 @@ gamma(Gamma) :-
 % With no heuristic, an episode is taken to go on at its commonest reward, to one depth for all.
 % So a route that was followed further looks neither better nor worse for that.
 first_values(Nodes, Gamma) :-
+    findall(Reward,
+            ( member(node(_, _, [Edge|Edges], _), Nodes),
+              member(edge(_, _, [_-Reward|_]), [Edge|Edges])
+            ),
+            Rewards),
+    msort(Rewards, Sorted),
+    clumped(Sorted, Counts),
+    sort(2, @>=, Counts, [Usual-_|_]),
     (   has_heuristic
     ->  maplist(start_from_estimate, Nodes)
-    ;   findall(Reward, ( member(node(_, _, [E|Es], _), Nodes),
-                          member(edge(_, _, [_-Reward|_]), [E|Es])
-                        ), Rewards),
-        msort(Rewards, Sorted),
-        clumped(Sorted, Counts),
-        sort(2, @>=, Counts, [Usual-_|_]),
-        last(Nodes, node(_, route(Deepest, _, _), _, _)),
+    ;   last(Nodes, node(_, route(Deepest, _, _), _, _)),
         Far is 2 * Deepest + 2,
         maplist(start_from_usual(Usual, Far, Gamma), Nodes)
+    ),
+    ( Usual < 0 -> Endless is Usual / (1 - Gamma), maplist(start_low(Endless), Nodes) ; true ).
+
+% Values rise to the truth in a few sweeps. Round a loop, they would fall only a step at a time.
+start_low(Endless, Node) :-
+    (   is_expanded(Node)
+    ->  arg(4, Node, Guess), Low is min(Guess, Endless), setarg(4, Node, Low)
+    ;   true
     ).
 
 start_from_estimate(Node) :-
@@ -288,7 +298,8 @@ sweep(Most, Expanded, Nodes, Gamma) :-
     foldl(back_up(Nodes, Gamma), Expanded, settled, Outcome),
     (   Outcome == changed, Most > 1
     ->  Fewer is Most - 1,
-        sweep(Fewer, Expanded, Nodes, Gamma)
+        reverse(Expanded, OtherWay),
+        sweep(Fewer, OtherWay, Nodes, Gamma)
     ;   true
     ).
 

@@ -27,7 +27,7 @@ add_sensor(Module, Mode, Options, Constant) :-
     pairs_values(Places, Named),
     Sensor =.. [Name|Named],
     ( memberchk(stale_after(Marked), Options) -> true ; Marked = [] ),
-    mapsubterms(marked_place(Places), Marked, Stale),
+    maplist(stale_pattern(Places), Marked, Stale),
     forall(( maplist(fill_place(Constant), Places), \+ known_sensor(Sensor, _, _, _, _) ),
            assertz(known_sensor(Sensor, State, Value, Module:Goal, Stale))).
 
@@ -36,10 +36,15 @@ sensor_place(_, _, +Type, Variable, [Type-Variable|Places], Places) :- !.
 sensor_place(_, Value, -_, Value, Places, Places) :- !.
 sensor_place(_, _, Constant, Constant, [[]-Constant|Places], Places).
 
-marked_place(Places, Mark, Variable) :-
+stale_pattern(Places, Marked, Action) :-
+    foldsubterms(marked_place, Marked, Action, Places, _).
+
+% Several marks of one type stand for its places in turn.
+marked_place(Mark, Variable, Places, Rotated) :-
     subsumes_term(+_, Mark),
     Mark = +Type,
-    memberchk(Type-Variable, Places).
+    selectchk(Type-Variable, Places, Others),
+    append(Others, [Type-Variable], Rotated).
 
 fill_place(Constant, Type-Value) :-
     ( Type == [] -> true ; call(Constant, Type, Value) ).

@@ -61,6 +61,7 @@ read_bias :-
     maplist(add_sensor, Sensors),
     wrap_domain(Sensors),
     forall(( member(Sensor, Sensors), sensor_declaration(Sensor, Implied) ), add_implied(Implied)),
+    maplist(check_stale_actions, Sensors),
     forall(source_module(File, Module), adds_something(File, Module)),
     all_prices_used.
 
@@ -163,6 +164,16 @@ add_implied(declared(action(Shape), _, Location)) :-
     know_shape(Shape, Location).
 add_implied(declared(test(Mode, Options), Module, Location)) :-
     add_modes(declared(test(Mode, Options), Module, Location)).
+
+check_stale_actions(declared(sensor(_, Options), _, Location)) :-
+    findall(Name/Arity, ( action_shape(Shape), functor(Shape, Name, Arity) ), Known),
+    forall(( member(stale_after(Actions), Options), member(Action, Actions), nonvar(Action),
+             functor(Action, Name, Arity),
+             \+ subtract(Known, [sense/1], []),
+             \+ memberchk(Name/Arity, Known)
+           ),
+           complain_unknown(Location, 'stale_after names ~q, which no action/1 declares.',
+                            [Name/Arity], Name/Arity, Known)).
 
 check_lookahead(Sensors) :-
     (   mode(search_prefers(_, _, _), _, _, lookahead, _),

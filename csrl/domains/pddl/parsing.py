@@ -64,6 +64,8 @@ def read_domain(path: Path) -> Strips:
 def read_problem(path: Path, strips: Strips) -> Problem:
     if is_domain(path):
         raise CsrlError(f"{path} is a domain, and a problem is needed here.")
+    if re.search(r"\(\s*=\s", _text(path).partition(":goal")[2]):
+        raise CsrlError(f"{_where(path, ':goal')}: a goal cannot hold an equality. Remove it.")
     parsed = _parse(path, _parser(ProblemParser))
     if parsed.domain_name != strips.name:
         raise CsrlError(f"{path} is for the domain {parsed.domain_name}, not {strips.name}.")

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from csrl.domains.pddl.task import EQUALS, OBJECT, Atom, Schema, Strips, Types
 
-TAKEN = """abolish action arg assertz atom atomic call callable catch clause close compare compound
-constant discount findall float functor ground halt heuristic hidden_state horizon initial_state
-integer is keysort legal_action length nl nonvar number once open price read repeat retract root
-search_prefers sense sensor settled sort success test throw transition unsettled var write"""
+TAKEN = """abolish action arg asserta assertz atom atomic bagof call callable catch clause close
+compare compound constant discontiguous discount dynamic findall float functor ground halt heuristic
+hidden_state horizon initial_state initialization integer is key_needs keysort legal_action length
+multifile nl nonvar number numbervars once op open phrase price problem read repeat retract
+retractall root search_prefers sense sensor setof settled sort success table test throw transition
+unsettled var write writeq"""
 """Names that Prolog or csrl has a use for. A predicate with one gets an underscore after it."""
 
 NOW, GOAL, LACKS, UNWANTED, REACHES, NEARER, TYPE = (
@@ -57,21 +59,14 @@ class Vocabulary:
         return self.tests[form, predicate].name
 
     def conditions(self, schema: Schema) -> list[Atom]:
-        """Under their Prolog names, with a check of each type that they leave in doubt."""
-        strips = self.strips
-        implied = [
-            (argument, types)
-            for name, arguments, holds in schema.conditions
-            if holds and name != EQUALS
-            for argument, types in zip(arguments, strips.predicates[name], strict=True)
-        ]
+        """Under their Prolog names, with a check of each parameter's type."""
+        found = {
+            each for a in schema.conditions if a.holds and a.name != EQUALS for each in a.arguments
+        }
         checks = [
             Atom(self.name(type_name(wanted), TYPE), (variable,))
             for variable, wanted in schema.parameters.items()
-            if not any(
-                argument == variable and all(strips.ancestors(each) & wanted for each in types)
-                for argument, types in implied
-            )
+            if wanted != OBJECT or variable not in found
         ]
         named = (
             a if a.name == EQUALS else a._replace(name=self.name(a.name)) for a in schema.conditions

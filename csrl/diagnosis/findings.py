@@ -1,0 +1,54 @@
+"""What a diagnosis finds. Each finding says what to try."""
+
+from msgspec import Struct
+
+SHOWN = 3
+"""The most findings of each kind."""
+
+
+class Move(Struct):
+    state: str
+    action: str
+
+
+class Loop(Struct):
+    share: float
+    """Of all the episodes."""
+    moves: list[Move]
+    advice: str
+
+
+class Mistake(Struct):
+    state: str
+    action: str
+    better: str
+    loss: float
+    """The net return that this decision loses."""
+    margin: float
+    """Half the width of its 95% interval."""
+    times: float
+    """How often an episode makes it, here or where the free tests answer alike."""
+    advice: str
+
+
+class Confusion(Struct):
+    """Two moves that are each right, although no test tells their states apart.
+
+    Where they are `of_one_state`, the first is right and the second is wrong.
+    """
+
+    moves: tuple[Move, Move]
+    loss: float
+    """What any rule must lose in one of the two."""
+    advice: str
+    of_one_state: bool = False
+
+
+class Diagnosis(Struct):
+    episodes: int
+    endings: dict[str, float | None]
+    """Shares. With no notion of a win, `won` and `lost` are None, and `ended` stands for both."""
+    loops: list[Loop]
+    mistakes: list[Mistake]
+    confusions: list[Confusion]
+    notes: list[str]

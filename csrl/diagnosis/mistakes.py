@@ -1,0 +1,84 @@
+"""The decisions that lose most.
+
+States in which the free tests answer alike, and the policy chooses alike, are judged together.
+Otherwise a policy would be blamed for bad luck, or for not knowing what it did not pay to see.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from csrl.common.statistics import Floats, margin
+from csrl.diagnosis.findings import SHOWN, Mistake
+from csrl.diagnosis.values import Look
+from csrl.domains.domain import FullSimulator
+from csrl.domains.protocol import State
+
+SUSPECTS, CASES = 8, 60
+"""The groups that get a second look, and the most decisions of each that it takes."""
+UNSEEN = "No free test tells the two actions apart here. Add one that does, or lower --cost."
+SEEN = "The tests can tell the two apart. Try csrl revise, with more --steps or --max-rules."
+
+
+class Choice(NamedTuple):
+    state: State
+    time: int
+    action: int
+    look: Look
+    weight: float
+    """How many decisions of an episode it stands for."""
+
+    @property
+    def order(self) -> list[int]:
+        """Its actions in an order that lines them up with those of states that look alike."""
+        return sorted(range(len(self.look)), key=lambda action: (repr(self.look[action]), action))
+
+
+Valuer = Callable[[Sequence[Choice]], list[Floats]]
+
+
+def mistakes(simulator: FullSimulator, choices: Sequence[Choice], value: Valuer) -> list[Mistake]:
+    """Suspects are picked on half of a group's decisions, and measured afresh on the rest."""
+    groups = defaultdict[object, list[Choice]](list)
+    for each in (each for each in choices if len(each.look) > 1):
+        groups[tuple(sorted(map(repr, each.look))), each.order.index(each.action)].append(each)
+    if not groups:
+        return []
+    first = [group[: min(CASES, -(-len(group) // 2))] for group in groups.values()]
+    suspects = []
+    for group, gaps in zip(groups.values(), _gaps(first, value), strict=True):
+        means, times = (
+            np.mean([each.mean(axis=0) for each in gaps], axis=0),
+            sum(c.weight for c in group),
+        )
+        suspects.append((times * means.max(), int(means.argmax()), times, group))
+    suspects = [each for each in sorted(suspects, key=lambda s: -s[0])[:SUSPECTS] if each[0] > 0]
+    second = [group[len(group) // 2 :][-CASES:] for *_, group in suspects]
+    found = []
+    for (_, place, times, _), cases, gaps in zip(
+        suspects, second, _gaps(second, value), strict=True
+    ):
+        by_case = np.array([each[:, place].mean() for each in gaps])
+        loss = float(by_case.mean())
+        noise = float(np.sqrt(sum(margin(each[:, place]) ** 2 for each in gaps))) / len(gaps)
+        doubt = max(noise, margin(by_case))
+        if loss > 1.5 * doubt + 1e-9 * np.abs(gaps[0]).max() and loss > 1e-9:
+            typical = cases[int(np.abs(by_case - loss).argmin())]
+            drawing, names = simulator.describe(typical.state)
+            taken, better = typical.action, typical.order[place]
+            advice = UNSEEN if typical.look[taken] == typical.look[better] else SEEN
+            found.append(
+                Mistake(drawing.rstrip(), names[taken], names[better], loss, doubt, times, advice)
+            )
+    return sorted(found, key=lambda each: -each.loss * each.times)[:SHOWN]
+
+
+def _gaps(groups: Sequence[Sequence[Choice]], value: Valuer) -> list[list[Floats]]:
+    """By group, decision, repeat and action: how much better that is than the one taken."""
+    values = iter(value([each for group in groups for each in group]) if groups else ())
+    return [
+        [(rows := next(values))[:, each.order] - rows[:, [each.action]] for each in group]
+        for group in groups
+    ]

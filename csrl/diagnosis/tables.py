@@ -1,0 +1,56 @@
+"""The diagnosis of a table's protocol, on a file of cases."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from csrl.diagnosis.findings import SHOWN, Confusion, Diagnosis, Mistake, Move
+from csrl.domains.table.domain import TableDomain
+from csrl.policies.model import Policy
+
+ADVICE = "Raise that mistake's penalty if it matters more, or add a column or a test that shows it."
+SAME_VALUES = "These cases differ in no priced column. Only a new column can tell them apart."
+
+
+def diagnose_table(domain: TableDomain, policy: Policy) -> Diagnosis:
+    cases, schema = domain.cases, domain.schema
+    answers, penalties = domain.protocol(policy).run(cases).answers, np.array(schema.penalties)
+    best = penalties.argmin(axis=1)
+
+    def shown(row: int) -> str:
+        values = zip(schema.columns, cases.values[row].tolist(), strict=True)
+        return ", ".join(f"{c.name}={'' if np.isnan(v) else c.spell(v)}" for c, v in values)
+
+    pairs = list(zip(cases.truth.tolist(), answers.tolist(), strict=True))
+    mistakes = [
+        Mistake(
+            shown(pairs.index((truth, answer))),
+            schema.answers[answer],
+            schema.answers[best[truth]],
+            loss,
+            0.0,
+            count / len(cases),
+            ADVICE,
+        )
+        for (truth, answer), count in Counter(pairs).items()
+        if (loss := float(penalties[truth, answer] - penalties[truth].min()))
+    ]
+    twins = defaultdict[bytes, dict[int, int]](dict)
+    for row, truth in enumerate(cases.truth.tolist()):
+        twins[cases.filled[row].tobytes()].setdefault(truth, row)
+    confusions = []
+    for one, other, *_ in (rows.items() for rows in twins.values() if len(rows) > 1):
+        regrets = penalties[[one[0], other[0]]] - penalties[[one[0], other[0]]].min(axis=1)[:, None]
+        first, second = (
+            Move(shown(row), schema.answers[best[truth]]) for truth, row in (one, other)
+        )
+        confusions.append(Confusion((first, second), float(regrets.max(axis=0).min()), SAME_VALUES))
+    right = float((answers == cases.truth).mean())
+    return Diagnosis(
+        len(cases),
+        {"won": right, "lost": 1 - right, "cut_off": 0.0, "loop": 0.0},
+        [],
+        sorted(mistakes, key=lambda each: -each.loss * each.times)[:SHOWN],
+        sorted(confusions, key=lambda each: -each.loss)[:SHOWN],
+        ["Each case is one episode, which is won if its answer is right."],
+    )

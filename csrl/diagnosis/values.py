@@ -1,0 +1,102 @@
+"""What actions are worth, and how they look to a rule."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, islice
+
+import numpy as np
+
+from csrl.common.progress import silent
+from csrl.common.seeds import derive
+from csrl.common.statistics import Floats
+from csrl.domains.pool import WorkerPool
+from csrl.domains.protocol import WORD, Probe, Rollout, State
+from csrl.learners.direct.checking import Contender, Judge
+from csrl.learners.direct.config import Config
+from csrl.learners.direct.features import distinct, longer_chains, single_tests
+from csrl.learners.direct.graph import planning
+from csrl.learners.direct.graph.growth import Growth
+from csrl.learners.direct.probing import Effort, Prober
+from csrl.logic.bias import Candidate
+from csrl.logic.cuts import reading_query, readings
+from csrl.policies.model import Policy
+from csrl.policies.rules import RuleList
+
+CHAINS = 600
+
+Look = tuple[object, ...]
+"""For each action of a state, all that the tests say of it. Its name is no part of that."""
+
+
+def best_values(pool: WorkerPool, config: Config) -> dict[State, Floats]:
+    """Each action's value under the best policy, if the states are few enough to know them all."""
+    if not pool.simulator.facts.has_graph or pool.simulator.bias.detail:
+        return {}
+    prober = Prober(pool, single_tests(pool.simulator.bias)[:1], config, Effort())
+    judge = Judge(prober, Contender((), RuleList([])), silent)
+    growth = Growth(judge, np.random.default_rng(config.seed))
+    if not prober.features or not growth.closes() or not growth.graph.nodes:
+        return {}
+    growth.sharpen(growth.graph.mdp(), np.ones(len(growth.graph.nodes)), config.steps / 4)
+    mdp = growth.graph.mdp()
+    values = np.split(planning.plan(mdp, 1).actions, mdp.pairs[1:-1])
+    return dict(zip(growth.graph.node_states(), values, strict=True))
+
+
+class Rollouts:
+    """Values under the policy itself. Each call draws afresh."""
+
+    def __init__(self, pool: WorkerPool, policy: Policy, config: Config, length: float) -> None:
+        self.pool, self.policy, self.config, self.length = pool, policy, config, length
+        self._calls = 0
+
+    def __call__(self, asked: Sequence[tuple[State, int, int]], steps: float) -> list[Floats]:
+        """For each state, its time and its number of actions, a row of values a repeat."""
+        work = sum(actions for _, _, actions in asked) * self.length
+        repeats, horizon = int(np.clip(steps / work, 1, 2000)), self.pool.simulator.facts.horizon
+        self._calls += 1
+        rollouts = [
+            Rollout(state, [[each] for each in range(actions)], horizon - time - 1, repeats)
+            for state, time, actions in asked
+        ]
+        valued = self.pool.map(
+            lambda simulator, place: simulator.roll_out(
+                self.policy,
+                derive(self.config.seed, "values", self._calls, place),
+                [rollouts[place]],
+                self.config.cost,
+            ),
+            range(len(rollouts)),
+        )
+        return [np.array(each.values[0]) for each in valued]
+
+
+def looks(pool: WorkerPool, config: Config, states: Sequence[State], paid: bool) -> list[Look]:
+    """By the single tests and the chains of two, with or without those that cost units."""
+    bias = pool.simulator.bias
+    singles = single_tests(bias)
+    chains = distinct(bias, chain.from_iterable(longer_chains(bias, each) for each in singles))
+    features: list[Candidate] = [
+        f for f in [*singles, *islice(chains, CHAINS)] if paid or not f.paid
+    ]
+    prober = Prober(pool, features, config, Effort())
+    prober.queries = prober.queries or [()]
+    found = [[[each] for each in _answers(probe)] for probe in prober.probe(states)]
+    for reading in readings(bias, [each for each in features if len(each.literals) == 1]):
+        numbers = iter(pool.simulator.numbers(states, reading_query(bias, reading), reading[1])[0])
+        for action in chain.from_iterable(found):
+            action.append(repr(sorted(next(numbers))).encode())
+    return [tuple(map(tuple, actions)) for actions in found]
+
+
+def alike(seen: Sequence[Look]) -> list[list[int]]:
+    """The places of the states, grouped where their actions look the same in some order."""
+    groups = defaultdict[object, list[int]](list)
+    for place, look in enumerate(seen):
+        groups[frozenset(look)].append(place)
+    return list(groups.values())
+
+
+def _answers(probe: Probe) -> list[bytes]:
+    words = np.frombuffer(probe.sets, np.int64).reshape(-(-probe.actions // WORD), -1)
+    return [np.packbits(words[i // WORD] >> i % WORD & 1).tobytes() for i in range(probe.actions)]
