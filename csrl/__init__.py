@@ -1,4 +1,4 @@
-"""Cost-sensitive relational reinforcement learning. See docs/python.md."""
+"""Cost-sensitive relational reinforcement learning. See docs/reference/python.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -18,18 +18,12 @@ from conftest import ROOT
 
 BLOCK = re.compile(r"(?:`([\w.]+)`:\n\n)?```(\w*)\n(.*?)```", re.DOTALL)
 PROGRAMS = {"sh": ["bash", "-e"], "python": [sys.executable]}
-TUTORIALS = [
-    "README",
-    "docs/add-a-test",
-    "docs/write-a-domain",
-    "docs/python",
-    "docs/tables",
-    "docs/gymnasium",
-    "docs/pddl",
-    "docs/sensors",
-    "docs/lookahead",
-]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*/*.md"))]
+WITH_EXAMPLES = [page for page in PAGES if re.search("```(sh|python)\n", page.read_text())]
+
+
+def short(page):
+    return str(page.relative_to(ROOT))
 
 
 def first_missing(expected, printed):
@@ -57,11 +51,11 @@ def test_expected_lines_are_matched_whole_and_in_order(expected, missing):
     assert first_missing(expected, " 1. ship   % 9% of decisions\nand\nnet  7 units") == missing
 
 
-@pytest.mark.parametrize("page", TUTORIALS)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=short)
 def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, page):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks = BLOCK.findall((ROOT / f"{page}.md").read_text(encoding="utf-8"))
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     commands = [place for place, block in enumerate(blocks) if block[1] in PROGRAMS]
     outputs = [place - 1 for place, block in enumerate(blocks) if block[1] == "text"]
     assert commands and commands == outputs, "each example needs a text block after it"
@@ -76,7 +70,18 @@ def test_a_tutorial_prints_what_it_says(tmp_path, monkeypatch, page):
             assert first_missing(blocks[place + 1][2], done.stdout) is None, done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=short)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_each_start_in_the_readme_is_run_by_its_tutorial():
+    starts = re.findall(r"\| `(csrl .*)` \| \[.*\]\((.*)\)", (ROOT / "README.md").read_text())
+    assert len(starts) == 4
+    for command, page in starts:
+        assert f"\n{command}\n" in (ROOT / page).read_text()

@@ -57,7 +57,7 @@ def test_all_of_strips_and_backing_out_of_a_dead_end(cli, write):
     done = cli("plan", *files, "--domain", write("d.pddl", VAULT), "--json")
     found = json.loads(done.stdout)
     assert found["plan"] == ["(go-to hall safe)", "(go-to safe hall)", "(reset)"]
-    assert (found["cost"], found["backtracks"], found["unruled"]) == (7.5, 2, 3)
+    assert (found["cost"], found["backtracks"], found["unruled"]) == (7.5, 3, 3)
     write("p.pddl", RAID.replace("(length safe)", "(length yard)"))  # which is no room
     assert "has no plan" in cli("plan", *files, "--domain", "d.pddl", status=1).stderr
 

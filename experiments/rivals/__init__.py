@@ -1,1 +1,1 @@
-"""What the learners are measured against. docs/experiments.md says how a rival is called."""
+"""What the learners are measured against. docs/reference/experiments.md says how one is called."""

@@ -1,1 +1,1 @@
-"""The direct learner: policy iteration over rule lists. docs/learners.md describes it."""
+"""The direct learner: policy iteration over rule lists. See docs/method/learners.md."""

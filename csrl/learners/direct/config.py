@@ -180,10 +180,10 @@ class Config:
         """Rules that must carry over had better be few and short than save the last step."""
         return replace(
             self,
-            least_gain=0.005,
-            literal_charge=0.01,
-            headroom=0.03,
-            least_progress=0.01,
+            least_gain=0.01,
+            literal_charge=0.025,
+            headroom=0.15,
+            least_progress=0.02,
             exploring_further=0.1,
             offered=3000,
             trial_questions=3_000_000,
