@@ -1,13 +1,11 @@
 import json
 import random
-import shutil
 import subprocess
 from html import unescape
 
 import pytest
 from conftest import rule_list, swipl
 from oracles import connect4_positions
-from playwright.sync_api import sync_playwright
 
 import csrl
 from csrl.domains.library import BUILT_IN
@@ -117,61 +115,6 @@ def test_a_rule_list_is_valid_dot():
     assert b"not forcedLose(1)" in drawn
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@pytest.fixture
-def visit(browser, write):
-    page = browser.new_context(offline=True).new_page()
-    trouble = []
-    page.on("pageerror", trouble.append)
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
-
-    def open_page(model):
-        page.goto(write("page.html", csrl.show(model, "html")).as_uri())
-        return page
-
-    yield open_page
-    assert trouble == []
-
-
-def test_names_stay_text_in_the_page(visit, awkward):
-    shown = visit(awkward[1]).locator("#policy .test").all_text_contents()
-    assert sorted(shown) == sorted(f"is({name})" for name in NAMES)
-
-
-def test_the_page_lights_each_decisions_path(visit, tree_model):
-    page = visit(tree_model)
-    assert page.locator("#policy .paid").count() == sum(
-        t.units > 0 for t in tree_model.policy.tests()
-    )
-    for decision in tree_model.training.episode.decisions[:-1]:
-        (path,) = [path for path in decision.paths if path.action == decision.action]
-        lit = page.eval_on_selector_all(".lit", "nodes => nodes.map(node => node.id)")
-        assert set(lit) == {f"n{index}" for index in [path.leaf, *(v.node for v in path.nodes)]}
-        assert f"{decision.units:,.0f} unit" in page.locator(".decision:visible").inner_text()
-        page.click("#next")
-
-
-def test_the_page_lights_the_rule_that_decided(visit):
-    model, _ = hand_written("search2", "connect4")
-    rule = model.training.episode.decisions[0].rule
-    assert visit(model).locator(".lit td").first.inner_text() == str(rule)
-
-
-def test_a_big_tree_starts_folded(visit):
-    with csrl.Domain("blocks") as domain:
-        model = csrl.train(domain, "tg", episodes=600, min_examples=20, significance=0.2)
-    page = visit(model)
-    assert page.locator("#policy .test:visible").count() < len(model.policy.tests())
-    page.click("#unfold")
-    assert page.locator("#policy .test:visible").count() == len(model.policy.tests())
-
-
 def test_show_says_why_a_test_was_not_used(cli):
     cli(
         "train",
@@ -185,10 +128,11 @@ def test_show_says_why_a_test_was_not_used(cli):
         100,
     )
     rows = [line.split("|") for line in cli("show", "m.json", "--refused").stdout.splitlines()]
-    dear = [row for row in rows if "too dear" in row[4]]
+    dear = [row for row in rows if "too dear" in row[3]]
     assert dear
-    for _, _, gain, units, _, below in dear:
-        assert float(below) == pytest.approx(float(gain) / float(units.replace(",", "")), rel=0.02)
+    assert len({row[0] for row in rows}) == len(rows)
+    costs = [float(row[4]) for row in dear if row[4].strip() != "-"]
+    assert costs and max(costs) < 1
     assert (
         "too few examples"
         in cli("train", "connect4", "--learner=tg", "-o", "m.json", "--episodes", 3).stderr

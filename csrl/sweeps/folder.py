@@ -17,6 +17,8 @@ from csrl.logic.literals import term_from_text
 from csrl.policies.model import FORMAT_VERSION, Model, check_format
 from csrl.sweeps.recipes import Recipe, Trial
 
+BACK_TO_REPORT = '<nav><a href="../report.html">← Report</a></nav>'
+
 
 class Record(Struct, kw_only=True):
     """One finished run."""
@@ -108,7 +110,8 @@ class Folder:
 
     def ensure_page(self, name: str, model: Model) -> None:
         if not (self.path / f"models/{name}.html").exists():
-            self.write(f"models/{name}.html", views.show(model, "html"))
+            page = views.show(model, "html").replace("<body>", f"<body>{BACK_TO_REPORT}", 1)
+            self.write(f"models/{name}.html", page)
 
     def write(self, relative: str, text: str) -> None:
         with suppress(OSError):  # writing then fails too, with a clear message

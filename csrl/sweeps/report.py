@@ -1,24 +1,28 @@
 """report.html and its figures."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from statistics import fmean
 
+from markupsafe import Markup
+
 from csrl.policies.model import CurvePoint
 from csrl.sweeps.outputs import PLOTS
 from csrl.sweeps.plan import Experiment
-from csrl.sweeps.summary import FOOTNOTE, Group, summary_table
+from csrl.sweeps.summary import FOOTNOTE, SHARE, Group, summary_table
 from csrl.views.figures import Point, chart
 from csrl.views.html import pages
 
 AXES = {
-    "cost": ("price of a unit", 1.0),
+    "cost": ("cost (the reward that one unit costs)", 1.0),
     "success_rate": ("% won", 100.0),
     "net_return": ("net return", 1.0),
     "units_per_decision": ("units a decision", 1.0),
     "seconds_per_decision": ("microseconds a decision", 1e6),
 }
+TERMS = {"% won": "% won", "% cut off": "cut off", "level": "level", "us a decision": "us"}
+"""Terms that are explained only if a column's name starts so."""
 
 
 def report_files(
@@ -38,23 +42,25 @@ def report_files(
         unlike = max(ends) > 10 * min(ends)  # or the short curves would be squashed
         figures["learning-curves"] = chart(learning, "training episodes", "net return", unlike)
     header, rows = summary_table(groups, experiment.reference)
-    links = [
-        [
-            (row["seed"], Path(row["model"]).with_suffix(".html"))
-            for row in group.rows
-            if row["model"]
-        ]
-        for group in groups
-    ]
+    terms = [term for start, term in TERMS.items() if any(n.startswith(start) for n in header)]
     page = pages.get_template("report.html").render(
         title=experiment.title,
-        header=header,
-        rows=zip(rows, links, strict=True),
+        header=[*header, "models, by seed"],
+        rows=[[*row, _links(group)] for row, group in zip(rows, groups, strict=True)],
+        terms=["units", "cost", "net return", *terms, "95% interval", "seed"],
         footnote=FOOTNOTE,
         failures=failures,
         figures=figures,
     )
     return {"report.html": page} | {f"figures/{name}.svg": svg for name, svg in figures.items()}
+
+
+def _links(group: Group) -> Markup:
+    return Markup(" ").join(
+        Markup('<a href="{}">{}</a>').format(Path(row["model"]).with_suffix(".html"), row["seed"])
+        for row in group.rows
+        if row["model"]
+    )
 
 
 def _tested_as_usual(group: Group, first: Group) -> bool:
@@ -65,24 +71,42 @@ def _tested_as_usual(group: Group, first: Group) -> bool:
 def _namer(groups: list[Group], skip: Iterable[str]) -> Callable[[Group], str]:
     keys = [key for key in (groups[0].labels if groups else ()) if key not in skip]
     varying = [key for key in keys if len({group.labels[key] for group in groups}) > 1]
+    with_tests = {group.labels.get("learner") for group in groups if group.labels.get("tests")}
 
     def name(group: Group) -> str:
-        shown = [(key, group.labels[key]) for key in varying if group.labels[key] not in (None, "")]
-        return ", ".join(f"{v}" if k in ("learner", "tests") else f"{k}={v}" for k, v in shown)
+        labels = dict(group.labels)
+        if labels.get("learner") in with_tests and not labels.get("tests"):
+            labels["tests"] = "no extra tests"
+        shown = [(key, labels[key]) for key in varying if labels[key] not in (None, "")]
+        plain = ("learner", "tests", "variant")
+        return ", ".join(f"{v}" if k in plain else f"{k}={v}" for k, v in shown)
 
     return name
 
 
+def lines(groups: list[Group]) -> dict[str, list[Group]]:
+    """A line runs through the costs, or through the variants of a rival that has only one cost."""
+    family_of, name_of = _namer(groups, ["cost", "variant"]), _namer(groups, ["cost"])
+    sizes = Counter(map(name_of, groups))
+    by_cost = {family_of(group) for group in groups if sizes[name_of(group)] > 1}
+    found = defaultdict[str, list[Group]](list)
+    for group in groups:
+        found[name_of(group) if family_of(group) in by_cost else family_of(group)].append(group)
+    return found
+
+
 def _plot(groups: list[Group], x_key: str, y_key: str) -> str | None:
     (x_label, x_scale), (y_label, y_scale) = AXES[x_key], AXES[y_key]
-    name_of = _namer(groups, skip=["cost", "variant"])
     series = defaultdict[str, list[Point]](list)
-    for group in groups:
-        x, y = group.mean(x_key), group.mean(y_key)
-        if x is not None and y is not None:
-            point = Point(x_scale * x, y_scale * y, y_scale * group.margin(y_key))
-            series[name_of(group)].append(point)
-    return chart(series, x_label, y_label, logarithmic=True) if series else None
+    for name, line in lines(groups).items():
+        for group in line:
+            x, y = group.mean(x_key), group.mean(y_key)
+            if x is not None and y is not None:
+                low, high = (y_scale * end for end in group.interval(y_key))
+                series[name].append(Point(x_scale * x, y_scale * y, interval=(low, high)))
+    if not series:
+        return None
+    return chart(series, x_label, y_label, logarithmic=True, percent=y_key == SHARE)
 
 
 def _curve(group: Group, curves: Mapping[str, list[CurvePoint]]) -> list[Point]:

@@ -14,6 +14,7 @@ FOOTNOTE = (
     "Means over seeds, with 95% intervals: over the seeds, or for one seed over its episodes."
 )
 MOST_KEYS_SHOWN = 4
+SHARE = "success_rate"
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,22 @@ class Group:
     def margin(self, key: str) -> float:
         if len(self.rows) > 1:
             return margin(self.values(key))
-        (row,) = self.rows
-        if key == "success_rate" and row.get("episodes"):
-            return _binomial_margin(row[key], row["episodes"])
-        return 1.96 * float(row.get(f"{key}_se") or 0)
+        return 1.96 * float(self.rows[0].get(f"{key}_se") or 0)
+
+    def interval(self, key: str) -> tuple[float, float]:
+        """The 95% interval of a figure that the group has. A share's stays within 0 and 1."""
+        mean, arm = fmean(self.values(key)), self.margin(key)
+        if key != SHARE:
+            return mean - arm, mean + arm
+        if len(self.rows) == 1 and (trials := self.rows[0].get("episodes")):
+            return _least_share(mean, trials), 1 - _least_share(1 - mean, trials)
+        return max(mean - arm, 0.0), min(mean + arm, 1.0)
 
 
-def _binomial_margin(share: float, trials: int) -> float:
-    """The longer arm of the Clopper-Pearson interval, which is not 0 at 0% or 100%."""
-    fewer = min(share, 1 - share)
-    return float(betaincinv(fewer * trials + 1, trials - fewer * trials, 0.975)) - fewer
+def _least_share(share: float, trials: int) -> float:
+    """The lower end of the Clopper-Pearson interval, which has some width even at 0% or 100%."""
+    hits = share * trials
+    return float(betaincinv(hits, trials - hits + 1, 0.025)) if hits else 0.0
 
 
 def summary_table(
@@ -52,7 +59,7 @@ def summary_table(
     rows = []
     for group in groups:
         row = {key: _label(group.labels[key]) for key in labels}
-        row["% won"] = _interval(group, "success_rate", 100, ".1f")
+        row["% won"] = _won(group)
         for key in levels if len(levels) > 1 else ():
             row[key.replace("_", " ")] = _format(group.mean(key), 1, ".1f")
         for key in keys if len(keys) <= MOST_KEYS_SHOWN else ():
@@ -60,7 +67,7 @@ def summary_table(
         row["units a decision"] = words.number(group.mean("units_per_decision"))
         if "seconds_per_decision" in present:
             row["us a decision"] = _format(group.mean("seconds_per_decision"), 1e6, ",.1f")
-        row["net return"] = _interval(group, "net_return", 1, ".3f")
+        row["net return"] = _net_return(group)
         if any(any(each.values("cut_off")) for each in groups):
             row["% cut off"] = _format(group.mean("cut_off"), 100, ".3g")
         rows.append(row | figures_for(group.labels, reference))
@@ -80,7 +87,13 @@ def _format(value: float | None, scale: float, spec: str) -> str:
     return "-" if value is None else format(scale * value, spec)
 
 
-def _interval(group: Group, key: str, scale: float, spec: str) -> str:
-    if (mean := group.mean(key)) is None:
+def _won(group: Group) -> str:
+    if (mean := group.mean(SHARE)) is None:
         return "-"
-    return f"{_format(mean, scale, spec)} ± {_format(group.margin(key), scale, spec)}"
+    low, high = group.interval(SHARE)
+    return f"{100 * mean:.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def _net_return(group: Group) -> str:
+    mean = group.mean("net_return")
+    return "-" if mean is None else f"{mean:.3f} ± {group.margin('net_return'):.3f}"

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from math import floor, log10
+from textwrap import fill
 from typing import Any, NamedTuple
 
 from matplotlib import rc_context
@@ -19,28 +20,47 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
 }
 MARKERS = "osD^v<>"
-MOST_IN_LEGEND = 14
+MOST_IN_LEGEND = 30
+WIDTH, HEIGHT, LEGEND_LINE = 5.2, 3.1, 0.21
+"""In inches. A wider chart could not be read on a phone, so the legend goes below."""
 
 
 class Point(NamedTuple):
     x: float
     y: float
     margin: float = 0.0
+    interval: tuple[float, float] | None = None
+    """In place of the margin, where the two arms differ."""
+
+    @property
+    def arms(self) -> tuple[float, float]:
+        if self.interval is None:
+            return self.margin, self.margin
+        return max(self.y - self.interval[0], 0), max(self.interval[1] - self.y, 0)
 
 
 def chart(
-    series: Mapping[str, Sequence[Point]], x_label: str, y_label: str, logarithmic: bool = False
+    series: Mapping[str, Sequence[Point]],
+    x_label: str,
+    y_label: str,
+    logarithmic: bool = False,
+    percent: bool = False,
 ) -> str:
+    names = [fill(name, 56) for name in series] if 1 < len(series) <= MOST_IN_LEGEND else []
+    height = HEIGHT + LEGEND_LINE * sum(name.count("\n") + 1 for name in names)
     with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # of glyphs the font lacks
-        figure = Figure(figsize=(7.5, 3.8) if len(series) > 1 else (6, 3), layout="constrained")
+        figure = Figure(figsize=(WIDTH, height), layout="constrained")
         axes = figure.subplots()
         handles: list[Any] = []
         for number, points in enumerate(series.values()):
-            xs, ys, margins = zip(*sorted(points), strict=True)
+            xs, ys, arms = zip(*sorted((p.x, p.y, p.arms) for p in points), strict=True)
             marker = MARKERS[number % len(MARKERS)] if len(points) < 20 else None
-            handles.append(
-                axes.errorbar(xs, ys, margins, marker=marker, markersize=4, elinewidth=0.8)
-            )
+            bars = list(zip(*arms, strict=True))
+            handles.append(axes.errorbar(xs, ys, bars, marker=marker, markersize=4, elinewidth=0.8))
+        if percent:
+            low, high = axes.get_ylim()
+            room = 0.03 * (high - low)  # for a marker at 0 or 100
+            axes.set_ylim(max(low, -room), min(high, 100 + room))
         all_x = [point.x for points in series.values() for point in points]
         positive = [x for x in all_x if x > 0]
         if logarithmic and positive:
@@ -52,8 +72,8 @@ def chart(
             axes.xaxis.set_minor_formatter(FuncFormatter(lambda *_: ""))
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.grid(alpha=0.25)
-        if 1 < len(series) <= MOST_IN_LEGEND:
-            figure.legend(handles, series, loc="outside right upper", frameon=False, fontsize=9)
+        if names:
+            figure.legend(handles, names, loc="outside lower left", frameon=False, fontsize=9.5)
         text = io.StringIO()
         figure.savefig(
             text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])

@@ -1,12 +1,15 @@
 """A model as one page that works offline."""
 
 from collections import Counter
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from csrl.policies import words
+from csrl.policies.explanation import ActionPath, Explanation, Step
 from csrl.policies.model import Model
 from csrl.policies.tree import Leaf, Tree
 from csrl.views import show, text
@@ -14,6 +17,20 @@ from csrl.views.figures import Point, chart
 
 OPEN_NODES = 40
 """A tree larger than this starts with its branches folded."""
+MOST_STEPS, MOST_PATHS, MOST_BILLED = 40, 12, 6
+"""What is shown of one decision, which may have run thousands of tests."""
+SHEET_LETTERS = 90
+"""How many letters of a table fit across a sheet of A4."""
+
+
+def _is_wide(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a table is too wide to print, even with a line for each word."""
+    columns = (
+        " ".join(cell.striptags() if isinstance(cell, Markup) else cell for cell in column)
+        for column in zip(header, *rows, strict=True)
+    )
+    return sum(2 + max(map(len, each.split()), default=0) for each in columns) > SHEET_LETTERS
+
 
 pages = Environment(
     loader=PackageLoader("csrl.views"),
@@ -22,7 +39,7 @@ pages = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-pages.globals.update(words=words, text=text)
+pages.globals.update(words=words, text=text, is_wide=_is_wide)
 
 
 def render(model: Model) -> str:
@@ -33,7 +50,11 @@ def render(model: Model) -> str:
         policy=policy,
         spine=_spines(policy) if isinstance(policy, Tree) else None,
         curve=chart({"": curve}, "training episodes", "net return") if curve else None,
-        refusals=policy.verdicts(),
+        verdicts=policy.verdicts(),
+        bill=_bill,
+        best_paths=_best_paths,
+        telling_steps=_telling_steps,
+        visits=_visits,
     )
 
 
@@ -41,9 +62,36 @@ def embedded(model: Model) -> str:
     """For a notebook. A frame keeps the page's styles and script to itself."""
     policy = model.policy
     lines = len(policy.nodes) if isinstance(policy, Tree) else len(policy.rules)
-    style = f'style="width: 100%; height: {min(360 + 44 * lines, 800)}px; border: 0"'
+    style = f'style="width: 100%; height: {min(520 + 44 * lines, 800)}px; border: 0"'
     page = escape(show(model, "html"))
     return f'<iframe title="Policy" sandbox="allow-scripts" {style} srcdoc="{page}"></iframe>'
+
+
+def _bill(decision: Explanation, cost: float) -> str:
+    if len({step.test for step in decision.steps if step.units}) <= MOST_BILLED:
+        return text.bill(decision, cost)
+    worth = words.number(cost * decision.units)
+    return f"Bill: {words.count(decision.units, 'unit')}, worth {worth}"
+
+
+def _best_paths(decision: Explanation) -> list[ActionPath]:
+    ranked = sorted(decision.paths, key=lambda path: (path.action != decision.action, -path.value))
+    return ranked[:MOST_PATHS]
+
+
+def _telling_steps(decision: Explanation) -> list[Step]:
+    """In their order. The chosen action's are kept first, and then the last, which decided."""
+    steps = decision.steps
+    ranked = sorted(range(len(steps)), key=lambda i: (steps[i].action != decision.action, -i))
+    return [steps[index] for index in sorted(ranked[:MOST_STEPS])]
+
+
+def _visits(path: ActionPath) -> list[tuple[int, int, str]]:
+    """For the script, which takes the tests' names from the tree so that they stand only once."""
+    return [
+        (each.node, int(each.holds), ", ".join(f"{k} = {v}" for k, v in each.bindings.items()))
+        for each in path.nodes
+    ]
 
 
 def _spines(tree: Tree) -> list[dict[str, Any]]:
