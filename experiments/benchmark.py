@@ -20,7 +20,7 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 from river.tree import HoeffdingTreeRegressor
 
 import csrl
-from csrl.domains.domain import BACKENDS
+from csrl.domains.given import BACKENDS
 from csrl.domains.pool import WorkerPool
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.features import single_tests

@@ -108,7 +108,7 @@ def _judge(
     drawn = [visits[i] for i in random.permutation(len(visits))[:size]]
     seen = looks(pool, config, [state for state, _, _ in drawn], paid=False)
     weight = len(visits) / len(drawn) / len(traces)
-    choices = [Choice(*visit, look, weight) for visit, look in zip(drawn, seen, strict=True)]
+    choices = [Choice(s, t, a, look, weight) for (s, t, a), look in zip(drawn, seen, strict=True)]
 
     def value(asked: Sequence[Choice]) -> list[Floats]:
         if by_best:

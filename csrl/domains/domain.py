@@ -2,18 +2,19 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from fnmatch import fnmatch
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Protocol, Self
 
-from csrl.common.arguments import check_path, check_type, check_whole, plain
+from csrl.common.arguments import check_type, check_whole
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.seeds import derive
 from csrl.domains import library
-from csrl.domains.functions import Function, marked
+from csrl.domains.functions import Function
+from csrl.domains.given import Tests, check_backend, check_domain_name, locate_tests, setting_text
 from csrl.domains.protocol import Facts, Simulator, State, Trace
 from csrl.domains.report import Report
 from csrl.logic.bias import Bias
@@ -29,7 +30,6 @@ DOORS = {
 }
 """The first pattern that fits a domain's name or path picks the class that loads it."""
 INFERENCE_LIMIT = 50_000_000
-BACKENDS = ("native", "prolog")
 TERMS = {
     "target": "a table, in a .csv file",
     "prices": "a table or an environment",
@@ -39,8 +39,6 @@ TERMS = {
 }
 """What some kinds of domain take beside their settings, and which kinds those are."""
 FILE_TERMS = ("prices", "penalty", "problems")
-
-Tests = Iterable[str | Path | Function]
 
 
 class FullSimulator(Simulator, Protocol):
@@ -245,47 +243,3 @@ class Domain:
         state = check_type("the state", state, str, "text")
         with self.borrow() as own:
             return own.query(state)
-
-
-def check_backend(backend: str) -> str:
-    if backend not in BACKENDS:
-        raise CsrlError(f"the backend is native or prolog, not {backend}.")
-    return backend
-
-
-def check_domain_name(name: Any) -> str | Path:
-    if hasattr(name, "action_space"):
-        raise CsrlError("give a function that makes the environment, as in lambda: MyEnv().")
-    return check_path("the domain", name)
-
-
-def locate_tests(tests: Tests) -> list[Path | Function]:
-    """The paths of the tests files, and the functions. A single one need not be in a list."""
-    if isinstance(tests, str | os.PathLike) or callable(tests):
-        tests = [tests]
-    found = (
-        marked(each)
-        if callable(each)
-        else library.locate("tests", check_path("a tests file", each))
-        for each in check_type("tests", tests, Iterable, "a list of names or paths")
-    )
-    return list(dict.fromkeys(found))
-
-
-def number_or_path(given: Any) -> Any:
-    """The command line gives both as text."""
-    if not isinstance(given, str):
-        return given
-    with suppress(ValueError):
-        return float(given)
-    return Path(given)
-
-
-def setting_text(value: object) -> str:
-    """A setting's value as text, in Prolog's syntax. A string is taken to be that already."""
-    value = plain(value)
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(setting_text, value))}]"
-    return str(value)

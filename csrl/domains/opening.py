@@ -10,8 +10,9 @@ from csrl.common.arguments import check_cost, check_path, check_type
 from csrl.common.errors import CsrlError, log
 from csrl.common.files import digest
 from csrl.domains import library
-from csrl.domains.domain import Domain, Tests, check_domain_name, locate_tests
+from csrl.domains.domain import Domain
 from csrl.domains.functions import Function, is_python
+from csrl.domains.given import Tests, check_domain_name, locate_tests
 from csrl.domains.prolog.policy_file import open_policy_file
 from csrl.domains.table.domain import TableDomain
 from csrl.policies.model import Model, Origin, Source

@@ -19,7 +19,9 @@ def note_gains(pool: WorkerPool, policy: RuleList, cost: float, seed: int, steps
         fewest = FEWEST if 4 * affordable >= FEWEST else PILOT
         return play(pool, rules, cost, min(max(affordable, fewest), most), seed)
 
-    whole = measure(policy, MOST).net_returns if policy.rules else []
+    if not policy.rules:
+        return
+    whole = measure(policy, MOST).net_returns
     for place, rule in enumerate(policy.rules):
         others = RuleList(policy.rules[:place] + policy.rules[place + 1 :], policy.budget)
         without = measure(others, len(whole)).net_returns

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from csrl.common.errors import CsrlError, log
+from csrl.common.errors import CsrlError, log, needs_extra
 from csrl.sweeps.job import Job, Outcome
 from csrl.sweeps.workers import Outcomes, run_in_process
 
@@ -15,10 +15,8 @@ CONNECT_SECONDS = 10
 
 
 def run_on_cluster(jobs: Iterable[tuple[str, Job]], address: str) -> Outcomes:
-    try:
+    with needs_extra("dask", "--scheduler"):
         from distributed import Client, as_completed
-    except ImportError:
-        raise CsrlError("--scheduler needs Dask. Install csrl with its [dask] extra.") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from csrl.domains.domain import setting_text
+from csrl.domains.given import setting_text
 
 FIGURES = {"seed", "model", "return", "net_return", "success_rate", "cut_off", "training_units"}
 

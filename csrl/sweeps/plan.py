@@ -14,13 +14,8 @@ from csrl.common.arguments import check_cost
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.files import read_text
 from csrl.domains import library
-from csrl.domains.domain import (
-    BACKENDS,
-    FILE_TERMS,
-    INFERENCE_LIMIT,
-    check_backend,
-    setting_text,
-)
+from csrl.domains.domain import FILE_TERMS, INFERENCE_LIMIT
+from csrl.domains.given import BACKENDS, check_backend, setting_text
 from csrl.evaluation.episodes import EPISODES
 from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 from csrl.sweeps.labels import labels, swept_keys

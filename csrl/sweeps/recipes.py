@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from csrl.domains.domain import BACKENDS, INFERENCE_LIMIT
+from csrl.domains.domain import INFERENCE_LIMIT
+from csrl.domains.given import BACKENDS
 
 Positive = Annotated[int, Meta(ge=1)]
 

@@ -15,7 +15,7 @@ from csrl.common.errors import CsrlError, log, needs_extra
 from csrl.common.files import digest
 from csrl.common.seeds import derive
 from csrl.domains import library
-from csrl.domains.domain import number_or_path
+from csrl.domains.given import number_or_path
 from csrl.domains.prolog.domain import PrologDomain
 from csrl.domains.protocol import CUT_OFF, DECISIONS, WON, Facts
 from csrl.domains.report import Report

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from csrl.common.statistics import Floats
+from csrl.domains.gym.asking import Moment, moment
 from csrl.domains.gym.deciding import Choice, Legal
-from csrl.domains.gym.simulator import GymSimulator, Moment, moment
+from csrl.domains.gym.simulator import GymSimulator
 from csrl.domains.protocol import DECISIONS, Rollout, Valued, Visit
 from csrl.policies.model import Policy
 

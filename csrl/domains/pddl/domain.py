@@ -84,8 +84,8 @@ class PddlDomain(PrologDomain):
             case Test(forms.TYPE, about, _, (sort,)):
                 return about.replace("-", "_") not in (sort, "object")
         if functor(mode.goal) in ("settled", "unsettled"):
-            about = (self.words.strips.predicates[name][:1] for name, _ in goals)
-            return any(self.words.sort(t) == mode.places[0].type for first in about for t in first)
+            firsts = (t for name, _ in goals for t in self.words.strips.predicates[name][:1])
+            return mode.places[0].type in map(self.words.sort, firsts)
         return True
 
     @property
@@ -136,7 +136,7 @@ class PddlDomain(PrologDomain):
 
 def _problem_files(given: Any) -> list[Path]:
     """A folder stands for its .pddl files, other than the domain's."""
-    names = [given] if isinstance(given, str | os.PathLike) else given
+    names: Any = [given] if isinstance(given, str | os.PathLike) else given
     found: list[Path] = []
     for name in check_type("problems", names, Iterable, "a list of files or folders"):
         if (path := Path(check_path("a problem", name))).is_dir():

@@ -123,7 +123,7 @@ def _parse(path: Path, parser: Any) -> Any:
 
 
 def _schema(path: Path, action: Any) -> Schema:
-    changes, costs = [], list[float | Atom]()
+    changes, costs = list[Atom](), list[float | Atom]()
     for effect in _conjuncts(action.effect):
         if isinstance(effect, functions.Increase) and effect.operands[0].name == TOTAL_COST:
             amount = effect.operands[1]

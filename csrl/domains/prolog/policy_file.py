@@ -10,7 +10,8 @@ from csrl.common.arguments import check_cost
 from csrl.common.errors import CsrlError
 from csrl.common.files import read_text
 from csrl.domains import library
-from csrl.domains.domain import Domain, Tests
+from csrl.domains.domain import Domain
+from csrl.domains.given import Tests
 from csrl.domains.prolog.engine import Engine
 from csrl.policies.model import Model, Training
 

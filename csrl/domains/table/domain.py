@@ -13,7 +13,8 @@ from csrl.common.arguments import check_type
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.files import digest
 from csrl.domains import library
-from csrl.domains.domain import Domain, number_or_path
+from csrl.domains.domain import Domain
+from csrl.domains.given import number_or_path
 from csrl.domains.protocol import Facts
 from csrl.domains.report import Measurement, Report
 from csrl.domains.table.cases import Cases, read_cases, read_values, training_cases
