@@ -46,7 +46,7 @@ def main(output: Path, seed: int) -> None:
             cells.append(f"{points[-1].y:.1f} ± {points[-1].margin:.1f}")
         rows.append([f"{price:g}", f"{seen.units_per_decision:.2f}", *cells, ", ".join(best)])
     click.echo(table(["price", "readings a step", *series, "that set"], rows, left=(4,)))
-    write_text(output, chart(series, "price of a reading", "net return"))
+    write_text(output, chart(series, "cost of a reading", "net return"))
 
 
 if __name__ == "__main__":

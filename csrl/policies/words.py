@@ -64,7 +64,7 @@ def measured(model: Model) -> str | None:
         return None
     if model.origin.is_pddl:
         solved = round((seen.success_rate or 0) * seen.episodes)
-        mean = f", at a mean cost of {-seen.net_return:.4g}" if solved == seen.episodes else ""
+        mean = f", at a mean plan cost of {-seen.net_return:.4g}" if solved == seen.episodes else ""
         return f"It solves {solved} of its {count(seen.episodes, 'training problem')}{mean}."
     won = "" if seen.success_rate is None else f", {percent(seen.success_rate)} won"
     return (
@@ -138,14 +138,13 @@ def advice(model: Model) -> str | None:
         )
     elif policy.budget is not None and not dear:
         why = f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or --episodes."
-    elif dear:
+    elif any(refusal.taken_at for refusal in dear):
         best = max(dear, key=lambda refusal: refusal.taken_at or 0)
-        cure = (
-            f"{best.test} is taken at --cost {taken_at(best)}" if best.taken_at else "Lower --cost"
-        )
-        why = f"the tests that help are too dear. {cure}."
+        why = f"the tests that help are too dear. {best.test} is taken at --cost {taken_at(best)}."
     elif any(refusal.reason == TOO_FEW for refusal in refused):
         why = "there were too few examples. Raise --episodes, or lower --min-examples."
+    elif dear:
+        why = "the tests that might help are too dear. Lower --cost."
     elif any(refusal.reason.startswith(NOT_SIGNIFICANT) for refusal in refused):
         why = "no test had a significant effect. Raise --episodes, or add tests that tell more."
     else:
