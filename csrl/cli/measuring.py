@@ -140,7 +140,9 @@ def run(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Run EXPERIMENT: paper, sensors, frontier, or a TOML file. Run it again to resume.
+    """Run EXPERIMENT, a TOML file or a built-in name. Run it again to resume.
+
+    Built in: paper, standard, sensors, remembered, lookahead_taxi, lookahead_nim and frontier.
 
     \b
     Example:

@@ -16,7 +16,7 @@ calls focus/1, which brings the database in line with its state.
 csrl writes the predicates that are declared multifile below, and the tests.
 */
 
-:- multifile applicable/2, effects/5, now/2, now_in/4, horizon/1, rewards/3.
+:- multifile applicable/2, effects/5, now/2, now_in/4, horizon/1, rewards/2.
 :- dynamic start/3, goal/4, goal_about/3.
 :- nb_setval(strips_focus, none), nb_setval(strips_change, none).
 :- trie_new(Fixed), nb_setval(strips_fixed, Fixed).
@@ -27,9 +27,8 @@ csrl writes the predicates that are declared multifile below, and the tests.
 %!  now(?Fact, ?Clause) is nondet.
 %   Clause is in the database while Fact holds in the state that is in focus.
 %!  now_in(+Relation, +State, ?From, ?To) is nondet.
-%!  rewards(-ForGoal, -ForDeadEnd, -ForProgress) is det.
-%   The first two make any plan better than none. The last is for each single goal
-%   that is met. It is the same for all plans, but tells unfinished episodes apart.
+%!  rewards(-ForGoal, -ForDeadEnd) is det.
+%   These make any plan better than none.
 
 %!  add_problem(+Problem, +Name, +Fixed, +Facts, +Goals, +Lacking) is det.
 %   Fixed lists the clauses that never change. A goal is Fact-Truth.
@@ -67,14 +66,11 @@ success(state(_, _, 0, _)).
 
 transition(State, Action, Next, Reward) :-
     successor(State, Action, Next, Cost),
-    (   success(Next) -> rewards(Extra, _, _)
+    (   success(Next) -> rewards(Extra, _)
     ;   applicable(Next, _) -> Extra = 0
-    ;   rewards(_, Extra, _)
+    ;   rewards(_, Extra)
     ),
-    rewards(_, _, Each),
-    arg(3, State, Before),
-    arg(3, Next, After),
-    Reward is Extra + Each * (Before - After) - Cost.
+    Reward is Extra - Cost.
 
 %!  successor(+State, +Action, -Next, -Cost) is det.
 %   A fact that is both added and deleted holds afterwards.
@@ -103,10 +99,11 @@ change(Problem, Truth, Fact, Hash0-Lacking0, Hash-Lacking) :-
     ).
 
 %!  heuristic(+State, -Value) is det.
-%   For look-ahead: half of what the goals that are not met will earn goes on meeting them.
+%   For look-ahead: two steps for each goal that is not met.
 heuristic(state(_, _, Lacking, _), Value) :-
-    rewards(ForGoal, _, Each),
-    Value is ForGoal + Lacking * Each / 2.
+    rewards(ForGoal, ForDeadEnd),
+    horizon(Horizon),
+    Value is ForGoal + 2 * Lacking * (ForDeadEnd - ForGoal) / Horizon.
 
 parse_state(Name, State) :-
     ( atom_concat(Stem, '.pddl', Name) -> true ; Stem = Name ),

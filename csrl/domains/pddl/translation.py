@@ -10,8 +10,6 @@ from csrl.logic.values import numeral, quote
 
 STEPS_A_PART, LEAST_HORIZON = 4, 30
 """A training episode may take so many steps for each object and goal of the largest problem."""
-STEPS_A_GOAL = 8
-"""In training, meeting one goal is worth so many steps."""
 
 
 def translate(words: Vocabulary, problems: Sequence[Problem], sizes: Sizes) -> str:
@@ -31,8 +29,9 @@ def translate(words: Vocabulary, problems: Sequence[Problem], sizes: Sizes) -> s
     horizon = max([LEAST_HORIZON, *(STEPS_A_PART * problem.size[0] for problem in problems)])
     least, most = _cost_range(strips.schemas, problems)
     lines.append(f"strips:horizon({horizon}).")
-    rewards = horizon * (most - least), -horizon * least, STEPS_A_GOAL * most
-    lines.append(f"strips:rewards({','.join(map(numeral, rewards))}).")
+    lines.append(
+        f"strips:rewards({numeral(horizon * (most - least))}, {numeral(-horizon * least)})."
+    )
     return "\n".join([*lines, *(_problem(words, each, n) for n, each in enumerate(problems))])
 
 

@@ -44,9 +44,7 @@ class Iteration:
             quiet = effort.steps - changed_at if self.current.rules else 0
             if flawless and self.unchanged > 1 and quiet > config.flawless_steps:
                 return "no other action would have done better in any sampled decision"
-            # A planning problem has a solution, so an episode without one is a fault to mend.
-            unsolved = self.sampler.facts.is_graded and not self.judge.seen.wins.all()
-            if self.unchanged >= config.patience and quiet > config.quiet_steps and not unsolved:
+            if self.unchanged >= config.patience and quiet > config.quiet_steps:
                 return f"{self.unchanged} rounds of more simulation changed nothing"
         if self.current.rules is not None and self.current.rules != self.judge.best.rules:
             self.judge.challenge(self.current.rules, config.checking * config.steps / 4)
