@@ -8,6 +8,7 @@ import sys
 import pytest
 from conftest import COMMAND, DOMAINS
 
+import csrl
 from csrl.cli import main
 
 NO_PROLOG = {"LIBSWIPL_PATH": "/nowhere/libswipl.so", "SWI_HOME_DIR": "/nowhere"}
@@ -153,4 +154,24 @@ def test_play_steps_through_other_domains(cli, write):
     write("p.pl", "policy(S, move(X, Y)) :- floor(Y), clear(S, X).")
     out = cli("play", "p.pl", "--domain", "blocks", "--set", "task=unstack", "--seed", 1).stdout
     assert "goal: unstack" in out
-    assert "A success." in out
+    assert "The episode ends, and is won." in out
+
+
+def test_show_takes_its_format_from_the_name_of_the_file(cli, tmp_path):
+    cli("show", "taxi_rules", "--domain", "taxi", "-o", "page.html")
+    cli("show", "taxi_rules", "--domain", "taxi", "-o", "text.html", "--format", "text")
+    assert (tmp_path / "page.html").read_text().lower().startswith("<!doctype html")
+    assert (tmp_path / "text.html").read_text().startswith("Rule list")
+
+
+def test_revise_keeps_the_cost_unless_given_another(cli, tmp_path):
+    cli("train", "rover", "--learner=tg", "--episodes", 5, "--cost", 0.07, "-o", "a.json")
+    cli("revise", "a.json", "--steps", 2000, "-o", "b.json")
+    assert json.loads((tmp_path / "b.json").read_text())["cost"] == 0.07
+
+
+@pytest.mark.parametrize("name", ["plant.py", "gym:Plant-v0", "gym:plant.py:Plant-v0"])
+def test_a_wrong_name_for_ones_own_environment_gets_the_right_form(write, name):
+    write("plant.py", "import gymnasium")
+    with pytest.raises(csrl.CsrlError, match="gym:my_env:MyEnv-v0"):
+        csrl.train(csrl.Domain(name))

@@ -143,9 +143,11 @@ def test_a_flawless_list_is_shortened_by_mending_two_rules():
     with csrl.Domain("blocks") as domain, sampler_of(domain) as sampler:
         prober = sampler.prober
         numbers = {feature.test.label.text: 2 * i for i, feature in enumerate(prober.features)}
+        names = str.maketrans({"X": "Block", "Y": "Block2", "A": "Block3", "B": "Block4"})
 
         def rules(*texts):
-            return tuple(tuple(sorted(numbers[test] for test in text.split())) for text in texts)
+            bodies = (text.translate(names).split() for text in texts)
+            return tuple(tuple(sorted(numbers[test] for test in body)) for body in bodies)
 
         best = rules("above(X,A) floor(Y)", "above(X,B) floor(Y)", "X=A Y=B")
         batch = sampler.sample(prober.policy(best), 1e6, 500, 1, seed=0)

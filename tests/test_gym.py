@@ -118,11 +118,11 @@ def test_state_that_is_read_late_and_a_generator_in_a_helper():
     [
         (spaces.Discrete(3, start=-1), ["obs = -1", "obs = 0", "obs = 1"]),
         (spaces.MultiBinary(2), ["obs_0 = 1", "obs_1 = 1"]),
-        (spaces.MultiDiscrete([2, 999]), ["obs_0 = 1", "obs_1(A)"]),
-        (spaces.Box(0, 1, (1, 2)), ["obs_0_0(A)", "obs_0_1(A)"]),
+        (spaces.MultiDiscrete([2, 999]), ["obs_0 = 1", "obs_1(Number)"]),
+        (spaces.Box(0, 1, (1, 2)), ["obs_0_0(Number)", "obs_0_1(Number)"]),
         (
             spaces.Tuple([spaces.Discrete(2), spaces.Dict({"Odd 'one'": spaces.Box(0, 1, ())})]),
-            ["obs_0 = 1", "obs_1_Odd 'one'(A)"],
+            ["obs_0 = 1", "obs_1_Odd 'one'(Number)"],
         ),
     ],
 )

@@ -136,3 +136,5 @@ def test_problems_are_needed_and_may_be_a_pattern(cli, write):
     assert "--problems" in cli("evaluate", *given, status=1).stderr
     done = cli("evaluate", *given, "--problems", *sorted(PARCELS.glob("train/*.pddl"))[:3])
     assert "solves 3 of 3 problems" in done.stdout
+    done = cli("evaluate", *given, "--problems", PARCELS / "train", PARCELS / "test/town.pddl")
+    assert "of 7 problems" in done.stdout

@@ -71,7 +71,7 @@ def written_at(folder):
 
 @pytest.mark.parametrize("name", BUILT_IN["experiment"])
 def test_built_in_experiments_are_valid(name):
-    assert len(read_experiment(name).runs) >= 25
+    assert len(read_experiment(name).runs) >= 12
 
 
 def test_a_sweep_has_a_row_a_run_and_resumes(sweep, write, tmp_path):

@@ -82,7 +82,7 @@ def test_a_split_must_gain_more_than_it_costs():
     assert [node.value for node in bought.policy.nodes[1:]] == [1, 0]
     (refusal,) = refused.policy.nodes[0].refused
     assert (refusal.reason, refusal.gain) == ("too dear", pytest.approx(0.5, abs=0.01))
-    assert f"peek pays below --cost {refusal.gain:.3g}" in csrl.show(refused)
+    assert "peek is taken at --cost 0.49." in csrl.show(refused)
 
 
 def test_training_stops_running_a_test_that_cannot_pay():
@@ -185,7 +185,7 @@ def test_an_output_is_linked_to_the_action(write, units):
     with csrl.Domain(write("d.pl", PRIZE.format(units))) as domain:
         model = csrl.train(domain, "tg", cost=0.01, episodes=400)
         (test,) = model.policy.tests()
-        assert test.label.text == ("prize(A), A=X" if units else "prize(X)")
+        assert test.label.text == ("prize(Door2), Door2=Door" if units else "prize(Door)")
         program = write("p.pl", csrl.show(model, "prolog"))
         goal = "forall(member(D, [a, b, c]), (policy(s(D), A), writeln(A)))"
         assert swipl(domain.path, program, goal=goal) == ["open(a)", "open(b)", "open(c)"]

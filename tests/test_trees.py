@@ -38,8 +38,8 @@ def random_tree(bias, chance):
         yes_index, yes = len(nodes), grow(scope + chosen.new, goals, depth - 1)
         no_index, no = len(nodes), grow(scope, above, depth - 1)
         nodes[index] = Split(chosen.test, yes_index, no_index)
-        uses_root = any(read_term("A") in read_term(goal).variables for goal in goals)
-        roots = ["Action = pick(X)", *(["first_red(State, A)"] if uses_root else [])]
+        uses_root = any(read_term("Node2") in read_term(goal).variables for goal in goals)
+        roots = ["Action = pick(Node)", *(["first_red(State, Node2)"] if uses_root else [])]
         return f"( \\+ \\+ ({', '.join(roots + goals)}) -> {yes} ; {no} )"
 
     body = grow(bias.scope, [], 5)
@@ -72,12 +72,14 @@ def test_random_trees_agree_with_plain_prolog(write):
 def test_a_later_binding_succeeds_where_the_first_fails(write):
     with csrl.Domain(write("graph.pl", GRAPH)) as domain:
         bias = domain.bias
-        edge = next(c for c in bias.candidates(bias.scope) if c.test.label.text == "edge(X,B)")
+        edge = next(
+            c for c in bias.candidates(bias.scope) if c.test.label.text == "edge(Node,Node3)"
+        )
         red = next(
-            c for c in bias.candidates(bias.scope + edge.new) if c.test.label.text == "red(B)"
+            c for c in bias.candidates(bias.scope + edge.new) if c.test.label.text == "red(Node3)"
         )
         nodes = [Split(edge.test, 1, 2), Split(red.test, 3, 4), Leaf(0, 1), Leaf(1, 1), Leaf(0, 1)]
         decision = domain.explain(Tree(bias.roots, nodes), "g([1-2, 1-3, 4-2], [3])")
     assert decision.action == "pick(1)"
-    assert decision.paths[0].nodes[1].bindings == {"X": "1", "B": "3"}
+    assert decision.paths[0].nodes[1].bindings == {"Node": "1", "Node3": "3"}
     assert decision.units == 4  # one charge buys all of a call's solutions

@@ -27,7 +27,7 @@ def test_taxi_gets_round_its_walls():
 
 def test_a_policy_that_must_gather_knowledge_is_found():
     model, _ = learned("tiger", steps=300_000)
-    assert rule_lines(model) == ["1. open(X) if quieter_by(X,2)", "2. listen"]
+    assert rule_lines(model) == ["1. open(Door) if quieter_by(Door,2)", "2. listen"]
 
 
 def test_checking_moving_and_sampling_are_learned_together():

@@ -17,12 +17,17 @@ from csrl.domains import library
 if TYPE_CHECKING:
     from csrl.policies.model import Model
 
+SUFFIXES = {".pl": "prolog", ".py": "python", ".dot": "dot", ".html": "html", ".svg": "svg"}
 states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
 
 
 @click.command()
 @click.argument("name", metavar="MODEL")
-@click.option("--format", type=click.Choice(list(views.FORMATS)), default="text", show_default=True)
+@click.option(
+    "--format",
+    type=click.Choice(list(views.FORMATS)),
+    help="By default, text, or what the name after -o suggests.",
+)
 @click.option("--refused", is_flag=True, help="List the tests that were not taken, and why.")
 @click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
 @shared.episode_option
@@ -30,7 +35,7 @@ states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
 @click.option("--json", "as_json", is_flag=True, help="Print the policy as one JSON object.")
 def show(
     name: str,
-    format: str,
+    format: str | None,
     refused: bool,
     output: Path | None,
     with_episode: bool,
@@ -49,8 +54,9 @@ def show(
     from csrl.logic.literals import term_to_text
     from csrl.views import text
 
-    if (refused or as_json) and format != "text":
+    if (refused or as_json) and format not in (None, "text"):
         raise click.UsageError("--refused and --json cannot be combined with --format.")
+    format = format or SUFFIXES.get(output.suffix.lower() if output else "", "text")
     model, files = _described(name, with_episode, shared.given(options))
     if output:
         inputs = [name, *filter(None, [options["domain"]]), *options["tests"]]

@@ -52,6 +52,7 @@ def train(
       csrl train blocks -o tree.json --learner tg --set task=stack
       csrl train heart.csv -o protocol.json --target disease --prices prices.csv --penalty 200
       csrl train gym:CartPole-v1 -o pole.json
+      csrl train gym:my_module:MyEnv-v0 -o model.json
       csrl train domain.pddl -o rules.json --problems train/
     """
     _check_suffix(output)
@@ -95,7 +96,7 @@ def train(
 @click.command()
 @click.argument("name", metavar="MODEL")
 @output_option
-@shared.cost_option("The new one.", required=True)
+@shared.cost_option("The new one; by default, the model's own.")
 @shared.learner_options("direct")
 @shared.episode_option
 @shared.model_options
@@ -103,7 +104,7 @@ def train(
 @shared.jobs_option
 @shared.json_option
 def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
-    """Turn any MODEL into a rule list for a new price, and compare the two.
+    """Turn any MODEL into a better rule list, perhaps for a new cost, and compare the two.
 
     \b
     Example:

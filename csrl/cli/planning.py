@@ -46,8 +46,8 @@ def plan(
         raise CsrlError(f"{problem} has no plan: every state that can be reached was tried.")
     if not found.solved:
         raise CsrlError(
-            f"no plan was found within the limit on steps, after {backtracks}. Raise --limit, or "
-            "train on more problems or with more tests."
+            f"no plan was found within the limit on steps, after {backtracks}. Run csrl diagnose "
+            "on a small problem of this kind, and train on that too. Or raise --limit."
         )
     text = "".join(f"{action}\n" for action in found.actions)
     if output:

@@ -136,12 +136,11 @@ episode_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
-def cost_option(help: str, required: bool = False) -> Callable[[Command], Command]:
+def cost_option(help: str) -> Callable[[Command], Command]:
     return click.option(
         "--cost",
         type=AMOUNT,
         metavar="C",
-        required=required,
         help=f"The price of one unit. {help}",
     )
 

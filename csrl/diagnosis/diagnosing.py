@@ -128,5 +128,6 @@ def _judge(
     valued = afresh(
         [Valued(state, look, best.get(state, np.empty(0))[None]) for state, look in whole]
     )
-    notes = [BY_BEST.format(len(best))] if by_best else [BY_OWN, *[SHORT_SIGHTED] * is_stuck]
-    return mistakes(simulator, choices, value), confusions(simulator, valued, afresh), notes
+    worst, alike = mistakes(simulator, choices, value), confusions(simulator, valued, afresh)
+    notes = [BY_BEST.format(len(best)) if by_best else BY_OWN] * bool(worst or alike)
+    return worst, alike, notes + [SHORT_SIGHTED] * (is_stuck and not by_best)

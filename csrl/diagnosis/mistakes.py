@@ -19,7 +19,10 @@ from csrl.domains.protocol import State
 SUSPECTS, CASES = 8, 60
 """The groups that get a second look, and the most decisions of each that it takes."""
 UNSEEN = "No free test tells the two actions apart here. Add one that does, or lower --cost."
-SEEN = "The tests can tell the two apart. Try csrl revise, with more --steps or --max-rules."
+SEEN = (
+    "Train again with more --steps or --max-rules, and with such states among the starts or "
+    "problems. The tests can tell the two actions apart."
+)
 
 
 class Choice(NamedTuple):

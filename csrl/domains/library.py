@@ -11,6 +11,7 @@ EXPERIMENTS = Path(str(files("csrl.experiments"))).resolve()
 
 GYM = "gym:"
 """Before the id of a Gymnasium environment."""
+OWN_ENVIRONMENT = "If my_env.py registers MyEnv-v0 with Gymnasium, name it gym:my_env:MyEnv-v0."
 
 BUILT_IN = {
     "domain": {path.stem: path for path in sorted(PROLOG.glob("domains/*.pl"))},
@@ -33,6 +34,8 @@ def locate(kind: str, name: str | Path, shown: str | None = None) -> Path:
     path = Path(name)
     if kind == "domain" and not path.exists() and re.search(r"-v\d+$", str(shown or name)):
         raise CsrlError(f"there is no file {shown or name}. Did you mean {GYM}{shown or name}?")
+    if kind == "domain" and path.suffix.lower() == ".py":
+        raise CsrlError(f"a Python file is not a domain. {OWN_ENVIRONMENT}")
     if not path.is_file():
         name = shown or name
         beside = [str(Path(name).parent / other.name) for other in path.parent.glob("*.*")]

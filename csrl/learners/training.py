@@ -77,21 +77,21 @@ def revise(
     domain: Domain,
     model: Model,
     *,
-    cost: float,
+    cost: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
     with_episode: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Model:
-    """Turn any model into a rule list that is no worse than it at a new price.
+    """Turn any model into a rule list that is no worse than it, at a new cost or its own.
 
     A table's protocol is learned afresh, since the old one has seen the cases that would test it.
     """
     check_type("the model", model, Model, "a csrl.Model")
     options.setdefault("budget", model.policy.budget)
     chosen = learner_options("direct", options)
-    price = check_cost(cost)
+    price = model.cost if cost is None else check_cost(cost)
     seed, jobs = check_run(seed, jobs, progress)
     with_episode = check_flag("with_episode", with_episode)
     training = Training("revise", seed, msgspec.structs.asdict(chosen))
@@ -120,7 +120,7 @@ def _train_on_table(
         raise CsrlError("a table's model never holds a case. Use csrl explain to follow one.")
     cases = domain.cases.for_training()
     if domain.unpriced:
-        log.warning(f"no price, so never used: {', '.join(domain.unpriced)}.")
+        log.warning(f"no price, so never used: {', '.join(map(repr, domain.unpriced))}.")
     from csrl.learners.tables.training import train_on_cases  # which needs scikit-learn
 
     training.options = {name: training.options[name] for name in given}

@@ -131,13 +131,15 @@ def advice(model: Model) -> str | None:
         return None
     refused = [verdict.summary for verdict in policy.verdicts()]
     dear = [refusal for refusal in refused if refusal.reason == TOO_DEAR]
+    by_episodes = model.training.learner == "tg" or "episodes" in model.training.stopped
+    more = "--episodes" if by_episodes else "--steps"
     if _met_no_reward(model):
         why = (
             "every episode earned the same, so training met no reward to learn from. Start from "
             "easier states, reward progress, raise the horizon, or revise rules written by hand."
         )
     elif policy.budget is not None and not dear:
-        why = f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or --episodes."
+        why = f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or {more}."
     elif any(refusal.taken_at for refusal in dear):
         best = max(dear, key=lambda refusal: refusal.taken_at or 0)
         why = f"the tests that help are too dear. {best.test} is taken at --cost {taken_at(best)}."
@@ -146,7 +148,10 @@ def advice(model: Model) -> str | None:
     elif dear:
         why = "the tests that might help are too dear. Lower --cost."
     elif any(refusal.reason.startswith(NOT_SIGNIFICANT) for refusal in refused):
-        why = "no test had a significant effect. Raise --episodes, or add tests that tell more."
+        cheaper = ", lower --cost" * any(refusal.units and model.cost for refusal in refused)
+        why = (
+            f"no test had a significant effect. Raise {more}{cheaper}, or add tests that tell more."
+        )
     else:
         why = "no test told good actions from bad. Run csrl diagnose to see what they miss."
     return f"Nothing was learned, so the policy acts at random: {why}"

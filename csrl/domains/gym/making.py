@@ -12,7 +12,7 @@ from gymnasium.wrappers import TimeLimit
 from csrl.common.arguments import check_whole
 from csrl.common.errors import CsrlError
 from csrl.domains.functions import describe_error, importing_from
-from csrl.domains.library import GYM
+from csrl.domains.library import GYM, OWN_ENVIRONMENT
 
 DEFAULT_HORIZON = 1000
 CONSTANTS = {"true": True, "false": False, "none": None}
@@ -46,7 +46,11 @@ def make(maker: Maker, settings: Mapping[str, str]) -> Env:
         else:
             env = maker(**keywords)
     except Exception as error:
-        raise CsrlError(f"cannot make {maker_name(maker)}: {describe_error(error)}") from error
+        unknown = isinstance(error, gymnasium.error.UnregisteredEnv | ModuleNotFoundError)
+        hint = f" {OWN_ENVIRONMENT}" * (unknown and isinstance(maker, str))
+        raise CsrlError(
+            f"cannot make {maker_name(maker)}: {describe_error(error)}{hint}"
+        ) from error
     if not isinstance(env, gymnasium.Env):
         raise CsrlError(f"{maker_name(maker)} gave a {type(env).__name__}, not a gymnasium.Env.")
     return TimeLimit(env, limit or DEFAULT_HORIZON) if limit or not horizon(env) else env
