@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from csrl.common.errors import needs_extra
 from csrl.views.tables import table
 
 with needs_extra("planners", "this benchmark"):
+    import psutil
     import up_fast_downward  # noqa: F401
     from unified_planning.engines import SequentialPlanValidator
     from unified_planning.io import PDDLReader
@@ -36,18 +38,24 @@ def run(command: list[str], domain: Path, problem: Path, seconds: int) -> Result
     with TemporaryDirectory() as folder:
         start, quiet = time.monotonic(), subprocess.DEVNULL
         process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet, process_group=0)
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        megabytes = 0.0
+        while process.poll() is None:
+            megabytes = max(megabytes, memory(process.pid))
             if time.monotonic() - start > seconds:
                 os.killpg(process.pid, signal.SIGKILL)
-            time.sleep(0.02)
-        took, megabytes, plan = (
-            time.monotonic() - start,
-            ended[2].ru_maxrss / 1024,
-            Path(folder, "sas_plan"),
-        )
-        process.returncode = ended[1]
+            time.sleep(0.05)
+        took, plan = time.monotonic() - start, Path(folder, "sas_plan")
         solved = process.returncode == 0 and plan.exists()
         return Result(took, megabytes, valid_length(domain, problem, plan) if solved else None)
+
+
+def memory(pid: int) -> float:
+    """In megabytes, with all its children."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        family = [process, *process.children(recursive=True)]
+        return float(sum(each.memory_info().rss for each in family) / 2**20)
+    return 0.0
 
 
 def valid_length(domain: Path, problem: Path, plan: Path) -> int:

@@ -131,7 +131,7 @@ def advice(model: Model) -> str | None:
         return None
     refused = [verdict.summary for verdict in policy.verdicts()]
     dear = [refusal for refusal in refused if refusal.reason == TOO_DEAR]
-    by_episodes = model.training.learner == "tg" or "episodes" in model.training.stopped
+    by_episodes = model.training.learner == "tg" or "episodes" in (model.training.stopped or "")
     more = "--episodes" if by_episodes else "--steps"
     if _met_no_reward(model):
         why = (
