@@ -49,7 +49,7 @@ def test_rules_by_hand_solve_a_large_problem(cli, write):
     assert not reaches_goal(DOMAIN.read_text(), TOWN.read_text(), done.stdout.split("\n", 1)[1])
     assert "0 backtracks and 0 steps that no rule chose" in done.stderr
     stopped = cli("plan", "r.pl", TOWN, "--domain", DOMAIN, "--limit", 50, status=1)
-    assert (stopped.stdout, "Raise --limit" in stopped.stderr) == ("", True)
+    assert (stopped.stdout, "raise --limit" in stopped.stderr) == ("", True)
 
 
 def test_all_of_strips_and_backing_out_of_a_dead_end(cli, write):

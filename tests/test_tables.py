@@ -316,6 +316,7 @@ def test_the_classifier_takes_a_data_frame_as_the_command_takes_its_file(clinic,
     assert isinstance(caught.value, csrl.CsrlError)
 
 
+@pytest.mark.slow
 def test_the_estimator_checks_of_scikit_learn():
     for estimator, check in estimator_checks_generator(csrl.CostSensitiveClassifier()):
         if "array_api" not in str(check):  # which skips itself without an optional library
