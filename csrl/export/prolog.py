@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from csrl.common.files import read_text
 from csrl.domains import library
-from csrl.domains.table.tests import value_term
+from csrl.export import table
 from csrl.logic.literals import LEGAL
 from csrl.logic.plan import needed_roots
 from csrl.logic.reader import read_term
@@ -14,7 +14,6 @@ from csrl.logic.values import quote, term_text
 from csrl.policies import words
 from csrl.policies.model import Model, Origin
 from csrl.policies.rules import RuleList
-from csrl.policies.schema import Schema
 from csrl.policies.spaces import Spaces, action_text
 from csrl.policies.tree import Leaf, Tree
 
@@ -26,22 +25,6 @@ SETTINGS = """\
 % In plain swipl, directives that have already run saw the default settings.
 :- forall(( policy_setting(Name, Value), current_setting(Module:Name) ),
           set_setting(Module:Name, Value))."""
-TABLE = """\
-% A case is a list such as [age=61, sex=male]. A column that is left out counts as typical.
-value(Case, Column, Value) :-
-    ( memberchk(Column=Found, Case) -> Value = Found ; typical(Column, Value) ).
-
-above(Case, Column, Cut) :- value(Case, Column, Value), Value > Cut.
-
-equals(Case, Column, Category) :- value(Case, Column, Category).
-
-score_above(Case, Terms, Cut) :- foldl(add_points(Case), Terms, 0, Score), Score > Cut.
-
-add_points(Case, points(Column, Each), Before, After) :-
-    value(Case, Column, Value),
-    After is Before + Each * Value.
-add_points(Case, points(Column, Category, Points), Before, After) :-
-    ( value(Case, Column, Category) -> After is Before + Points ; After = Before )."""
 ENVIRONMENT = """\
 % An observation is a number, a list, or for a Dict a list of Key=Value.
 reading(Observation, Name, Number) :-
@@ -75,11 +58,11 @@ policy(State, Action) :-
 
 
 def render(model: Model) -> str:
+    if model.origin.table:
+        return table.prolog(model)
     policy = model.policy
     header = [f"% {words.heading(model)}", "% Load this after the domain and its tests files."]
-    if table := model.origin.table:
-        header[1] = "% Load this with any tests files, and call policy(Case, Answer)."
-    elif model.origin.spaces:
+    if model.origin.spaces:
         header[1] = "% Load this with any tests files, and call policy(Observation, Action)."
     elif model.origin.is_pddl:
         header[1] = (
@@ -87,9 +70,8 @@ def render(model: Model) -> str:
         )
     elif model.origin.has_sensors:
         header.append(SENSING)
-    terms = [] if table or model.origin.spaces else [_terms(model)]
+    terms = [] if model.origin.spaces else [_terms(model)]
     parts = [":- encoding(utf8).", "\n".join(header), *terms, *_directives(model.origin)]
-    parts += _table(table) if table else []
     parts += _environment(model.origin.spaces) if model.origin.spaces else []
     parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
     if model.origin.has_sensors:
@@ -113,13 +95,6 @@ def _directives(origin: Origin) -> Iterator[str]:
         yield REVEAL.format(module=_quoted(module))
     if origin.settings and not origin.spaces:
         yield SETTINGS
-
-
-def _table(schema: Schema) -> Iterator[str]:
-    yield TABLE
-    yield f"legal_action(_, Answer) :- member(Answer, [{','.join(map(quote, schema.answers))}])."
-    usable = [column for column in schema.columns if column.categories != ()]
-    yield "\n".join(f"typical({quote(c.name)}, {value_term(c, c.typical)})." for c in usable)
 
 
 def _environment(spaces: Spaces) -> Iterator[str]:

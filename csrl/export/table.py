@@ -1,0 +1,79 @@
+"""A table's protocol as a Python module, or as a program for plain swipl."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from csrl.domains.table.running import Protocol
+from csrl.domains.table.sheet import BLANKS
+from csrl.domains.table.tests import read_test, value_term
+from csrl.logic.literals import Literal
+from csrl.logic.terms import Term
+from csrl.logic.values import quote, unquote
+from csrl.policies import words
+from csrl.policies.model import Model
+from csrl.policies.program import Writer, meter_source
+from csrl.policies.schema import Schema
+
+templates = Environment(
+    loader=PackageLoader("csrl.export"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+templates.filters |= {"repr": repr, "quote": quote}
+
+
+class TableWriter(Writer):
+    state = "case"
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        self._schema = schema
+
+    def action(self, term: Term) -> str:
+        return unquote(term)
+
+    def terms(self, test: Literal) -> tuple[float, list[str]]:
+        self.prices |= dict(test.keys)  # which are names here, and not Prolog's text
+        return 0.0, [key for key, _ in test.keys]
+
+    def known(self, goal: Term) -> str | None:
+        if (test := read_test(goal, self._schema)) is None:
+            return None
+        addends = []
+        for place, category, points in test.addends:
+            column = self._schema.columns[place]
+            read = f"case[{column.name!r}]"
+            if category is not None:
+                read += f" == {column.spell(category)!r}"
+            if not test.is_score:
+                return read if category is not None else f"{read} > {test.cut!r}"
+            addends.append(f"{points!r} * {read if category is None else f'({read})'}")
+        return f"{' + '.join(addends)} > {test.cut!r}"
+
+
+def python(model: Model) -> str:
+    assert model.origin.table
+    writer = TableWriter(model.origin.table)
+    choose = writer.source(model.policy).rstrip()
+    meter = meter_source().partition("\n\n\ndef shape")[0]
+    return _render("table.py.jinja", model, writer=writer, choose=choose, meter=meter)
+
+
+def prolog(model: Model) -> str:
+    return _render("table.pl.jinja", model, value_term=value_term)
+
+
+def _render(template: str, model: Model, **parts: object) -> str:
+    schema = model.origin.table
+    assert schema
+    protocol = Protocol(model.policy, schema)
+    return templates.get_template(template).render(
+        heading="".join(each if each.isprintable() else " " for each in words.heading(model)),
+        model=model,
+        schema=schema,
+        protocol=protocol,
+        columns=[schema.columns[place] for place in protocol.columns],
+        blanks=sorted(BLANKS),
+        **parts,
+    )
