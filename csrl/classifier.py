@@ -64,7 +64,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
             seed = check_whole("random_state", self.random_state or 0)
             training = Training("direct", seed, {name: getattr(checked, name) for name in given})
             sheet, counts = self._sheet(cells), Counter(map(str, self.classes_[np.sort(truth)]))
-            schema = infer_schema(sheet, None, counts, self.prices, self.penalty)
+            schema = infer_schema(sheet, None, y.tolist(), counts, self.prices, self.penalty)
             schema = structs.replace(schema, target=target)
             cases = Cases(schema, read_values(sheet, schema).values, truth).for_training()
         origin = Origin(Source("a data frame", False), [], {}, [0], cases.schema)
@@ -95,7 +95,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
         """As text, so that a data frame is read just as its CSV file would be."""
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(cells.shape[1])])
         columns = [["" if v is None else str(v).strip() for v in c.tolist()] for c in cells.T]
-        return Sheet("X", list(names), columns, range(len(cells)), unit="row")
+        return Sheet("X", list(names), columns, range(len(cells)), unit="row", is_typed=True)
 
 
 def _plain(X: Any) -> Any:

@@ -44,7 +44,8 @@ def predict(name: str, file: Path, output: Path | None, **options: Any) -> None:
         if output:
             shared.check_output(output, name, file, *domain.files)
             model.origin.check_not_named(output, [Path(name).parent])
-        text = write_sheet(_predictions(protocol, read_sheet(file, domain.schema.places)))
+        sheet = read_sheet(file, domain.schema.places, blank_rows=True)
+        text = write_sheet(_predictions(protocol, sheet))
     if output:
         write_text(output, text)
     else:
@@ -103,17 +104,13 @@ def ask(name: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> Non
 
 def _prompt(domain: "TableDomain", place: int) -> float:
     """Ask until the result can be read. A slip of the finger must not pass for a blank."""
-    from csrl.domains.table.sheet import fold, is_blank
+    from csrl.domains.table.cells import is_blank, match
 
     column = domain.schema.columns[place]
-    choices = ", ".join(column.categories or ["a number"])
+    choices = ", ".join(column.categories or ["a date" if column.date else "a number"])
     while True:
         text = click.prompt(f"{column.title} ({choices}, or ? if there is none)").strip()
-        if (
-            column.categories
-            and not is_blank(text)
-            and fold(text) not in map(fold, column.categories)
-        ):
+        if column.categories and not (is_blank(text) or match(text, column.categories)):
             click.echo(f"{text!r} is not one of those.", err=True)
             continue
         try:
@@ -123,7 +120,7 @@ def _prompt(domain: "TableDomain", place: int) -> float:
 
 
 def _say(advice: "Advice", domain: "TableDomain") -> str:
-    from csrl.domains.table.sheet import fold
+    from csrl.domains.table.cells import fold
     from csrl.views.protocol import money
 
     if advice.next is not None:

@@ -75,10 +75,13 @@ def estimate(cases: Cases, answers: Indices, units: Floats, cost: float) -> Esti
     # A sample with few mistakes or none understates their spread. As in Agresti and Coull's
     # interval, imagined cases widen it: one that is right and one that is badly wrong.
     imagined = prices.mean() + np.array([penalties.min(), penalties.max()])
+    # The copies of a case count as one case, which weighs as much as they all do.
+    costs, sizes = prices + mistakes, np.bincount(cases.groups)
+    by_case = costs.mean() + np.bincount(cases.groups, costs - costs.mean()) / sizes.mean()
     return Estimate(
         len(cases),
-        float((prices + mistakes).mean()),
-        margin(np.append(prices + mistakes, imagined)),
+        float(costs.mean()),
+        margin(np.append(by_case, imagined)),
         float(units.mean()),
         float(prices.mean()),
         float(mistakes.mean()),

@@ -1,13 +1,16 @@
 """A table's protocol as a Python module, or as a program for plain swipl."""
 
+from importlib.resources import files
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from csrl.domains.table import cells
 from csrl.domains.table.running import Protocol
-from csrl.domains.table.sheet import BLANKS
 from csrl.domains.table.tests import read_test, value_term
+from csrl.logic.interpreter import ROUNDING
 from csrl.logic.literals import Literal
 from csrl.logic.terms import Term
-from csrl.logic.values import quote, unquote
+from csrl.logic.values import functor, numeral, quote, unquote
 from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.program import Writer, meter_source
@@ -20,7 +23,7 @@ templates = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-templates.filters |= {"repr": repr, "quote": quote}
+templates.filters |= {"repr": repr, "quote": quote, "numeral": numeral}
 
 
 class TableWriter(Writer):
@@ -29,12 +32,15 @@ class TableWriter(Writer):
     def __init__(self, schema: Schema) -> None:
         super().__init__()
         self._schema = schema
+        self.uses: dict[str, list[str]] = {}
+        """The columns that each test pays for."""
 
     def action(self, term: Term) -> str:
         return unquote(term)
 
     def terms(self, test: Literal) -> tuple[float, list[str]]:
         self.prices |= dict(test.keys)  # which are names here, and not Prolog's text
+        self.uses[functor(test.goal) or ""] = [k for k, _ in test.keys if k in self._schema.places]
         return 0.0, [key for key, _ in test.keys]
 
     def known(self, goal: Term) -> str | None:
@@ -47,7 +53,8 @@ class TableWriter(Writer):
             if category is not None:
                 read += f" == {column.spell(category)!r}"
             if not test.is_score:
-                return read if category is not None else f"{read} > {test.cut!r}"
+                cut = f"day({column.spell(test.cut)!r})" if column.date else repr(test.cut)
+                return read if category is not None else f"{read} > {cut}"
             addends.append(f"{points!r} * {read if category is None else f'({read})'}")
         return f"{' + '.join(addends)} > {test.cut!r}"
 
@@ -57,11 +64,14 @@ def python(model: Model) -> str:
     writer = TableWriter(model.origin.table)
     choose = writer.source(model.policy).rstrip()
     meter = meter_source().partition("\n\n\ndef shape")[0]
-    return _render("table.py.jinja", model, writer=writer, choose=choose, meter=meter)
+    reader = files("csrl.domains.table").joinpath("cells.py").read_text("utf-8").split("\n\n", 1)[1]
+    return _render(
+        "table.py.jinja", model, writer=writer, choose=choose, meter=meter, reader=reader
+    )
 
 
 def prolog(model: Model) -> str:
-    return _render("table.pl.jinja", model, value_term=value_term)
+    return _render("table.pl.jinja", model, value_term=value_term, cells=cells, rounding=ROUNDING)
 
 
 def _render(template: str, model: Model, **parts: object) -> str:
@@ -74,6 +84,5 @@ def _render(template: str, model: Model, **parts: object) -> str:
         schema=schema,
         protocol=protocol,
         columns=[schema.columns[place] for place in protocol.columns],
-        blanks=sorted(BLANKS),
         **parts,
     )

@@ -1,12 +1,34 @@
 """What a model keeps of a table: its columns, prices and penalties, and totals over its cases."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 Amount = Annotated[float, Meta(ge=0)]
 Keys = tuple[tuple[str, float], ...]
+
+LIKE_SYNTAX = re.compile(
+    r'["\[\]<>≤+;·\N{MULTIPLICATION SIGN}]|(^| )(-|and|if|is|not|otherwise|score \d+)( |$)'
+)
+
+
+def shown(name: str) -> str:
+    """A name as a rule prints it: in quotes, if it could be taken for part of the rule."""
+    # A page would show no difference between one space and two, or for a control character.
+    seen = "".join(
+        each if each.isprintable() and name[at : at + 2] != "  " else f"<{ord(each):x}>"
+        for at, each in enumerate(name)
+    )
+    return '"' + seen.replace('"', '""') + '"' if LIKE_SYNTAX.search(seen) else seen
+
+
+def digits(number: float) -> str:
+    """All of them, so that two numbers never print alike."""
+    return repr(float(number)).removesuffix(".0")
 
 
 class Column(Struct, frozen=True, omit_defaults=True):
@@ -19,13 +41,26 @@ class Column(Struct, frozen=True, omit_defaults=True):
     """None for a column of numbers. A case holds its category's place in this list."""
     typical: float = 0.0
     """What a blank counts as: the median, or the commonest category, of the cases with a value."""
+    flags: bool = False
+    """Its numbers are 0 and 1, which may also be given as false and true."""
+    date: str = ""
+    """For dates, the form that they had in training. A case holds the days since 1970 began."""
+    decimal: str = "."
+    thousands: str = ""
+    """The marks that its numbers had in training, which settle what 2.235 means."""
 
     @property
     def title(self) -> str:
         return self.label or self.name
 
     def spell(self, value: float) -> str:
-        return self.categories[int(value)] if self.categories else f"{value:.12g}"
+        if self.categories:
+            return self.categories[int(value)]
+        if self.date:
+            with suppress(OverflowError):
+                moment = datetime(1970, 1, 1) + timedelta(days=value)
+                return moment.isoformat().removesuffix("T00:00:00")
+        return digits(value)
 
 
 class Schema(Struct, frozen=True):
@@ -42,6 +77,8 @@ class Schema(Struct, frozen=True):
     """Of two classes, the one whose detection is the sensitivity."""
     rows_digest: str = ""
     """Recognises the training rows in any order or spelling."""
+    left_out: tuple[str, ...] | UnsetType = UNSET
+    """The columns that identify a case. Nothing else is kept of them."""
 
     def __post_init__(self) -> None:
         if [len(row) for row in self.penalties] != [len(self.answers)] * len(self.classes):
@@ -55,6 +92,12 @@ class Schema(Struct, frozen=True):
     @property
     def places(self) -> dict[str, int]:
         return {column.name: place for place, column in enumerate(self.columns)}
+
+    def title(self, place: int) -> str:
+        """A column as a rule prints it. One that shares its label shows its name too."""
+        column = self.columns[place]
+        is_shared = sum(each.title == column.title for each in self.columns) > 1
+        return shown(column.title) + f" [{shown(column.name)}]" * is_shared
 
     def keys(self, places: Iterable[int]) -> Keys:
         """All that must be paid for to read these columns."""

@@ -9,7 +9,7 @@ from csrl.common.errors import CsrlError
 from csrl.domains.table.running import Condition, Protocol
 from csrl.domains.table.tests import Test, read_test
 from csrl.policies.model import Model
-from csrl.policies.schema import Estimate, Flow, Schema
+from csrl.policies.schema import Estimate, Flow, Schema, digits, shown
 from csrl.policies.words import count, percent
 from csrl.views.tables import table
 
@@ -43,7 +43,9 @@ class Reading:
         self.cases = max(flows[0].reached[0], 1)
         self.scores: dict[str, str] = {}
         """The name of each weighted score, by its formula."""
-        self.columns = [self.schema.columns[place] for place in protocol.columns]
+        self.columns = {self.schema.title(i): self.schema.columns[i] for i in protocol.columns}
+        """Those that it may read, by title."""
+        self.prices = dict(key for rule in protocol.conditions for c in rule for key in c.test.keys)
         self.rows: list[Row] = []
         sure, maybe = set[str](), set[str]()  # the keys that have been paid for by now
         for answer, conditions, flow in zip(
@@ -56,7 +58,7 @@ class Reading:
                 maybe |= paid
             if conditions and model.policy.budget is None:
                 sure |= dict(conditions[0].test.keys).keys()
-            self.rows.append(Row(questions, self.schema.answers[answer], flow))
+            self.rows.append(Row(questions, shown(self.schema.answers[answer]), flow))
 
     def _question(self, condition: Condition, sure: set[str], maybe: set[str]) -> Question:
         literal, negated, _ = condition
@@ -94,11 +96,24 @@ class Reading:
 
     def notes(self) -> Iterator[str]:
         yield from (f"{name} = {formula}" for formula, name in self.scores.items())
-        typical = [f"{c.title} {c.spell(c.typical)}" for c in self.columns if c.categories != ()]
-        if typical:
+        usable = {title: c for title, c in self.columns.items() if c.categories != ()}
+        if typical := [f"{title} {shown(c.spell(c.typical))}" for title, c in usable.items()]:
             yield f"A blank counts as the typical value: {', '.join(typical)}."
         if (budget := self.model.policy.budget) is not None:
-            yield f"A test that takes the bill past {money(budget)} is skipped, and counts as no."
+            yield f"A test that takes the bill past {_exact(budget)} is skipped, and counts as no."
+            if prices := [self._price(key, price) for key, price in self.prices.items()]:
+                yield f"Each is paid once: {'; '.join(prices)}."
+
+    def _price(self, key: str, price: float) -> str:
+        if (place := self.schema.places.get(key)) is None:
+            return f"{shown(key)} {_exact(price)}"
+        fees = "".join(f" + {shown(fee)}" for fee in self.schema.columns[place].needs)
+        return f"{self.schema.title(place)} {_exact(price)}{fees}"
+
+
+def _exact(amount: float) -> str:
+    """For an amount on which a decision turns."""
+    return money(amount) if float(money(amount).replace(",", "")) == amount else digits(amount)
 
 
 def money(amount: float) -> str:
@@ -117,8 +132,23 @@ def constant_line(seen: Estimate) -> str:
 
 
 def estimate_lines(model: Model) -> list[str]:
-    seen = model.training.estimate
-    return [f"Cross-validated cost: {cost_line(seen)}", constant_line(seen)] if seen else []
+    if not (seen := model.training.estimate) or not model.origin.table:
+        return []
+    lines = [f"Cross-validated cost: {cost_line(seen)}", constant_line(seen)]
+    saved = seen.constant_cost - seen.cost_per_case
+    has_tests = bool(model.policy.tests())
+    if saved <= seen.margin or not has_tests:
+        how = "not clearly" if has_tests and saved > 0 else "no"
+        cures = ["more cases", "columns that tell more"]
+        if any(column.price or column.needs for column in model.origin.table.columns):
+            cures.append("a higher --penalty if mistakes matter more")
+        if model.policy.budget is not None:
+            cures.append("a higher --budget")
+        lines.append(
+            f"The protocol is {how} better than always answering {seen.constant_answer}. "
+            f"Try {', '.join(cures[:-1])} or {cures[-1]}."
+        )
+    return lines
 
 
 def render(model: Model) -> str:

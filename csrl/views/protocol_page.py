@@ -11,8 +11,8 @@ def render(model: Model) -> str:
     reading = protocol.Reading(model)
     schema = reading.schema
     prices = [
-        [c.title, money(c.price), ", ".join(f"{fee} {money(schema.fees[fee])}" for fee in c.needs)]
-        for c in reading.columns
+        [title, money(c.price), ", ".join(f"{fee} {money(schema.fees[fee])}" for fee in c.needs)]
+        for title, c in reading.columns.items()
     ]
     penalties = [
         [truth, *map(money, row)]

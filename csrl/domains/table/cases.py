@@ -1,31 +1,28 @@
-"""Turn the cells of a table into numbers, and find out what kind each column is."""
+"""Turn the cells of a table into numbers."""
 
 import hashlib
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 from numpy.typing import NDArray
 
 from csrl.common.errors import CsrlError, did_you_mean, log
 from csrl.common.statistics import Floats
+from csrl.domains.table import identifiers
+from csrl.domains.table.cells import fold, is_blank, match, quantity
+from csrl.domains.table.copies import Indices as Indices
+from csrl.domains.table.copies import originals
+from csrl.domains.table.kinds import count_names, warn_of_doubts, with_kind
 from csrl.domains.table.prices import Entry, read_penalties, read_prices
-from csrl.domains.table.sheet import Sheet, fold, is_blank
+from csrl.domains.table.sheet import Sheet
 from csrl.policies.schema import Column, Schema
 
-MOST_COLUMNS, MOST_ANSWERS, MOST_CATEGORIES = 500, 200, 30
-FEWEST_OF_MANY = 5
-"""Among too many categories, one with fewer cases may be a person's name, and is not kept."""
+MOST_COLUMNS, MOST_ANSWERS = 500, 200
 POSITIVE = {"yes", "y", "true", "1", "positive", "pos", "+"}
-LIKE_A_NUMBER = re.compile(r"[$€£'(]?\s?[-+]?\d[\d.,'\s]*[%$€£)]?")
-"""Such a cell was meant as a number, so it must not become a category unnoticed."""
-
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,11 @@ class Cases:
         typical = [column.typical for column in self.schema.columns]
         return np.asfortranarray(np.where(np.isnan(self.values), typical, self.values))
 
+    @cached_property
+    def groups(self) -> Indices:
+        """A number for each row, from 0, which the copies of one case share."""
+        return np.unique(originals(self.schema, self.values, self.truth), return_inverse=True)[1]
+
     def digest(self) -> str:
         rows = np.nan_to_num(np.column_stack([self.values, self.truth]), nan=np.inf)
         return hashlib.sha256(np.unique(rows, axis=0).tobytes()).hexdigest()
@@ -61,79 +63,84 @@ class Cases:
                 typical = int(np.bincount(known.astype(int)).argmax())
             elif len(known):
                 typical = known[(len(known) - 1) // 2]
-            columns.append(structs.replace(column, typical=float(typical)))
+            flags = column.categories is None and bool(np.isin(known, (0, 1)).all())
+            columns.append(structs.replace(column, typical=float(typical), flags=flags))
         schema = structs.replace(self.schema, columns=tuple(columns), rows_digest=self.digest())
         return replace(self, schema=schema)
 
 
 def training_cases(sheet: Sheet, target: str, prices: Any, penalty: Any) -> Cases:
     place = sheet.require(target)
-    counts = _spellings(sheet.columns[place])
+    counts = count_names(sheet, place, is_target=True)
     if not 1 < len(counts) <= MOST_ANSWERS:
         raise CsrlError(
             f"{sheet.name}, column {target}: the target needs 2 to {MOST_ANSWERS} classes, and "
             f"has {len(counts):,}. Is it the right column?"
         )
-    _warn_of_slips(sheet, place, counts)
-    return read_cases(sheet, infer_schema(sheet, place, counts, prices, penalty)).for_training()
+    warn_of_doubts(sheet, place, counts)
+    schema = infer_schema(sheet, place, sheet.columns[place], counts, prices, penalty)
+    return read_cases(sheet, schema).for_training()
 
 
 def infer_schema(
-    sheet: Sheet, target: int | None, counts: dict[str, int], prices: Any, penalty: Any
+    sheet: Sheet,
+    target: int | None,
+    truth: Sequence[str],
+    counts: dict[str, int],
+    prices: Any,
+    penalty: Any,
 ) -> Schema:
-    """`counts` has the number of cases of each class."""
+    """`truth` has the class of each row, and `counts` the number of cases of each class."""
     entries, fees = read_prices(prices, sheet, target)
     if len(entries) > MOST_COLUMNS:
         raise CsrlError(f"{sheet.name} is over the limit of {MOST_COLUMNS} priced columns.")
     classes, positive = list(counts), None
     if len(classes) == 2:
         positive = min((0, 1), key=lambda i: (fold(classes[i]) not in POSITIVE, counts[classes[i]]))
+    columns = {
+        sheet.header[place]: _column(sheet, place, entry, truth, len(classes))
+        for place, entry in entries.items()
+    }
+    if left_out := tuple(name for name, column in columns.items() if column is None):
+        log.warning(
+            f"left out as a row number, an identifier or personal data: "
+            f"{', '.join(map(repr, left_out))}. To use one, give it a kind in a price list."
+        )
     return Schema(
         "" if target is None else sheet.header[target],
-        tuple(_column(sheet, place, entry) for place, entry in entries.items()),
+        tuple(filter(None, columns.values())),
         {fee.name: fee.price for fee in fees},
         tuple(classes),
         *read_penalties(penalty, classes),
         positive,
+        left_out=left_out or UNSET,
     )
 
 
-def _column(sheet: Sheet, place: int, entry: Entry) -> Column:
-    column = Column(sheet.header[place], entry.price, entry.needs, entry.label)
-    cells = {cell: n for cell, n in Counter(sheet.columns[place]).items() if not is_blank(cell)}
-    numbers = [c for c in cells if sheet.number(c) is not None or LIKE_A_NUMBER.fullmatch(c)]
-    # Either count will do: "<5" may fill most rows of a column that has many readings.
-    mostly = 2 * sum(map(cells.__getitem__, numbers)) >= sum(cells.values())
-    is_number = mostly or 2 * len(numbers) > len(cells)
-    if entry.kind == "number" or (not entry.kind and cells and is_number):
-        return column
-    counts = _spellings(sheet.columns[place])
-    kept = list(counts)
-    if len(kept) > MOST_CATEGORIES:
-        common = Counter(counts).most_common(MOST_CATEGORIES)
-        kept = sorted(name for name, count in common if count >= FEWEST_OF_MANY)
-    else:
-        _warn_of_slips(sheet, place, counts)
-    return structs.replace(column, categories=tuple(kept))
-
-
-def _warn_of_slips(sheet: Sheet, place: int, counts: dict[str, int]) -> None:
-    """A name that occurs once, and is much like a common one, is most likely misspelt."""
-    common = [name for name, count in counts.items() if count >= FEWEST_OF_MANY]
-    for name in (name for name, count in counts.items() if count == 1):
-        if hint := did_you_mean(name, common):
-            row = sheet.columns[place].index(name)
-            log.warning(f"{sheet.where(row, place)}: no other case has {name!r}.{hint}")
-
-
-def _spellings(cells: Iterable[str]) -> dict[str, int]:
-    """How often each name occurs, under its commonest spelling."""
-    spelt: dict[str, str] = {}
-    counts = Counter[str]()
-    for cell, count in Counter(cells).most_common():
-        if not is_blank(cell):
-            counts[spelt.setdefault(fold(cell), cell)] += count
-    return {spelt[name]: counts[spelt[name]] for name in sorted(spelt)}
+def _column(
+    sheet: Sheet, place: int, entry: Entry, truth: Sequence[str], classes: int
+) -> Column | None:
+    """None for one that identifies a case. A `kind` in the price list says that it does not."""
+    title, cells = sheet.header[place], sheet.columns[place]
+    column = Column(title, entry.price, entry.needs, entry.label)
+    if identifiers.stands_for_the_class(cells, truth):
+        return with_kind(column, sheet, place, entry.kind)
+    # The title comes first, since a column of telephone numbers could not even be read.
+    if not entry.kind and identifiers.is_titled_identifier(title, len(set(cells))):
+        return None
+    column = with_kind(column, sheet, place, entry.kind)
+    if column.categories is None:
+        # Whoever gives a column a price of its own takes it for a measurement.
+        if entry.is_listed or column.date:
+            return column
+        rest = zip(truth, *sheet.columns[:place], *sheet.columns[place + 1 :], strict=True)
+        return None if identifiers.is_numbering(_encode(sheet, place, column), rest) else column
+    counts = count_names(sheet, place)
+    if not entry.kind and identifiers.is_personal(title, counts):
+        return None
+    if len(counts) <= identifiers.MOST_CATEGORIES:
+        warn_of_doubts(sheet, place, counts)
+    return structs.replace(column, categories=identifiers.kept_categories(counts, classes))
 
 
 def read_values(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = None) -> Cases:
@@ -141,7 +148,10 @@ def read_values(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = N
     values = np.full((len(sheet.lines), len(schema.columns)), np.nan)
     for index, column in enumerate(schema.columns):
         if wanted is None or index in wanted:
-            values[:, index] = _encode(sheet, sheet.require(column.name), column)
+            place = sheet.require(column.name)
+            if sheet.header[place] != column.name and sheet.header[place] in schema.places:
+                raise CsrlError(f"{sheet.name} has no column {column.name}. Add it.")
+            values[:, index] = _encode(sheet, place, column)
     return Cases(schema, values, np.zeros(0, np.intp))
 
 
@@ -168,9 +178,14 @@ def read_cases(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = No
 def _encode(sheet: Sheet, place: int, column: Column) -> Floats:
     cells = sheet.columns[place]
     if column.categories is None:
-        numbers = {c: np.nan if is_blank(c) else sheet.number(c) for c in dict.fromkeys(cells)}
-        for cell in (cell for cell, number in numbers.items() if number is None):
-            raise sheet.not_a_number(cells.index(cell), place, ", or leave it blank")
+        decimal, thousands = sheet.marks_given(place, column.decimal, column.thousands)
+        numbers = {}
+        for cell in dict.fromkeys(cells):
+            try:
+                numbers[cell] = quantity(cell, column.flags, column.date, decimal, thousands)
+            except ValueError as error:
+                where = sheet.where(cells.index(cell), place)
+                raise CsrlError(f"{where}: {error}, or leave it blank.") from None
         return np.array([numbers[cell] for cell in cells], float)
     codes, unknown = _codes(cells, column.categories)
     if unknown:
@@ -185,9 +200,9 @@ def _encode(sheet: Sheet, place: int, column: Column) -> Floats:
     return codes
 
 
-def _codes(cells: Sequence[str], names: Sequence[str]) -> tuple[Floats, list[str]]:
+def _codes(cells: Sequence[str], names: tuple[str, ...]) -> tuple[Floats, list[str]]:
     """The place of each cell among the names, and the cells that are neither there nor blank."""
-    places = {fold(name): place for place, name in enumerate(names)}
-    codes = {cell: places.get(fold(cell), np.nan) for cell in dict.fromkeys(cells)}
-    unknown = [cell for cell in codes if fold(cell) not in places and not is_blank(cell)]
+    places = {name: place for place, name in enumerate(names)}
+    codes = {cell: places.get(match(cell, names) or "", np.nan) for cell in dict.fromkeys(cells)}
+    unknown = [cell for cell, code in codes.items() if np.isnan(code) and not is_blank(cell)]
     return np.array([codes[cell] for cell in cells], float), unknown

@@ -18,8 +18,9 @@ from csrl.domains.given import number_or_path
 from csrl.domains.protocol import Facts
 from csrl.domains.report import Measurement, Report
 from csrl.domains.table.cases import Cases, read_cases, read_values, training_cases
+from csrl.domains.table.cells import fold, match
 from csrl.domains.table.running import Protocol
-from csrl.domains.table.sheet import Sheet, fold, read_sheet
+from csrl.domains.table.sheet import Sheet, read_sheet
 from csrl.domains.table.tests import Truths, offer, plain_tests
 from csrl.domains.table.user_tests import UserTests
 from csrl.logic.bias import Bias, Candidate, Declarations
@@ -97,8 +98,10 @@ class TableDomain(Domain):
 
     @property
     def unpriced(self) -> list[str]:
-        used = {"", *map(fold, [self.schema.target, *self.schema.places])}
-        return [name for name in self.sheet.header if fold(name) not in used]
+        schema, header = self.schema, self.sheet.header
+        used = set(map(self.sheet.find, [schema.target, *schema.places, *(schema.left_out or ())]))
+        unused = [i for i in range(len(header)) if i not in used and any(self.sheet.columns[i])]
+        return [header[i] or f"unnamed column {i + 1}" for i in unused]
 
     @cached_property
     def bias(self) -> Bias:  # type: ignore[override]
@@ -135,25 +138,37 @@ class TableDomain(Domain):
         self.protocol(policy)
 
     def act(self, policy: Policy, observation: Any, mask: Any = None) -> str:
-        protocol, cells = self.protocol(policy), {}
-        for name in (self.schema.columns[place].name for place in protocol.columns):
-            cells[name] = "" if observation[name] is None else str(observation[name])
+        protocol = self.protocol(policy)
+        names = (self.schema.columns[place].name for place in protocol.columns)
+        cells = {name: observation[name] for name in names}
         return self.schema.answers[protocol.run(self.typed_case(cells)[0]).answers[0]]
 
-    def typed_case(self, results: Mapping[str, str]) -> tuple[Cases, list[int]]:
-        """One case from its results as text, and the columns that those are of."""
-        columns = self.schema.columns
-        places = {fold(column.label): place for place, column in enumerate(columns) if column.label}
-        places |= {fold(column.name): place for place, column in enumerate(columns)}
-        values, known = np.full((1, len(columns)), np.nan), []
-        for name, text in results.items():
-            if (place := self.schema.places.get(name, places.get(fold(name)))) is None:
-                hint = did_you_mean(name, places) or f" It has {', '.join(self.schema.places)}."
-                raise CsrlError(f"the model has no column {name}.{hint}")
-            cell = Sheet("the case", [columns[place].name], [[text.strip()]], [1], unit="")
+    def typed_case(self, results: Mapping[str, object]) -> tuple[Cases, list[int]]:
+        """One case from its results, and the columns that those are of."""
+        values, known = np.full((1, len(self.schema.columns)), np.nan), list[int]()
+        for name, result in results.items():
+            if (place := self._place(name)) is None:
+                continue
+            column = self.schema.columns[place]
+            if place in known:
+                raise CsrlError(f"{column.name} is given twice. Keep one.")
+            text = "" if result is None else str(result).strip()
+            is_typed = not isinstance(result, str)
+            cell = Sheet("the case", [column.name], [[text]], [1], unit="", is_typed=is_typed)
             values[0, place] = read_values(cell, self.schema, [place]).values[0, place]
             known.append(place)
         return Cases(self.schema, values, np.zeros(0, np.intp)), known
+
+    def _place(self, name: str) -> int | None:
+        """Of the column with this name, or else this label. None for one that was left out."""
+        places, labels = self.schema.places, [column.label for column in self.schema.columns]
+        names = (*places, *(self.schema.left_out or ()))
+        if found := name if name in names else match(name, names):
+            return places.get(found)
+        if len(labelled := [p for p, each in enumerate(labels) if fold(each) == fold(name)]) == 1:
+            return labelled[0]
+        hint = did_you_mean(name, places) or f" It has {', '.join(places)}."
+        raise CsrlError(f"the model has no column {name}.{hint}")
 
     def explain(self, policy: Policy | Model, state: str, seed: int = 0) -> Explanation:
         case, known = self._state(state)
@@ -182,7 +197,8 @@ class TableDomain(Domain):
             for c, h in self._offers(cases)
         ]
         for column, values in zip(self.schema.columns, cases.values.T, strict=True):
-            kind = "numbers" if column.categories is None else ", ".join(column.categories)
+            kind = "dates" if column.date else "numbers"
+            kind = kind if column.categories is None else ", ".join(column.categories)
             notes.append(
                 f"{column.name} holds {kind or 'nothing'}; {np.isnan(values).sum()} blank."
             )
@@ -207,7 +223,7 @@ def named_values(pairs: Any) -> dict[str, str]:
         name, sign, value = map(str.strip, pair.partition("="))
         if not (name and sign):
             raise CsrlError(f"write each result as NAME=VALUE, not {pair}.")
-        if fold(name) in map(fold, results):
+        if name in results:
             raise CsrlError(f"{name} is given twice. Keep one.")
         results[name] = value
     return results

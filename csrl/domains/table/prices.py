@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from csrl.common.arguments import check_cost
 from csrl.common.errors import CsrlError, did_you_mean
-from csrl.domains.table.sheet import Sheet, fold, is_blank, read_sheet
+from csrl.domains.table.cells import fold, is_blank, match, number
+from csrl.domains.table.sheet import Sheet, read_sheet
 
 PRICE_COLUMNS = ("name", "price", "needs", "label", "kind")
 PENALTY_COLUMNS = ("truth", "answer", "penalty")
@@ -23,6 +24,8 @@ class Entry(NamedTuple):
     needs: tuple[str, ...] = ()
     label: str = ""
     kind: str = ""
+    is_listed: bool = True
+    """False where one price holds for all columns."""
 
 
 def read_prices(
@@ -38,7 +41,8 @@ def read_prices(
         entries = [Entry(str(n), check_cost(p, f"the price of {n}")) for n, p in prices.items()]
     else:
         price = check_cost(0 if prices is None else prices, "prices")
-        entries = [Entry(n, price) for i, n in enumerate(table.header) if n and i != target]
+        names = (name for place, name in enumerate(table.header) if name and place != target)
+        entries = [Entry(name, price, is_listed=False) for name in names]
     needed = {fold(name) for entry in entries for name in entry.needs}
     columns: dict[int, Entry] = {}
     fees: dict[str, Entry] = {}
@@ -86,7 +90,7 @@ def _entries(sheet: Sheet) -> list[Entry]:
             raise CsrlError(f"{sheet.name}: a price list has no column {title}.{hint}")
     if not sheet.lines:
         raise CsrlError(f"{sheet.name} has no prices. Add a row for each column that may be used.")
-    entries = []
+    entries, amounts = [], _amounts(sheet, price)
     for row, title in enumerate(sheet.columns[name]):
         cells = ("" if place is None else sheet.columns[place][row] for place in places)
         needs, label, kind = ("" if is_blank(cell) else cell for cell in cells)
@@ -95,15 +99,18 @@ def _entries(sheet: Sheet) -> list[Entry]:
         if kind and fold(kind) not in KINDS:
             raise CsrlError(f"{sheet.where(row, places[2])}: write number or category, not {kind}.")
         fees = tuple(filter(None, map(str.strip, needs.split(";"))))
-        amount = _amount(sheet, row, price)
-        entries.append(Entry(title, amount, sheet.where(row), fees, label, fold(kind)))
+        entries.append(Entry(title, amounts[row], sheet.where(row), fees, label, fold(kind)))
     return entries
 
 
-def _amount(sheet: Sheet, row: int, column: int) -> float:
-    if (amount := sheet.number(sheet.columns[column][row])) is None:
-        raise sheet.not_a_number(row, column)
-    return check_cost(amount, f"{sheet.where(row, column)}: the amount")
+def _amounts(sheet: Sheet, column: int) -> list[float]:
+    marks, amounts = sheet.marks(column), []
+    for row, cell in enumerate(sheet.columns[column]):
+        where = sheet.where(row, column)
+        if (amount := number(cell, *marks)) is None:
+            raise CsrlError(f"{where}: {cell!r} is not a number. Write it like 1234{marks[0]}5.")
+        amounts.append(check_cost(amount, f"{where}: the amount"))
+    return amounts
 
 
 def read_penalties(
@@ -114,30 +121,31 @@ def read_penalties(
         wrong = check_cost(penalty, "the penalty")
         return tuple(classes), tuple(tuple(wrong * (a != c) for a in classes) for c in classes)
     sheet = read_sheet(Path(penalty), PENALTY_COLUMNS)
-    truths, given, amounts = map(sheet.require, PENALTY_COLUMNS)
-    known = {fold(name): name for name in classes}
-    answers, found = dict(known), dict[tuple[str, str], float]()
+    truths, given, column = map(sheet.require, PENALTY_COLUMNS)
+    answers, found, amounts = list(classes), dict[tuple[str, str], float](), _amounts(sheet, column)
     for row, truth in enumerate(sheet.columns[truths]):
         answer = sheet.columns[given][row]
-        if fold(truth) not in known:
+        if (known := match(truth, tuple(classes))) is None:
             raise CsrlError(
                 f"{sheet.where(row, truths)}: {truth!r} is not a class of the table. "
                 f"Write one of {', '.join(classes)}."
             )
         if not answer:
             raise CsrlError(f"{sheet.where(row, given)}: the answer is blank. Fill it in.")
-        pair = known[fold(truth)], answers.setdefault(fold(answer), answer)
+        pair = known, match(answer, tuple(classes)) or match(answer, tuple(answers)) or answer
+        if pair[1] not in answers:
+            answers.append(answer)
         if pair in found:
             raise CsrlError(
                 f"{sheet.where(row)}: {truth},{answer} has a penalty already. Keep one."
             )
-        found[pair] = _amount(sheet, row, amounts)
+        found[pair] = amounts[row]
     for truth in classes:
-        for answer in answers.values():
+        for answer in answers:
             if truth != answer and (truth, answer) not in found:
                 raise CsrlError(
                     f"{sheet.name} has no penalty for the answer {answer} when the truth is "
                     f"{truth}. Add a row for it, or correct the spelling."
                 )
-    penalties = (tuple(found.get((c, a), 0.0) for a in answers.values()) for c in classes)
-    return tuple(answers.values()), tuple(penalties)
+    penalties = (tuple(found.get((c, a), 0.0) for a in answers) for c in classes)
+    return tuple(answers), tuple(penalties)

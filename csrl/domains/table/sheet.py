@@ -3,35 +3,24 @@
 import csv
 import io
 import re
-import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
+from statistics import multimode
 
-from csrl.common.arguments import LARGEST
-from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.errors import CsrlError, did_you_mean, log
 from csrl.common.files import read_text
+from csrl.domains.table.cells import DOUBTFUL, GROUPED, NUMBER, number
+from csrl.domains.table.cells import fold as fold
 
 MOST_BYTES, MOST_ROWS = 50_000_000, 500_000
 HEADER_WITHIN = 30
 DELIMITERS = ",;\t|"
-BLANKS = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-WITH_COMMA, WITH_POINT = (re.compile(rf"[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?") for mark in ",.")
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-MINUS = "\N{MINUS SIGN}"
-
-
-def fold(text: str) -> str:
-    """The same for all spellings of a name: letter case and spacing do not count, and 1.0 is 1."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", text)
-
-
-def is_blank(cell: str) -> bool:
-    return cell.casefold() in BLANKS
+OTHER_MARK = {".": ",", ",": "."}
 
 
 @dataclass
@@ -45,6 +34,8 @@ class Sheet:
     """The line of each row in its file."""
     delimiter: str = ","
     unit: str = "line"
+    is_typed: bool = False
+    """Its numbers were written by Python, with a decimal point."""
 
     def where(self, row: int, column: int | None = None) -> str:
         place = f"{self.name}, {self.unit} {self.lines[row]}" if self.unit else self.name
@@ -67,72 +58,142 @@ class Sheet:
         return place
 
     @cached_property
-    def decimal_comma(self) -> bool:
-        """One mark holds for the file. 1,234 is a decimal only where the file shows that it is."""
-        cells = [cell for column in self.columns for cell in set(column)]
-        commas = list(filter(WITH_COMMA.fullmatch, cells))
-        if len(commas) <= sum(1 for cell in cells if WITH_POINT.fullmatch(cell)):
-            return False
-        return self.delimiter == ";" or not all(map(THOUSANDS.fullmatch, commas))
+    def has_na_among_numbers(self) -> bool:
+        columns = (set(column) for column in self.columns if "NA" in column)
+        return any(any(number(cell) is not None for cell in cells) for cells in columns)
 
-    def number(self, cell: str) -> float | None:
-        cell = cell.replace(MINUS, "-")
-        if self.decimal_comma:
-            cell = "" if "." in cell else cell.replace(",", ".")
-        return float(cell) if NUMBER.fullmatch(cell) and abs(float(cell)) < LARGEST else None
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark that the file shows, or ""."""
+        cells = (cell for column in self.columns for cell in set(column))
+        return "." if self.is_typed else _decimal_of(cells)
 
-    def not_a_number(self, row: int, column: int, cure: str = "") -> CsrlError:
-        example = "1234,5" if self.decimal_comma else "1234.5"
-        return CsrlError(
-            f"{self.where(row, column)}: {self.columns[column][row]!r} is not a number. "
-            f"Write it like {example}{cure}."
+    def marks(self, place: int) -> tuple[str, str]:
+        """The marks of a column for decimals and for thousands. The second may be ""."""
+        cells = list(dict.fromkeys(self.columns[place]))
+        own, doubtful = _decimal_of(cells), list(filter(DOUBTFUL.fullmatch, cells))
+        decimal = own or self.decimal or (self._settle(place, doubtful[0]) if doubtful else ".")
+        grouped = [c for c in cells if (m := GROUPED.fullmatch(c)) and m[1] == OTHER_MARK[decimal]]
+        # Among plain decimals such as 1,5 a lone 1.200 may be a slip, and is refused.
+        is_sure = not own or not all(map(DOUBTFUL.fullmatch, grouped))
+        return decimal, OTHER_MARK[decimal] if grouped and is_sure else ""
+
+    def marks_given(self, place: int, decimal: str, thousands: str) -> tuple[str, str]:
+        """The marks that a model learned for a column, unless this file shows others."""
+        cells = set(self.columns[place])
+        if not (doubtful := next(filter(DOUBTFUL.fullmatch, cells), "")):
+            return decimal, thousands
+        shown = _decimal_of(cells) or (decimal if thousands and not self.is_typed else self.decimal)
+        if not shown and doubtful[-4] == "," != decimal and self.delimiter == ";":
+            shown = ","
+        if shown in ("", decimal):
+            return decimal, thousands
+        return ("", "") if thousands else (shown, "")  # where the two clash, 2.235 is refused
+
+    def _settle(self, place: int, doubtful: str) -> str:
+        """The decimal mark, where all the marks of the file are like that of 2.235."""
+        cells, mark = self.columns[place], doubtful[-4]
+        usual = "," if self.delimiter == ";" else "."  # a decimal comma is why semicolons are used
+        beside_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
+        doubt = (
+            f"{self.where(cells.index(doubtful), place)}: {doubtful!r} is ambiguous, since its "
+            f"mark may be for thousands or for decimals. Write {doubtful.replace(mark, '')} or "
+            f"{doubtful}0, and the others likewise."
         )
+        if mark == usual and beside_hundreds:
+            raise CsrlError(doubt)
+        if mark != usual and not beside_hundreds:
+            log.warning(f"{doubt} It is read as {number(doubtful, '.', ','):g}.")
+            return "."
+        return usual
 
 
-def read_sheet(path: Path, wanted: Collection[str]) -> Sheet:
-    """The header is the line that has most of the wanted names. What stands above it is a title."""
+def _decimal_of(cells: Iterable[str]) -> str:
+    """The decimal mark of most of the numbers that show one, or ""."""
+    shown = Counter[str]()
+    for cell in cells:
+        if (marks := re.findall("[.,]", cell)) and number(cell, "") is not None:
+            shown[marks[-1] if marks.count(marks[-1]) == 1 else OTHER_MARK[marks[-1]]] += 1
+    return max(".,", key=shown.__getitem__) if shown else ""
+
+
+def read_sheet(path: Path, wanted: Collection[str], blank_rows: bool = False) -> Sheet:
+    """The header is the line that has most of the wanted names. What stands above it is a title.
+
+    With `blank_rows`, a row of blank cells is kept. An empty line is such a row only in a file of
+    one column, and only above the last row.
+    """
     if path.is_file() and path.stat().st_size > MOST_BYTES:
         raise CsrlError(f"{path} is over the limit of {MOST_BYTES // 10**6} MB. Use fewer rows.")
-    text = read_text(path)
+    text = read_text(path).rstrip("\n ")
     if text.count("\n") > MOST_ROWS + HEADER_WITHIN:
         raise CsrlError(f"{path} is over the limit of {MOST_ROWS:,} rows. Use fewer.")
     delimiter, above = _find_header(text, {fold(name) for name in wanted})
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows, lines, line = [], [], 1
-    try:
-        for number, row in enumerate(reader):
-            if number >= above and any(cells := [cell.strip() for cell in row]):
-                rows.append(cells)
-                lines.append(line)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise CsrlError(f"{path}, line {line}: {error}. Is a quote left open?") from None
-    if not rows:
+    (first, header), *rows = [*_records(path, text, delimiter, above)] or [(0, [])]
+    if not (width := _width(header)):
         raise CsrlError(f"{path} is empty. It needs a line of column names, and then the rows.")
-    header = rows[0]
-    width = max(place for place, name in enumerate(header, 1) if name)
-    for line, row in zip(lines, rows, strict=True):
-        if len(row) < width or any(row[len(header) :]):
+    kept = {}
+    for line, row in rows:
+        if not any(row):
+            if blank_rows and (len(row) > 1 or len(header) == 1):
+                kept[line] = [""] * width
+        elif len(row) < width or any(row[len(header) :]):
             raise CsrlError(
-                f"{path}, line {line}: the header on line {lines[0]} has {width} cells, and this "
+                f"{path}, line {line}: the header on line {first} has {width} cells, and this "
                 f"row has {len(row)}. Give each row a cell for each column, and put a cell "
                 f"that holds {delimiter!r} in quotes."
             )
-    columns = [[row[place] for row in rows[1:]] for place in range(width)]
-    return Sheet(str(path), header[:width], columns, lines[1:], delimiter)
+        else:
+            kept[line] = row
+    columns = [[row[place] for row in kept.values()] for place in range(width)]
+    return Sheet(str(path), header[:width], columns, list(kept), delimiter)
+
+
+def _records(path: Path, text: str, delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
+    """The rows from the header on, each with its first line."""
+    # The strict reader would refuse the padding after a closing quote.
+    lines = io.StringIO(re.sub(rf'(?m)" +(?=[{delimiter}]|$)', '"', text)).readlines()[above:]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = 0
+    try:
+        for row in reader:
+            # A second stray quote closes the first, and makes one valid cell of the rows between.
+            spanned = [line for line in lines[start : reader.line_num] if line.strip()]
+            if spanned[1:] and all(line.count(delimiter) >= len(row) - 1 for line in spanned):
+                raise csv.Error(f"it takes in the rows down to line {above + reader.line_num}")
+            yield above + start + 1, [cell.strip() for cell in row]
+            start = reader.line_num
+    except csv.Error as error:
+        raise CsrlError(
+            f"{path}, line {above + start + 1}: a quote is left open or misplaced ({error}). "
+            "Close it at the end of its cell, and double any quote within."
+        ) from None
 
 
 def _find_header(text: str, wanted: set[str]) -> tuple[str, int]:
-    """The delimiter, and how many rows stand above the header."""
-    best, found = (0, 0), (",", 0)
+    """The delimiter, and how many lines stand above the header."""
+    found = []
     for delimiter in DELIMITERS:
         start = io.StringIO(text[: csv.field_size_limit() - 1])
         reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True)
-        for number, row in enumerate(islice(reader, HEADER_WITHIN)):
-            names = [name for name in map(fold, row) if name]
-            if (merit := (len(wanted.intersection(names)), len(names))) > best:
-                best, found = merit, (delimiter, number)
-    return found
+        rows, above = {}, 0
+        for row in islice(reader, HEADER_WITHIN):
+            rows[above], above = list(map(fold, row)), reader.line_num
+        usual = max(multimode(_width(row) for row in rows.values() if any(row)), default=0)
+        # A case may hold a wanted name too, so take the first line that is as wide as the table.
+        merits = {
+            line: (len(wanted.intersection(row)), _width(row) >= usual)
+            for line, row in rows.items()
+        }
+        if merits:
+            line = max(merits, key=merits.__getitem__)
+            found.append(((merits[line][0], _width(rows[line])), (delimiter, line)))
+    return max(found, key=itemgetter(0))[1] if found else (",", 0)
+
+
+def _width(row: Sequence[str]) -> int:
+    """Up to the last cell that is filled."""
+    return max((place for place, cell in enumerate(row, 1) if cell), default=0)
 
 
 def write_sheet(rows: Iterable[Sequence[str]]) -> str:

@@ -1,6 +1,7 @@
 """The tests that every table offers, as literals and as arithmetic on its columns.
 
 above(State, 'bmi', 26.2)
+above(State, 'made', '2021-03-25')
 equals(State, 'sex', 'male')
 score_above(State, [points('age', 0.5), points('sex', 'male', 12)], 40)
 """
@@ -14,13 +15,14 @@ from numpy.typing import NDArray
 
 from csrl.common.errors import CsrlError
 from csrl.common.statistics import Floats
+from csrl.domains.table.cells import day
 from csrl.logic.bias import Candidate, Mode
 from csrl.logic.cuts import choose_cuts
 from csrl.logic.literals import Literal, negation
 from csrl.logic.reader import read_term
 from csrl.logic.terms import Term
 from csrl.logic.values import numeral, quote, unquote
-from csrl.policies.schema import Column, Schema
+from csrl.policies.schema import Column, Schema, digits, shown
 
 CUTS = 12
 Truths = NDArray[np.bool_]
@@ -61,22 +63,23 @@ class Test(NamedTuple):
     def subject(self, schema: Schema) -> str:
         terms = []
         for place, category, points in self.addends:
-            column = schema.columns[place]
+            column, title = schema.columns[place], schema.title(place)
             if not self.is_score:
-                return column.title
-            sign = f"{'-' if points < 0 else '+'} {abs(points):.12g}"
+                return title
+            sign = f"{'-' if points < 0 else '+'} {digits(abs(points))}"
             if category is None:
-                terms.append(f"{sign} \N{MULTIPLICATION SIGN} {column.title}")
+                terms.append(f"{sign} \N{MULTIPLICATION SIGN} {title}")
             else:
-                terms.append(f"{sign} if {column.title} is {column.spell(category)}")
+                terms.append(f"{sign} if {title} is {shown(column.spell(category))}")
         return f"({' '.join(terms).removeprefix('+ ')})"
 
     def predicate(self, schema: Schema, negated: bool = False) -> str:
         place, category, _ = self.addends[0]
-        if self.is_score or category is None:
-            return f"{'≤' if negated else '>'} {self.cut:.12g}"
         column = schema.columns[place]
-        return f"is {'not ' * negated}{column.spell(category)}"
+        if self.is_score or category is None:
+            cut = digits(self.cut) if self.is_score else column.spell(self.cut)
+            return f"{'≤' if negated else '>'} {cut}"
+        return f"is {'not ' * negated}{shown(column.spell(category))}"
 
     def literal(self, schema: Schema) -> Literal:
         def arguments(addend: Addend) -> str:
@@ -89,6 +92,8 @@ class Test(NamedTuple):
             terms = ",".join(f"points({arguments(a)},{numeral(a.points)})" for a in self.addends)
             goal = f"score_above(State,[{terms}],{cut})"
         elif first.category is None:
+            column = schema.columns[first.column]
+            cut = quote(column.spell(self.cut)) if column.date else cut
             goal = f"above(State,{arguments(first)},{cut})"
         else:
             goal = f"equals(State,{arguments(first)})"
@@ -101,18 +106,22 @@ def read_test(goal: Term, schema: Schema) -> Test | None:
 
     def addend(name: Term, category: Term | None = None, points: str = "1") -> Addend:
         place = schema.places[unquote(name)]
-        categories = schema.columns[place].categories or ()
-        code = None if category is None else categories.index(unquote(category))
+        categories = schema.columns[place].categories
+        if categories and category is None:
+            raise ValueError("a category is no number")
+        code = None if category is None else (categories or ()).index(unquote(category))
         return Addend(place, code, float(points))
 
     try:
         match goal.frame[0], goal.arguments[1:]:
             case "above(", (name, cut):
-                return Test((addend(name),), float(cut.text))
+                days = day(unquote(cut)) if schema.columns[addend(name).column].date else None
+                return Test((addend(name),), float(cut.text) if days is None else days)
             case "equals(", (name, category):
                 return Test((addend(name, category),))
             case "score_above(", (terms, cut):
-                parts = [term.arguments for term in terms.arguments]
+                if len(parts := [term.arguments for term in terms.arguments]) < 2:
+                    raise ValueError("it would print as a plain test, without its points")
                 addends = (addend(p[0], p[1] if p[2:] else None, p[-1].text) for p in parts)
                 return Test(tuple(addends), float(cut.text))
     except (LookupError, ValueError):

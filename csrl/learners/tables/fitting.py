@@ -79,7 +79,29 @@ def _search(objective: Objective, simple: Table, answers: int) -> Rules:
     # A score has many weights to get wrong and is harder to read, so it must be clearly better.
     gains = objective.score(best).net - objective.score(plain).net
     rules = best if table.total(gains) > TO_SCORE * table.error(gains) else plain
-    return _definite(lean(table, config, rules), objective, answers)
+    return _definite(lean(table, config, _completed(rules, objective, answers)), objective, answers)
+
+
+def _completed(rules: Rules, objective: Objective, answers: int) -> Rules:
+    """Add a rule for each answer that has none, if one test finds most of its cases.
+
+    The search adds only a few rules in a pass, and none that is worth little beside the whole.
+    """
+    table = objective.table
+    # The first word of a condition's set is empty in the rows where it fails.
+    holds = table.answers.sets[table.answers.words[:-1], 2 * answers :] != 0
+    now = objective.score(rules)
+    for answer in sorted(set(range(answers)) - {rule[0] // 2 for rule in rules}):
+        if len(rules) >= objective.config.max_rules or not holds.size:
+            break
+        gains = table.weights * (table.values[:, answer] - now.outcomes[0])
+        rule = 2 * answer, 2 * answers + int((gains @ holds).argmax())
+        longer = ((*rules[:at], rule, *rules[at:]) for at in (len(rules) - 1, 0))
+        best = max(map(objective.score, longer), key=lambda each: table.total(each.net))
+        gained = best.net - now.net
+        if table.total(gained) > max(gains.clip(0).sum() / 2, table.error(gained)):
+            rules, now = best.rules, best
+    return rules
 
 
 def _table(rows: Rows, offers: Sequence[tuple[Candidate, Truths]]) -> Table:

@@ -77,6 +77,8 @@ def _scores(
     """Logistic scores, in tenths of the log odds, on sets of columns that grow by one."""
     terms, inputs = addends(schema), design(schema, values)
     spread = np.where(np.ptp(inputs, axis=0), inputs.std(axis=0), np.inf)
+    # Points for each day since 1970 would mean nothing to a reader, so a date joins no score.
+    spread[[bool(schema.columns[term.column].date) for term in terms]] = np.inf
     inputs = (inputs - inputs.mean(axis=0)) / spread
     paths = (
         _growing(schema, inputs, target, min(worth, budget), worth * each)

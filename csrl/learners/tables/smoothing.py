@@ -15,7 +15,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
 from csrl.common.statistics import Floats
-from csrl.domains.table.cases import Cases
+from csrl.domains.table.cases import Cases, Indices
 from csrl.domains.table.tests import Addend
 from csrl.domains.table.user_tests import UserTests
 from csrl.learners.tables import config
@@ -33,8 +33,10 @@ class Rows(NamedTuple):
 
 
 def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | None = None) -> Rows:
-    share = 1 / (1 + (config.EVEN_AT / len(cases)) ** 4)
-    cases, weights = _sample(cases, random)
+    # One row stands for all its copies, or they would pass for evidence of each other.
+    _, first, copies = np.unique(cases.groups, return_index=True, return_counts=True)
+    share = 1 / (1 + (config.EVEN_AT / len(first)) ** 4)
+    cases, weights = _sample(cases.take(first), copies, random)
     whole = _without_gaps(cases, random)
     made = _near(cases, whole, weights, int(config.MADE_UP_ROWS * (1 - share)) + 1, random)
     chances = _smooth_chances(cases, whole, weights, made, random, user)
@@ -64,13 +66,13 @@ def design(schema: Schema, values: Floats) -> Floats:
     return np.column_stack(inputs or [np.zeros(len(values))])
 
 
-def _sample(cases: Cases, random: np.random.Generator) -> tuple[Cases, Floats]:
+def _sample(cases: Cases, copies: Indices, random: np.random.Generator) -> tuple[Cases, Floats]:
     counts = np.bincount(cases.truth)
     chances = np.ones(len(cases))
     if len(cases) > config.MOST_REAL_ROWS:
         chances = np.minimum(1, config.MOST_REAL_ROWS / (counts > 0).sum() / counts[cases.truth])
     drawn = random.random(len(cases)) < chances
-    weights = 1 / chances[drawn]
+    weights = (copies / chances)[drawn]
     return cases.take(drawn), weights / weights.sum()
 
 

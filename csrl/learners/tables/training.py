@@ -45,11 +45,13 @@ def train_on_cases(
 def cross_validate(
     cases: Cases, config: Config, user: UserTests | None = None, progress: Progress = silent
 ) -> Estimate:
-    """Each case is scored once, by a protocol that was learned without it."""
-    order = np.random.default_rng(abs(config.seed)).permutation(len(cases))
-    fold_of = np.empty(len(cases), int)
+    """Each row is scored once, by a protocol that was learned without it and its copies."""
+    truth = cases.truth[np.unique(cases.groups, return_index=True)[1]]
+    order = np.random.default_rng(abs(config.seed)).permutation(len(truth))
+    dealt = np.empty(len(truth), int)
     # Dealing the cases out class by class gives each fold its share of each class.
-    fold_of[order[np.argsort(cases.truth[order], kind="stable")]] = np.arange(len(cases)) % FOLDS
+    dealt[order[np.argsort(truth[order], kind="stable")]] = np.arange(len(truth)) % FOLDS
+    fold_of = dealt[cases.groups]
     answers, prices = np.zeros(len(cases), np.intp), np.zeros(len(cases))
     for fold in np.unique(fold_of):
         progress(fold / (FOLDS + 1), "cross-validating")

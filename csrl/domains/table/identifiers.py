@@ -1,0 +1,103 @@
+"""Tell the columns that say who or which a case is from those that say what it is like.
+
+A rule on a row number or a name cannot hold for new cases, and a model must hold no one's name.
+"""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import compress
+
+import numpy as np
+
+from csrl.common.statistics import Floats
+from csrl.domains.table.kinds import COMMON
+
+IDENTIFIER = re.compile(
+    r"(.* )?(id|identifier|uuid|guid|ssn|mrn|passport|email|e mail|phone|telephone)( no| number)?"
+    r"|id .*|(patient|case|subject|customer|user|record|row|sample)id|unnamed \d+"
+    r"|(patient|case|subject|customer|record|row|serial|account|hospital|nhs) (no|nr|num|number)"
+)
+"""A title of this form says that the column identifies."""
+PERSON = re.compile(
+    r"((first|last|full|given|family|sur|fore|user) ?)?name|address|who"
+    r"|(patient|person|subject|participant|customer|client|employee|student|doctor)( ?name)?"
+)
+"""A column of text with such a title holds people."""
+EMAIL = re.compile(r"\S@\S+\.[a-z]{2}", re.IGNORECASE)
+FEW = 4
+"""A column with no more values than this sorts the cases, whatever its title: a site_id, say."""
+ENOUGH = 10
+"""Fewer values than this may well be distinct, or look like names, by chance."""
+MOST_CATEGORIES = 30
+LONGEST = 6
+"""The words of a category. A longer cell is free text."""
+
+
+def is_titled_identifier(title: str, values: int) -> bool:
+    return values > FEW and bool(IDENTIFIER.fullmatch(_words(title)))
+
+
+def is_numbering(values: Floats, rest: Iterable[Hashable]) -> bool:
+    """Whole numbers that are all distinct, where measurements so close together would not be.
+
+    `rest` gives the other cells of each row, since the copy of a row has the same number.
+    """
+    known = ~np.isnan(values)
+    values, count = values[known], len(np.unique(values[known]))
+    if count < ENOUGH or (values % 1).any():
+        return False
+    if count < len(values):
+        others = list(compress(rest, known))
+        # Where the other cells hardly tell the rows apart, equal rows need not be copies.
+        if len(set(zip(values, others, strict=True))) > count or 2 * len(set(others)) < count:
+            return False
+    span = np.ptp(values) + 1
+    # Numbers in order may have wide gaps. Measurements would still tie in some twenty pairs.
+    return bool(span < 1.5 * count or ((np.diff(values) > 0).all() and count**2 / (2 * span) > 20))
+
+
+def is_personal(title: str, counts: Mapping[str, int]) -> bool:
+    """Whether a column of text holds names, addresses, codes of cases or free text."""
+    if any(EMAIL.search(cell) for cell, count in counts.items() if count >= COMMON):
+        return True
+    if len(counts) <= FEW:
+        return False
+    rare = sum(count for count in counts.values() if count < COMMON)
+    names = sum(map(_may_be_private, counts))
+    return (
+        bool(PERSON.fullmatch(_words(title)))
+        or 2 * rare > sum(counts.values())
+        # Places and illnesses may be spelt as names are, but hardly ever nearly all of them.
+        or (len(counts) >= ENOUGH and names >= 0.9 * len(counts))
+    )
+
+
+def stands_for_the_class(cells: Sequence[str], classes: Sequence[str]) -> bool:
+    """Each class has a value of its own, so the column tells no more of anyone than that."""
+    return len(set(cells)) == len(set(zip(cells, classes, strict=True))) == len(set(classes))
+
+
+def kept_categories(counts: Mapping[str, int], classes: int) -> tuple[str, ...]:
+    """Without the rare ones that may be about one person. Many classes need many categories."""
+    most, cases = max(MOST_CATEGORIES, 2 * classes), sum(counts.values())
+    fewest = COMMON if len(counts) > MOST_CATEGORIES else 2 if cases >= ENOUGH else 1
+    kept = [
+        name
+        for name, count in counts.items()
+        if count >= (COMMON if _may_be_private(name) else fewest)
+    ]
+    commonest = sorted(kept, key=lambda name: -counts[name])[:most]
+    return tuple(name for name in kept if name in commonest)
+
+
+def _words(title: str) -> str:
+    """patientID and Patient_Id are both "patient id"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))).lower()
+
+
+def _may_be_private(cell: str) -> bool:
+    """An e-mail address, free text, or a name such as Ann Lee, but not Ward B."""
+    words = cell.split()
+    if len(words) > LONGEST or EMAIL.search(cell):
+        return True
+    return len(words) > 1 and all(w[0].isupper() and w[1:] != w[1:].upper() for w in words)
