@@ -17,6 +17,8 @@ SWAPPED = 0.15
 LEAST_TREES = 0.25
 """The least weight of the trees beside the linear model."""
 TREES, LEAF = 40, 2
+IMPLIED_AMONG = 10
+"""Among more categories, a smooth model cannot find the commonest as the one that is left."""
 LINEAR_C = 0.3
 """The inverse of the strength with which the linear model's weights are held near 0."""
 
@@ -30,7 +32,8 @@ LEAST_EXPLAINED = 0.003
 OVERHEADS = (0.003, 0.1)
 """As shares of the most that tests can save. One series of scores minds prices much, one less."""
 TREE_LEAVES = 24
-"""A tree of this size is grown only for its cuts, which lie where the classes part."""
+"""A tree of this size is grown only for its cuts, which lie where the classes part.
+With many classes it has two leaves for each."""
 MOST_TESTS = 600
 
 LEAST_GAIN = 0.004
@@ -42,6 +45,14 @@ TO_SCORE = 1.5
 """The standard errors by which a list with scores must beat the best without."""
 LOW_COST = 0.125
 """One search starts with the prices times this, for a dear test that only several rules repay."""
+WIDEST_BEAM = 10
+"""The search slows as it widens. Answers beyond it get their rules afterwards."""
+FIRST_CONDITIONS = 8
+"""For an answer that the search left with no rule, so many conditions are tried with a second."""
+SECOND_GAIN = 0.1
+"""What the second must add, as a share of all that the answer could save."""
+REFUSAL_WORK = 2_000_000
+"""The most rows times rules times answers that are screened to say why a column is not read."""
 
 # The direct learner's search. See its Config.
 SEARCH: dict[str, Any] = {

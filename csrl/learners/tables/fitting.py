@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from csrl.common.statistics import Floats
 from csrl.domains.protocol import WORD, Call, Probe
 from csrl.domains.table.cases import Cases
 from csrl.domains.table.running import Protocol, answer_literal, write_rule
@@ -17,7 +18,17 @@ from csrl.learners.direct.fit import fit, lean
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.table import Table
-from csrl.learners.tables.config import LEAST_GAIN, LOW_COST, SCREENED, SEARCH, TO_SCORE
+from csrl.learners.tables.config import (
+    FIRST_CONDITIONS,
+    LEAST_GAIN,
+    LOW_COST,
+    REFUSAL_WORK,
+    SCREENED,
+    SEARCH,
+    SECOND_GAIN,
+    TO_SCORE,
+    WIDEST_BEAM,
+)
 from csrl.learners.tables.offers import score_tests, single_tests
 from csrl.learners.tables.smoothing import Rows, fitting_rows
 from csrl.logic.bias import Candidate
@@ -51,7 +62,7 @@ def fit_protocol(
         seed=abs(config.seed),
         least_gain=LEAST_GAIN * at_stake / (table.attainable or 1),
         screened=int(np.clip(len(cases), *SCREENED)),
-        beam=max(2, -(-answers // 2)),  # the search starts from twice so many answers
+        beam=min(max(2, -(-answers // 2)), WIDEST_BEAM),  # it starts from twice so many answers
     )
     objective = Objective(table, config)
     rules = _search(objective, _table(rows, simple), answers)
@@ -83,7 +94,7 @@ def _search(objective: Objective, simple: Table, answers: int) -> Rules:
 
 
 def _completed(rules: Rules, objective: Objective, answers: int) -> Rules:
-    """Add a rule for each answer that has none, if one test finds most of its cases.
+    """Add a rule for each answer that has none, if a test or two find most of its cases.
 
     The search adds only a few rules in a pass, and none that is worth little beside the whole.
     """
@@ -95,13 +106,26 @@ def _completed(rules: Rules, objective: Objective, answers: int) -> Rules:
         if len(rules) >= objective.config.max_rules or not holds.size:
             break
         gains = table.weights * (table.values[:, answer] - now.outcomes[0])
-        rule = 2 * answer, 2 * answers + int((gains @ holds).argmax())
+        rule = 2 * answer, *(2 * answers + each for each in _best_conditions(gains, holds))
         longer = ((*rules[:at], rule, *rules[at:]) for at in (len(rules) - 1, 0))
         best = max(map(objective.score, longer), key=lambda each: table.total(each.net))
         gained = best.net - now.net
         if table.total(gained) > max(gains.clip(0).sum() / 2, table.error(gained)):
             rules, now = best.rules, best
     return rules
+
+
+def _best_conditions(gains: Floats, holds: Truths) -> tuple[int, ...]:
+    """One condition, or two where that gains clearly more: a range of a number needs both ends."""
+    wanted = gains.clip(0)
+    single = np.einsum("r,rc->c", gains, holds)
+    covering = np.einsum("r,rc->c", wanted, holds) > wanted.sum() / 2
+    firsts = np.flatnonzero(covering)[np.argsort(-single[covering])[:FIRST_CONDITIONS]]
+    pairs = np.array([np.einsum("r,rc->c", gains[rows], holds[rows]) for rows in holds.T[firsts]])
+    if pairs.max(initial=0) <= max(single.max(), 0) + SECOND_GAIN * wanted.sum():
+        return (int(single.argmax()),)
+    first, second = np.unravel_index(pairs.argmax(), pairs.shape)
+    return int(firsts[first]), int(second)
 
 
 def _table(rows: Rows, offers: Sequence[tuple[Candidate, Truths]]) -> Table:
@@ -166,8 +190,13 @@ def _written(
 def _refusals(rules: Rules, objective: Objective, schema: Schema, read: set[str]) -> list[Refusal]:
     """For each column that is never read, the one addition that would gain most if it were free."""
     table, before, refusals = objective.table, objective.score(rules), []
-    additions = Proposer(objective.but(cost=0.0, screened=len(table.weights)), rules).additions()
-    for column in (each for each in schema.columns if each.name not in read):
+    unread = [column for column in schema.columns if column.name not in read]
+    # Each answer is tried at each place, so a long list of many answers is screened on fewer rows.
+    rows = min(len(table.weights), REFUSAL_WORK // (len(rules) * len(schema.answers)) + 1)
+    additions = (
+        Proposer(objective.but(cost=0.0, screened=rows), rules).additions() if unread else []
+    )
+    for column in unread:
         keys = schema.keys([schema.places[column.name]])
         own = [c for c in range(len(additions)) if table.features[c // 2].test.keys == keys]
         gain = extra = 0.0

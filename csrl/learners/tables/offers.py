@@ -63,7 +63,8 @@ def _tree_cuts(rows: Rows) -> Iterator[Test]:
         return
     # The tree works in single precision, so it is given ranks.
     distinct, ranks = zip(*(np.unique(each, return_inverse=True) for each in values.T), strict=True)
-    tree = DecisionTreeRegressor(max_leaf_nodes=config.TREE_LEAVES, random_state=0)
+    leaves = max(config.TREE_LEAVES, 2 * len(rows.cases.schema.classes))
+    tree = DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=0)
     tree.fit(np.column_stack(ranks), rows.chances, rows.weights)
     for place, rank in zip(tree.tree_.feature.tolist(), tree.tree_.threshold, strict=True):
         if place >= 0 and columns[place].categories is None:

@@ -51,10 +51,12 @@ def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | No
 
 
 def addends(schema: Schema) -> list[Addend]:
-    """The inputs of a linear model: each number, and each category but the commonest."""
+    """The inputs of a linear model: each number, and each category but the commonest of a few."""
     found = []
     for place, column in enumerate(schema.columns):
-        others = [each for each in range(len(column.categories or ())) if each != column.typical]
+        others = list(range(len(column.categories or ())))
+        if len(others) <= config.IMPLIED_AMONG:
+            others = [each for each in others if each != column.typical]
         found += (
             [Addend(place)] if column.categories is None else [Addend(place, c) for c in others]
         )
