@@ -174,12 +174,16 @@ def rivals(methods: list[str], table: list[str] | None, seed: int) -> None:
 @main.command()
 @click.option("--tries", default=100)
 @click.option("--rows", default=150)
-def coverage(tries: int, rows: int) -> None:
+@click.option("--copies", default=1, help="Each case has from one row to so many.")
+def coverage(tries: int, rows: int, copies: int) -> None:
     """How often the 95% interval holds the protocol's cost on 100,000 new cases."""
     covered = 0
     for seed in range(tries):
         random = np.random.default_rng(seed)
-        cases = made_up(rows, random).for_training()
+        cases = made_up(rows, random)
+        if copies > 1:
+            cases = cases.take(np.repeat(np.arange(rows), random.integers(copies, size=rows) + 1))
+        cases = cases.for_training()
         seen = cross_validate(cases, Config(1.0))
         true = csrl_costs(cases)(replace(made_up(100_000, random), schema=cases.schema)).mean()
         covered += abs(seen.cost_per_case - true) <= seen.margin

@@ -91,9 +91,13 @@ def quantity(cell: object, flags: bool, date: str, decimal: str, thousands: str)
     if not isinstance(cell, str):
         # A float has a decimal point, unless it is 2.235 that was read from a file by mistake.
         decimal, thousands = "" if thousands == "." else ".", ""
+        flags = True  # Python's True is 1
     found = day(text, date) if date else number(text, decimal, thousands)
     if found is None and flags:
         found = FLAGS.get(text.casefold())
+    if found is None and not date and DOUBTFUL.fullmatch(text):
+        whole = re.sub("[.,]", "", text)
+        raise ValueError(f"{text!r} is ambiguous in this column. Write {whole} or '{text}0'")
     if found is None:
         like = "2021-03-25" if date else f"1234{decimal or ','}5"
         raise ValueError(f"{text!r} is not a {'date' if date else 'number'}. Write it like {like}")

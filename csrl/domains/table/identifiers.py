@@ -47,9 +47,12 @@ def is_numbering(values: Floats, rest: Iterable[Hashable]) -> bool:
     if count < ENOUGH or (values % 1).any():
         return False
     if count < len(values):
-        others = list(compress(rest, known))
+        others: dict[float, Hashable] = {}
+        rows = zip(values.tolist(), compress(rest, known), strict=True)
+        if any(others.setdefault(value, row) != row for value, row in rows):
+            return False
         # Where the other cells hardly tell the rows apart, equal rows need not be copies.
-        if len(set(zip(values, others, strict=True))) > count or 2 * len(set(others)) < count:
+        if 2 * len(set(others.values())) < count:
             return False
     span = np.ptp(values) + 1
     # Numbers in order may have wide gaps. Measurements would still tie in some twenty pairs.

@@ -106,7 +106,7 @@ def warn_of_doubts(sheet: Sheet, place: int, counts: dict[str, int]) -> None:
             doubt = f"{cell!r} is read as a category. If it is a blank, leave the cell empty."
         elif fold(cell) == "na" and "na" not in spelt:
             doubt = f"{cell!r} is read as a blank. If it is a category, spell it out."
-        elif cell not in counts and fold(cell) in spelt and len(spelt) == len(counts):
+        elif len(spelt) == len(counts) and tidy(spelt.get(fold(cell), cell)) != tidy(cell):
             doubt = f"{cell!r} is read as {spelt[fold(cell)]!r}. If they differ, rename one."
         else:
             continue

@@ -20,6 +20,7 @@ from csrl.domains.table.cells import fold as fold
 MOST_BYTES, MOST_ROWS = 50_000_000, 500_000
 HEADER_WITHIN = 30
 DELIMITERS = ",;\t|"
+HUNDREDS = re.compile(r"-?\d{3}")
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -84,8 +85,8 @@ class Sheet:
         if not (doubtful := next(filter(DOUBTFUL.fullmatch, cells), "")):
             return decimal, thousands
         shown = _decimal_of(cells) or (decimal if thousands and not self.is_typed else self.decimal)
-        if not shown and doubtful[-4] == "," != decimal and self.delimiter == ";":
-            shown = ","
+        if not shown and decimal == "." and self.delimiter == ";":
+            shown = "," if doubtful[-4] == "," or any(map(HUNDREDS.fullmatch, cells)) else ""
         if shown in ("", decimal):
             return decimal, thousands
         return ("", "") if thousands else (shown, "")  # where the two clash, 2.235 is refused
@@ -94,7 +95,7 @@ class Sheet:
         """The decimal mark, where all the marks of the file are like that of 2.235."""
         cells, mark = self.columns[place], doubtful[-4]
         usual = "," if self.delimiter == ";" else "."  # a decimal comma is why semicolons are used
-        beside_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
+        beside_hundreds = any(map(HUNDREDS.fullmatch, cells))
         doubt = (
             f"{self.where(cells.index(doubtful), place)}: {doubtful!r} is ambiguous, since its "
             f"mark may be for thousands or for decimals. Write {doubtful.replace(mark, '')} or "
