@@ -25,14 +25,15 @@ def plan(
 ) -> None:
     """Follow MODEL to the goal of PROBLEM, and write one action a line.
 
-    It never enters a state twice, and backs out of dead ends. If it finds no plan, it says why
-    and exits with status 1.
+    It never enters a state twice, and backs out of dead ends. It says so where the rules alone
+    would not get there. If it finds no plan, it says why and exits with status 1.
 
     \b
     Example:
       csrl plan rules.json problem.pddl --domain domain.pddl
     """
     from csrl.domains.pddl.domain import PddlDomain
+    from csrl.domains.pddl.plans import verdict
     from csrl.policies.words import count
 
     model, domain = csrl.open_model(name, problems=problem, **shared.given(options))
@@ -41,13 +42,14 @@ def plan(
         if output:
             shared.check_output(output, name, *domain.files)
         (found,) = domain.plans(model, **shared.given({"limit": limit}))
-    backtracks = count(found.backtracks, "backtrack")
+    search = f"{count(found.skipped, 'skipped choice')}, {count(found.backtracks, 'backtrack')}"
+    unruled = f"{count(found.unruled, 'step')} that no rule chose"
     if found.ending == "exhausted":
         raise CsrlError(f"{problem} has no plan: every state that can be reached was tried.")
     if not found.solved:
         raise CsrlError(
-            f"no plan was found within the limit on steps, after {backtracks}. Run csrl diagnose "
-            "on a small problem of this kind, and train on that too. Or raise --limit."
+            f"no plan was found within the limit on steps, after {search} and {unruled}. "
+            "Run csrl diagnose on a small problem of this kind, and train on that too. Or raise --limit."
         )
     text = "".join(f"{action}\n" for action in found.actions)
     if output:
@@ -58,8 +60,10 @@ def plan(
         click.echo(text, nl=False)
     click.echo(
         f"{count(len(found.actions), 'step')} at a cost of {found.cost:,.10g}, "
-        f"with {backtracks} and {count(found.unruled, 'step')} that no rule chose."
+        f"with {search} and {unruled}."
         + f" The tests cost {count(found.units, 'unit')}."
         * (found.units > 0),
         err=True,
     )
+    if sentence := verdict([found]):
+        click.echo(sentence, err=True)

@@ -46,7 +46,7 @@ def evaluations(seen: Sequence[tuple[str, Evaluation]]) -> str:
 
 
 def _plans(name: str, seen: PlanEvaluation) -> str:
-    header = ["problem", "steps", "cost", "by no rule", "backtracks", "units"]
+    header = ["problem", "steps", "cost", "by no rule", "skipped", "backtracks", "units"]
     rows = [
         [
             plan.problem.name,
@@ -55,13 +55,14 @@ def _plans(name: str, seen: PlanEvaluation) -> str:
                 if plan.solved
                 else ["over the limit" if plan.ending == "limit" else "no plan exists", "-", "-"]
             ),
+            f"{plan.skipped:,}",
             f"{plan.backtracks:,}",
             f"{plan.units:,.10g}",
         ]
         for plan in seen.plans
     ]
     solved = f"{name} solves {seen.figures()['solved']} of {count(len(rows), 'problem')}."
-    return f"{table(header, rows)}\n\n{solved}"
+    return "\n".join([table(header, rows), "", solved, *filter(None, [seen.verdict()])])
 
 
 def _gap(gap: dict[str, Any] | None, scale: float) -> str:

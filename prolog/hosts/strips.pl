@@ -16,8 +16,8 @@ calls focus/1, which brings the database in line with its state.
 csrl writes the predicates that are declared multifile below, and the tests.
 */
 
-:- multifile applicable/2, effects/5, now/2, now_in/4, horizon/1, rewards/2.
-:- dynamic start/3, goal/4, goal_about/3.
+:- multifile applicable/2, effects/5, now/2, now_in/4, horizon/1, step_costs/2.
+:- dynamic start/3, goal/4, goal_about/3, has_metric/1.
 :- nb_setval(strips_focus, none), nb_setval(strips_change, none).
 :- trie_new(Fixed), nb_setval(strips_fixed, Fixed).
 :- trie_new(Fluent), nb_setval(strips_fluent, Fluent).
@@ -27,8 +27,8 @@ csrl writes the predicates that are declared multifile below, and the tests.
 %!  now(?Fact, ?Clause) is nondet.
 %   Clause is in the database while Fact holds in the state that is in focus.
 %!  now_in(+Relation, +State, ?From, ?To) is nondet.
-%!  rewards(-ForGoal, -ForDeadEnd) is det.
-%   These make any plan better than none.
+%!  step_costs(-Least, -Most) is det.
+%   Bounds on what one step costs, in any of the problems.
 
 %!  add_problem(+Problem, +Name, +Fixed, +Facts, +Goals, +Lacking) is det.
 %   Fixed lists the clauses that never change. A goal is Fact-Truth.
@@ -45,7 +45,7 @@ add_goal(Problem, Fact, Truth) :-
     forall(( compound(Fact), arg(1, Fact, Object) ),
            assertz(goal_about(Object, Problem, Fact-Truth))).
 
-% A hash of 60 bits, which one change updates.
+% A state's hash is the xor of 60 bits for each fact, so a change to one fact is cheap.
 toggle(Fact, Hash0, Hash) :-
     variant_sha1(Fact, Digest),
     sub_atom(Digest, 0, 15, _, Digits),
@@ -72,11 +72,21 @@ transition(State, Action, Next, Reward) :-
     ),
     Reward is Extra - Cost.
 
+%!  rewards(-ForGoal, -ForDeadEnd) is det.
+%   The extra reward of an episode's last step. With these, the dearest episode
+%   that reaches the goal scores no less than the cheapest one that does not.
+rewards(ForGoal, ForDeadEnd) :-
+    horizon(Horizon),
+    step_costs(Least, Most),
+    ForGoal is Horizon * (Most - Least),
+    ForDeadEnd is -Horizon * Least.
+
 %!  successor(+State, +Action, -Next, -Cost) is det.
 %   A fact that is both added and deleted holds afterwards.
 successor(state(Problem, Hash0, Lacking0, Facts0), Action, state(Problem, Hash, Lacking, Facts),
           Cost) :-
-    once(effects(Action, Problem, AddList, DeleteList, Cost)),
+    once(effects(Action, Problem, AddList, DeleteList, Declared)),
+    ( has_metric(Problem) -> Cost = Declared ; Cost = 1 ),
     maplist(sort, [AddList, DeleteList], [Adds, Deletes]),
     exclude(among(Facts0), Adds, Added),
     ord_subtract(Deletes, Adds, Dropped),
@@ -99,11 +109,11 @@ change(Problem, Truth, Fact, Hash0-Lacking0, Hash-Lacking) :-
     ).
 
 %!  heuristic(+State, -Value) is det.
-%   For look-ahead: two steps for each goal that is not met.
+%   Look-ahead's guess at the return: two dear steps for each goal that is not met.
 heuristic(state(_, _, Lacking, _), Value) :-
-    rewards(ForGoal, ForDeadEnd),
-    horizon(Horizon),
-    Value is ForGoal + 2 * Lacking * (ForDeadEnd - ForGoal) / Horizon.
+    rewards(ForGoal, _),
+    step_costs(_, Most),
+    Value is ForGoal - 2 * Lacking * Most.
 
 parse_state(Name, State) :-
     ( atom_concat(Stem, '.pddl', Name) -> true ; Stem = Name ),
@@ -118,6 +128,7 @@ draw_state(state(Problem, _, Lacking, Facts)) :-
                 /*  The database  */
 
 %!  focus(+State) is det.
+%   Make the database hold the facts of State.
 focus(state(_, Hash, _, Facts)) :-
     nb_getval(strips_focus, Current),
     ( Current == Hash -> true ; refocus(Current, Hash, Facts) ).
@@ -141,7 +152,7 @@ refocus(Current, Hash, Facts) :-
     nb_setval(strips_focus, Hash).
 
 %!  forget is det.
-%   So that facts are listed in an order that owes nothing to earlier states.
+%   Empty the database, so that the order of its facts owes nothing to earlier states.
 forget :-
     forall(now(_, Clause), retractall(Clause)),
     nb_setval(strips_focus, none).
@@ -149,7 +160,7 @@ forget :-
                 /*  Tests that follow a relation  */
 
 %!  reaches(+Relation, +State, ?From, ?To) is nondet.
-%   By one step or more.
+%   One step of Relation or more leads from From to To.
 reaches(Relation, State, From, To) :-
     (   nonvar(From)
     ->  distances(State, forwards(Relation), From, To, Steps)
@@ -172,7 +183,8 @@ nearer(Relation, State, From, To, Target) :-
     ),
     After < Before.
 
-% Those of a relation that never changes are kept for the whole problem.
+% Distances are cached: for the whole problem if the relation never changes, and
+% otherwise for the state that is in focus.
 distances(State, Way, Source, Object, Steps) :-
     (   arg(1, Way, fixed(_))
     ->  nb_getval(strips_fixed, Known)

@@ -18,7 +18,8 @@ search takes back its last step. See prolog/hosts/strips.pl.
 %!  find_plan(+Problem, +Rules, +Budget, +Limit, -Reply:dict) is det.
 %   Rules and Budget are as in set_rules/3. At most Limit steps are tried.
 find_plan(Problem, Rules, Budget, Limit,
-          _{ending: Ending, steps: Steps, backtracks: Backtracks, units: Units, tallies: Events}) :-
+          _{ending: Ending, steps: Steps, backtracks: Backtracks, skipped: Skipped, units: Units,
+            tallies: Events}) :-
     retractall(rule(_, _, _, _, _)),
     forall(nth1(Number, Rules, Texts),
            ( read_goals(Texts, Goals), lazy_rule_clause(Goals, Number, Clause), assertz(Clause) )),
@@ -28,10 +29,10 @@ find_plan(Problem, Rules, Budget, Limit,
     strips:start(Problem, _, Start),
     trie_new(Seen),
     enter(Seen, Start),
-    Work = work(0, 0.0),
+    Work = work(0, 0.0, 0),
     search(Start, [], Limit, terms(Count, Most, Seen, Work), Found, Path),
     trie_destroy(Seen),
-    Work = work(Backtracks, Units),
+    Work = work(Backtracks, Units, Skipped),
     atom_string(Found, Ending),
     reverse(Path, Taken),
     maplist(describe_step, Taken, Steps, Nested),
@@ -54,14 +55,15 @@ search(State, Path, Left, Terms, Ending, Final) :-
     ->  enter(Seen, Next),
         Fewer is Left - 1,
         search(Next, [taken(State, Action, Rule, Cost, Events)|Path], Fewer, Terms, Ending, Final)
-    ;   Path = [taken(Before, _, _, _, _)|Earlier]
+    ;   Path = [taken(Before, Undone, _, _, _)|Earlier]
     ->  add(1, Work, 1),
+        rule_out(Seen, Before, Undone),
         search(Before, Earlier, Left, Terms, Ending, Final)
     ;   Ending = exhausted, Final = []
     ).
 
 % The first action that leads somewhere new: by the rules in order, and then any.
-new_step(Guard, State, Meter, terms(Count, _, Seen, _), step(Action, Rule, Cost, Next)) :-
+new_step(Guard, State, Meter, terms(Count, _, Seen, Work), step(Action, Rule, Cost, Next)) :-
     (   between(1, Count, Rule),
         catch(rule(Rule, Guard, State, Meter, Action), csrl_unaffordable, fail)
     ;   Rule = 0,
@@ -69,7 +71,18 @@ new_step(Guard, State, Meter, terms(Count, _, Seen, _), step(Action, Rule, Cost,
     ),
     strips:successor(State, Action, Next, Cost),
     arg(2, Next, Hash),
-    \+ trie_lookup(Seen, Hash, _).
+    (   trie_lookup(Seen, Hash, _)
+    ->  Rule > 0,
+        rule_out(Seen, State, Action),
+        add(3, Work, 1),
+        fail
+    ;   true
+    ).
+
+% Fails if Action was ruled out in State before, so that no choice is counted twice.
+rule_out(Seen, State, Action) :-
+    arg(2, State, Hash),
+    trie_insert(Seen, Hash-Action, true).
 
 enter(Seen, State) :-
     arg(2, State, Hash),

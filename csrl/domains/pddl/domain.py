@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from math import fsum
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,10 @@ class PddlDomain(PrologDomain):
         return self.functions.call(name, seen, *action)
 
     def _may_tell(self, mode: Mode) -> bool:
-        """Every test is declared, so that any policy runs. Learners are spared the idle ones."""
+        """Whether a test can tell anything in these problems, and so is offered to learners.
+
+        The other tests stay declared, so that a policy that uses them still runs.
+        """
         goals = {(atom.name, atom.holds) for each in self.problems for atom in each.goals}
         own = {test.name: test for test in self.words.tests.values()}
         match own.get(functor(mode.goal) or ""):
@@ -110,7 +114,7 @@ class PddlDomain(PrologDomain):
         return super().check(episodes, seed)
 
     def plans(self, policy: Policy | Model, limit: int = LIMIT) -> Iterator[Plan]:
-        """For each problem, smallest first, what following the policy comes to."""
+        """Search for a plan by following the policy, in each problem from the smallest up."""
         policy, limit = policy_of(policy), check_whole("limit", limit, 1)
         names = {own: name for name, own in self.words.actions.items()}
         self.use(policy)
@@ -126,11 +130,13 @@ class PddlDomain(PrologDomain):
                 problem.path,
                 reply["ending"],
                 actions if reply["ending"] == "goal" else [],
-                float(sum(cost for _, _, cost in steps)),
+                fsum([problem.initial_cost, *(cost for _, _, cost in steps)]),
                 reply["backtracks"],
+                reply["skipped"],
                 tallies["rule", 0],
                 reply["units"],
                 tallies,
+                max(1.0, problem.initial_cost, *problem.cost_range(self.words.strips.schemas)),
             )
 
 

@@ -4,12 +4,13 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
 from lark import UnexpectedInput
 from pddl.logic import base, functions, predicates, terms
-from pddl.parser.domain import DomainParser
+from pddl.parser.domain import DomainParser, DomainTransformer
 from pddl.parser.problem import ProblemParser
 
 from csrl.common.errors import CsrlError, did_you_mean
@@ -35,6 +36,22 @@ TOTAL_COST = "total-cost"
 _parser = cache(lambda kind: kind())
 
 
+class _Increase(functions.Increase):
+    """Equal only to itself, since the package merges equal effects and repeated costs add up."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
+class _Transformer(DomainTransformer):
+    def num_effect(self, args: Any) -> Any:
+        effect = super().num_effect(args)
+        return _Increase(*effect.operands) if isinstance(effect, functions.Increase) else effect
+
+
+class _DomainParser(DomainParser):
+    transformer_cls = _Transformer
+
+
 def is_domain(path: Path) -> bool:
     return bool(re.search(r"\(\s*define\s*\(\s*domain\s", _text(path)))
 
@@ -42,7 +59,7 @@ def is_domain(path: Path) -> bool:
 def read_domain(path: Path) -> Strips:
     if not is_domain(path) and re.search(r"\(\s*problem\s", _text(path)):
         raise CsrlError(f"{path} is a problem. Give its domain here, and it with --problems.")
-    parsed = _parse(path, DomainParser())
+    parsed = _parse(path, _DomainParser())
     declared = {str(f.name): f.arity for f in parsed.functions if f.name != TOTAL_COST}
     strips = Strips(
         str(parsed.name),
@@ -54,6 +71,9 @@ def read_domain(path: Path) -> Strips:
     )
     if not strips.schemas:
         raise CsrlError(f"{path} has no action.")
+    for first, second in pairwise(each.name for each in strips.schemas):
+        if first == second:
+            raise CsrlError(f"{_where(path, first)}: two actions are named {first}. Rename one.")
     for schema in strips.schemas:
         atoms, known = schema.conditions + schema.effects, {*schema.parameters, *strips.constants}
         _check(path, atoms, {p: len(t) for p, t in strips.predicates.items()} | {EQUALS: 2}, known)
@@ -80,16 +100,28 @@ def read_problem(path: Path, strips: Strips) -> Problem:
         raise CsrlError(
             f"{_where(path, kind)}: there is no type {kind}." + did_you_mean(kind, kinds)
         )
-    facts, values = [], {}
+    facts, values = [], dict[Atom, float]()
     for each in parsed.init:
         if not isinstance(each, functions.EqualTo):
             facts += [atom for atom in _literals(path, each) if atom.holds]
-        elif (function := _atom(each.operands[0])).name != TOTAL_COST:
-            values[function] = float(each.operands[1].value)
+            continue
+        function, value = _atom(each.operands[0]), float(each.operands[1].value)
+        if values.setdefault(function, value) != value:
+            written = " ".join([function.name, *function.arguments])
+            raise CsrlError(f"{_where(path, written)}: ({written}) has two values. Keep one.")
+    initial = values.pop(Atom(TOTAL_COST, ()), 0.0)
     goals, known = sorted(set(_literals(path, parsed.goal))), strips.constants | objects
     _check(path, facts + goals, {p: len(t) for p, t in strips.predicates.items()}, known)
     _check(path, values, strips.functions, known)
-    return Problem(path, dict(sorted(known.items())), sorted(facts), goals, values)
+    return Problem(
+        path,
+        dict(sorted(known.items())),
+        sorted(facts),
+        goals,
+        values,
+        has_metric=bool(parsed.metric),
+        initial_cost=initial if parsed.metric else 0.0,
+    )
 
 
 def _text(path: Path) -> str:
@@ -104,11 +136,11 @@ def _parse(path: Path, parser: Any) -> Any:
     for needed in (word for found in REQUIREMENTS.findall(text) for word in found.split()):
         if needed not in SUPPORTED:
             _refuse(path, needed, needed)
-    for keyword in re.findall(rf"\(\s*({'|'.join(NEEDS)})[\s(]", text):
+    for keyword in re.findall(rf"\(\s*({'|'.join(NEEDS)})[\s()]", text):
         _refuse(path, NEEDS[keyword], keyword)
     # Many files use a requirement that they do not declare, which the parser would refuse.
     text = REQUIREMENTS.sub(lambda found: "\n" * found[0].count("\n"), text)
-    declared = " ".join([*SUPPORTED, ":numeric-fluents"])  # which it wants for a cost's function
+    declared = " ".join([*SUPPORTED, ":numeric-fluents"])  # needed for a function as a cost
     text = re.sub(r"\(\s*domain\s[^()]*\)", rf"\g<0>(:requirements {declared})", text)
     try:
         return parser(text)
@@ -119,7 +151,7 @@ def _parse(path: Path, parser: Any) -> Any:
     except Exception as error:  # the parser checks much else, and has no one class for that
         raise CsrlError(f"{path}: {' '.join(str(error).split()).rstrip('.')}.") from None
     finally:
-        vars(sys).pop("tracebacklimit", None)  # which the parser sets, and leaves
+        vars(sys).pop("tracebacklimit", None)  # the parser sets this and leaves it set
 
 
 def _schema(path: Path, action: Any) -> Schema:

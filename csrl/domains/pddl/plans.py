@@ -24,13 +24,17 @@ class Plan:
     ending: str
     """`goal`, `limit`, or `exhausted` if every state that can be reached was tried."""
     actions: list[str]
-    """As (action object ...). None are given unless they reach the goal."""
+    """Each is written (action object ...). The list is empty unless the goal was reached."""
     cost: float
     backtracks: int
+    skipped: int
+    """The rules' choices that were passed over to avoid a loop, each once for its state."""
     unruled: int
     """The steps that no rule chose."""
     units: float
     tallies: Counter[tuple[str, Any]]
+    cost_scale: float
+    """The largest of 1, the problem's initial cost and the most that a step can cost."""
 
     @property
     def solved(self) -> bool:
@@ -43,8 +47,25 @@ class Plan:
             "solved": self.solved,
             **(found if self.solved else dict.fromkeys(found)),
             "backtracks": self.backtracks,
+            "skipped": self.skipped,
             "units": self.units,
         }
+
+
+def verdict(plans: Sequence[Plan]) -> str | None:
+    """A sentence on where the search had to help the rules, or None if it never did."""
+    helped = sum(any([plan.skipped, plan.backtracks, plan.unruled]) for plan in plans)
+    if not helped:
+        return None
+    reasons = {
+        "they go round a loop": any(plan.skipped for plan in plans),
+        "some steps had to be taken back": any(plan.backtracks for plan in plans),
+        "no rule chose some of the steps": any(plan.unruled for plan in plans),
+    }
+    where = f" in {helped:,} of {len(plans):,} problems" if len(plans) > 1 else ""
+    why = ", and ".join(reason for reason, holds in reasons.items() if holds)
+    # Outside the search, ties and gaps in the rules are settled at random, and may go well.
+    return f"The rules alone would not reach the goal{where}, except by chance: {why}."
 
 
 class Rewriter:
@@ -60,7 +81,7 @@ class Rewriter:
         if shape is None or shape.shape is None:
             return body
         rest = [each for each in body if each.goal not in (shape.goal, LEGAL.goal, TRUE.goal)]
-        # What is paid for, or asks about the whole action, keeps its order and comes last.
+        # From the first test that is paid or takes the whole action, the order must not change.
         first = next(
             (i for i, t in enumerate(rest) if t.units or ACTION in t.goal.variables), len(rest)
         )
@@ -84,7 +105,7 @@ class Rewriter:
     def _ordered(
         self, literals: Sequence[Literal], bound: set[str], others: Sequence[Literal]
     ) -> tuple[list[Literal], list[Literal]]:
-        """`others` need the variables too."""
+        """The literals in order, and those that must wait. `others` are the rest of the rule."""
         tests = [*others, *(each for each in literals if each.kind is not Kind.NEGATION)]
         shared = bound | {variable.text for variable in variables(tests)}
         goals = [self._goal(each, shared) for each in literals]

@@ -41,7 +41,7 @@ class Strips:
         return {atom.name for schema in self.schemas for atom in schema.effects}
 
     def ancestors(self, kind: str) -> set[str]:
-        """With the type itself."""
+        """The type and all its supertypes."""
         return (
             {kind}
             if kind == "object"
@@ -57,13 +57,26 @@ class Problem:
     facts: list[Atom]
     goals: list[Atom]
     values: dict[Atom, float]
+    has_metric: bool
+    """With no metric, every step costs 1, so a plan costs its length."""
+    initial_cost: float
 
     @property
     def size(self) -> tuple[int, int]:
         return len(self.objects) + len(self.goals), len(self.facts)
 
+    def cost_range(self, schemas: list[Schema]) -> tuple[float, float]:
+        """A lower and an upper bound on what one step costs."""
+        if not self.has_metric:
+            return 1.0, 1.0
+
+        def costs(value: float) -> list[float]:
+            return [sum(value if isinstance(c, Atom) else c for c in s.costs) for s in schemas]
+
+        return min(costs(0.0)), max(costs(max(self.values.values(), default=0.0)))
+
     def successors(self, relation: str) -> dict[str, set[str]]:
-        """At the start, by a binary relation."""
+        """The objects that a binary relation leads to from each object, at the start."""
         after = defaultdict[str, set[str]](set)
         for first, second in (atom.arguments for atom in self.facts if atom.name == relation):
             after[first].add(second)

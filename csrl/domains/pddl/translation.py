@@ -27,11 +27,10 @@ def translate(words: Vocabulary, problems: Sequence[Problem], sizes: Sizes) -> s
     lines.append("settled(State, Object) :- \\+ strips:unsettled(State, Object).")
     lines.append("heuristic(State, Value) :- strips:heuristic(State, Value).")
     horizon = max([LEAST_HORIZON, *(STEPS_A_PART * problem.size[0] for problem in problems)])
-    least, most = _cost_range(strips.schemas, problems)
+    bounds = [bound for each in problems for bound in each.cost_range(strips.schemas)]
+    least, most = min(bounds, default=1.0), max(bounds, default=1.0) or 1.0
     lines.append(f"strips:horizon({horizon}).")
-    lines.append(
-        f"strips:rewards({numeral(horizon * (most - least))}, {numeral(-horizon * least)})."
-    )
+    lines.append(f"strips:step_costs({numeral(least)}, {numeral(most)}).")
     return "\n".join([*lines, *(_problem(words, each, n) for n, each in enumerate(problems))])
 
 
@@ -97,7 +96,7 @@ def _schema(words: Vocabulary, schema: Schema, sizes: Sizes) -> Iterator[str]:
             values.append(
                 f"strips:{_term(f'value {cost.name}', *arguments(cost), 'P', amounts[-1])}"
             )
-    total = "+".join(amounts) or ("0" if any(each.costs for each in words.strips.schemas) else "1")
+    total = "+".join(amounts) or "0"
     ordered, _ = cheapest_first(list(map(condition, words.conditions(schema))), set(), sizes)
     # An action whose cost is not defined is not applicable.
     body = ", ".join(["State = state(P,_,_,_)", *(goal.item for goal in ordered), *values])
@@ -107,16 +106,6 @@ def _schema(words: Vocabulary, schema: Schema, sizes: Sizes) -> Iterator[str]:
         f"{', '.join([*values, f'Cost is {total}'])}."
     )
     yield f"action({_term(name, *(quote(words.sort(t)) for t in schema.parameters.values()))})."
-
-
-def _cost_range(schemas: Sequence[Schema], problems: Sequence[Problem]) -> tuple[float, float]:
-    """Bounds on what an action costs."""
-    if not any(schema.costs for schema in schemas):
-        return 1.0, 1.0
-    dearest = max((value for each in problems for value in each.values.values()), default=0.0)
-    totals = [sum(dearest if isinstance(c, Atom) else c for c in each.costs) for each in schemas]
-    least = min(sum(c for c in each.costs if not isinstance(c, Atom)) for each in schemas)
-    return least, max(totals) or 1.0
 
 
 def _problem(words: Vocabulary, problem: Problem, number: int) -> str:
@@ -147,6 +136,7 @@ def _problem(words: Vocabulary, problem: Problem, number: int) -> str:
     clauses += [
         stored(f"value {f.name}", f.arguments, numeral(v)) for f, v in problem.values.items()
     ]
+    clauses += [f"has_metric({number})"] * problem.has_metric
     # A goal that asks for a fact and its negation can never be met, so it is counted and left out.
     wanted = set(goals)
     possible = [atom for atom in goals if atom._replace(holds=not atom.holds) not in wanted]
