@@ -1,21 +1,19 @@
 :- module(csrl_action_prices,
           [ set_terms/3,                % +Cost, +Budget, -Done
-            action_price/3,             % ?Action, ?Id, ?Units
             is_affordable/1,            % +Action
             net_reward/3                % +Action, +Reward, -Net
           ]).
+:- use_module(bias).
+:- use_module(meter).
 :- set_prolog_flag(optimise, true).
 
-/** <module> Actions that cost units themselves, as using a sensor does
+/** <module> How learners see an action that has a price, as a sensor's use has
 
-In play, the meter bills them. A learner that values an action by itself gets
-its reward net of that price, and so needs to know nothing of sensors.
+Only the meter bills such an action. A learner that values it outside a decision
+gets its reward net of the price, and so needs to know nothing of sensors.
 */
 
-:- dynamic action_price/3, terms/2.
-
-%!  action_price(?Action, ?Id, ?Units) is nondet.
-%   Action is billed as mode Id, for Units if none of its keys has been paid.
+:- dynamic terms/2.
 
 %!  set_terms(+Cost, +Budget, -Done) is det.
 %   An action that costs more than Budget is not legal. Budget may be `null`.
@@ -26,7 +24,7 @@ set_terms(Cost, Budget, true) :-
 %!  is_affordable(+Action) is semidet.
 is_affordable(Action) :-
     \+ ( terms(_, Budget), Budget \== null,
-         action_price(Action, _, Units), Units > Budget * (1 + 1.0e-12)
+         action_price(Action, _, Units), \+ fits_budget(Units, Budget)
        ).
 
 %!  net_reward(+Action, +Reward, -Net) is det.

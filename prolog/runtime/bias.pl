@@ -4,6 +4,7 @@
             mode/5,                     % ?Goal, ?Kind, ?Places, ?Module, ?Id
             mode_price/4,               % ?Id, ?Cost, ?Keys, ?Level
             mode_source/3,              % ?Id, ?Location, ?Name
+            action_price/3,             % ?Action, ?Id, ?Units
             is_paid/1,                  % +Id
             no_cost/1,                  % ?Id
             action_types/2,             % ?Shape, ?Location
@@ -12,7 +13,6 @@
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
-:- use_module(action_prices).
 :- use_module(contract).
 :- use_module(declarations).
 :- use_module(errors).
@@ -28,6 +28,10 @@
 */
 
 :- dynamic mode/5, mode_price/4, mode_source/3, no_cost/1, action_types/2, action_shape/1, seen/2.
+:- dynamic action_price/3.
+
+%!  action_price(?Action, ?Id, ?Units) is nondet.
+%   The meter bills Action as mode Id, for Units if none of its keys has been paid.
 
 %!  mode(?Goal, ?Kind, ?Places, ?Module, ?Id) is nondet.
 %   A declared `test`, `root` or `sensor` goal, with its constants filled in. Places

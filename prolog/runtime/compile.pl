@@ -2,8 +2,7 @@
           [ add_queries/2,              % +Queries, -Done
             query/6,                    % +Id, +Guard, +State, +Action, +Meter, -Bindings
             about_state/1,              % ?Id
-            rule_clause/3,              % +Goals, +Number, -Clause
-            lazy_rule_clause/3,         % +Goals, +Number, -Clause
+            rule_clause/4,              % +Order, +Goals, +Number, -Clause
             read_goals/2                % +Texts, -Goals
           ]).
 :- use_module(library(apply)).
@@ -56,21 +55,15 @@ read_goals(Texts, Goals) :-
     read_text(List, Goals, Names),
     name_variables(Goals, Names).
 
-%!  rule_clause(+Goals, +Number, -Clause) is det.
-%   Clause defines rule(Number, Guard, State, Meter, Action).
-rule_clause(Goals, Number, Clause) :-
-    rule_steps(Goals, Steps),
+%!  rule_clause(+Order, +Goals, +Number, -Clause) is det.
+%   Clause defines rule(Number, Guard, State, Meter, Action). Its actions come
+%   `shuffled`, or `lazy`: one by one in the domain's own order, and never listed.
+rule_clause(Order, Goals, Number, Clause) :-
+    rule_steps(Goals, Listing),
+    ( Order == lazy, select(legal(list), Listing, legal(each), Steps) -> true ; Steps = Listing ),
     ( has_sensors -> append(Steps, [pay_for_action], All) ; All = Steps ),
     steps_clause(rule(Number, '$VAR'(guard), '$VAR'(whole), '$VAR'(meter), '$VAR'('Action')),
                  All, Clause).
-
-%!  lazy_rule_clause(+Goals, +Number, -Clause) is det.
-%   As rule_clause/3, but the actions come one by one, in the domain's own order.
-lazy_rule_clause(Goals, Number, Clause) :-
-    rule_steps(Goals, Listing),
-    ( select(legal(list), Listing, legal(each), Steps) -> true ; Steps = Listing ),
-    steps_clause(rule(Number, '$VAR'(guard), '$VAR'(whole), '$VAR'(meter), '$VAR'('Action')),
-                 Steps, Clause).
 
 % Tests are given the state without the memory of its sensors.
 steps_clause(Head, Steps, Clause) :-

@@ -11,13 +11,13 @@
             ask/7,                      % +Guard, +Meter, +Id, +Key, +Shown, :Goal, ?Outputs
             ask_unguarded/6,            % +Meter, +Id, +Cost, +Keys, +Key, :Goal
             pay_for_action/3,           % +Guard, +Meter, +Action
+            fits_budget/2,              % +Units, +Budget
             solutions/6,                % +Guard, +Id, :Goal, ?Outputs, -Solutions, -Spent
             shuffled_actions/4          % +Guard, +State, +Meter, -Actions
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
-:- use_module(action_prices).
 :- use_module(bias).
 :- use_module(contract).
 :- use_module(errors).
@@ -37,8 +37,8 @@ new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none, off)) :-
     Seed is random(0x40000000).
 
 %!  close_meter(+Meter) is det.
-%   Forget the calls, but not their sum. Left to the atom collector, ten
-%   thousand meters would pile up first, however many calls each holds.
+%   Free the record of calls, and keep the units. The atom collector would free
+%   it too, but only after ten thousand meters of any size had piled up.
 close_meter(meter(_, Trie, _, _, _, _, _)) :-
     ( Trie == none -> true ; trie_destroy(Trie) ).
 
@@ -83,7 +83,7 @@ ask_unguarded(Meter, Id, Cost, Keys, Key, Goal) :-
     Entry /\ 1 =:= 1.
 
 %!  pay_for_action(+Guard, +Meter, +Action) is det.
-%   Bill an action that has a price as a test that holds.
+%   If Action has a price, as a sensor's use has, bill it as a test that holds.
 %
 %   @throws csrl_unaffordable if that would go over the budget.
 pay_for_action(Guard, Meter, Action) :-
@@ -128,11 +128,16 @@ charge(Meter, Trie, Cost, Keys, Units) :-
     Meter = meter(Before, _, _, Budget, _, _, _),
     Sum is Before + Units,
     (   Sum =< Budget -> After = Sum
-    ;   Sum =< Budget * (1 + 1.0e-12) -> After is float(Budget)     % 0.1 + 0.2 fits in 0.3
+    ;   fits_budget(Sum, Budget) -> After is float(Budget)
     ;   throw(csrl_unaffordable)
     ),
     nb_setarg(1, Meter, After),
     ( Keys == [] -> true ; mark_paid(Unpaid, Trie) ).
+
+%!  fits_budget(+Units, +Budget) is semidet.
+%   Rounding is allowed for, so that 0.1 + 0.2 fits in 0.3.
+fits_budget(Units, Budget) :-
+    Units =< Budget * (1 + 1.0e-12).
 
 unpaid([], _, [], Units, Units).
 unpaid([Key|Keys], Trie, Unpaid, Units0, Units) :-

@@ -1,36 +1,30 @@
 :- module(csrl_planning, [find_plan/5]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
-:- use_module(compile).
 :- use_module(episodes).
 :- use_module(guard).
 :- use_module(meter).
+:- use_module(policy).
 :- set_prolog_flag(optimise, true).
 
 /** <module> Follow rules to the goal of a PDDL problem, depth first
 
-A state is never entered twice. Where every action leads to one that was, the
-search takes back its last step. See prolog/hosts/strips.pl.
+Each step is the policy's first choice that leads to a new state. Where there
+is none, the search takes back its last step. See prolog/hosts/strips.pl.
 */
-
-:- dynamic rule/5.
 
 %!  find_plan(+Problem, +Rules, +Budget, +Limit, -Reply:dict) is det.
 %   Rules and Budget are as in set_rules/3. At most Limit steps are tried.
 find_plan(Problem, Rules, Budget, Limit,
           _{ending: Ending, steps: Steps, backtracks: Backtracks, skipped: Skipped, units: Units,
             tallies: Events}) :-
-    retractall(rule(_, _, _, _, _)),
-    forall(nth1(Number, Rules, Texts),
-           ( read_goals(Texts, Goals), lazy_rule_clause(Goals, Number, Clause), assertz(Clause) )),
-    length(Rules, Count),
-    ( Budget == null -> Most = 1.0Inf ; Most = Budget ),
+    use_rules(lazy, Rules, Budget, Policy),
     strips:forget,
     strips:start(Problem, _, Start),
     trie_new(Seen),
     enter(Seen, Start),
     Work = work(0, 0.0, 0),
-    search(Start, [], Limit, terms(Count, Most, Seen, Work), Found, Path),
+    search(Start, [], Limit, terms(Policy, Seen, Work), Found, Path),
     trie_destroy(Seen),
     Work = work(Backtracks, Units, Skipped),
     atom_string(Found, Ending),
@@ -43,7 +37,7 @@ search(State, Path, _, _, goal, Path) :-
     !.
 search(_, Path, 0, _, limit, Path) :- !.
 search(State, Path, Left, Terms, Ending, Final) :-
-    Terms = terms(_, Budget, Seen, Work),
+    Terms = terms(rules(_, Budget, _), Seen, Work),
     attempt(Guard, ( new_meter(Budget, Meter),
                      ( new_step(Guard, State, Meter, Terms, Step) -> true ; Step = none )
                    )),
@@ -62,13 +56,9 @@ search(State, Path, Left, Terms, Ending, Final) :-
     ;   Ending = exhausted, Final = []
     ).
 
-% The first action that leads somewhere new: by the rules in order, and then any.
-new_step(Guard, State, Meter, terms(Count, _, Seen, Work), step(Action, Rule, Cost, Next)) :-
-    (   between(1, Count, Rule),
-        catch(rule(Rule, Guard, State, Meter, Action), csrl_unaffordable, fail)
-    ;   Rule = 0,
-        strips:applicable(State, Action)
-    ),
+% The first choice that leads to a new state. A rule's choice that does not is counted as skipped.
+new_step(Guard, State, Meter, terms(Policy, Seen, Work), step(Action, Rule, Cost, Next)) :-
+    choice(Policy, Guard, State, Meter, Action, Rule),
     strips:successor(State, Action, Next, Cost),
     arg(2, Next, Hash),
     (   trie_lookup(Seen, Hash, _)

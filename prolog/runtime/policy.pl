@@ -1,8 +1,10 @@
 :- module(csrl_policy,
           [ set_rules/3,                % +Rules, +Budget, -Done
+            use_rules/4,                % +Order, +Rules, +Budget, -Policy
             set_tree/2,                 % +Nodes, -Done
             update_tree/1,              % +Nodes
             decide/5,                   % +Guard, +State, -Meter, -Action, -Reason
+            choice/6,                   % +Policy, +Guard, +State, +Meter, -Action, -Number
             action_leaves/4,            % +Guard, +State, +Meter, -Leaves
             node/2                      % ?Id, ?Node
           ]).
@@ -25,14 +27,20 @@
 %!  set_rules(+Rules, +Budget, -Done) is det.
 %   Each rule is a list of goals as text. Budget is a number or `null`.
 set_rules(Rules, Budget, true) :-
+    use_rules(shuffled, Rules, Budget, _).
+
+%!  use_rules(+Order, +Rules, +Budget, -Policy) is det.
+%   As set_rules/3, with Order as in rule_clause/4. Policy is for choice/6.
+use_rules(Order, Rules, Budget, rules(Count, Most, Order)) :-
     findall(Clause, ( nth1(Number, Rules, Texts),
                       read_goals(Texts, Goals),
-                      rule_clause(Goals, Number, Clause)
+                      rule_clause(Order, Goals, Number, Clause)
                     ), Clauses),
     retractall(rule(_, _, _, _, _)),
     maplist(assertz, Clauses),
     length(Rules, Count),
-    set_policy(rules(Count, Budget)).
+    ( Budget == null -> Most = 1.0Inf ; Most = Budget ),
+    set_policy(rules(Count, Most, Order)).
 
 %!  set_tree(+Nodes, -Done) is det.
 %   Each node is [Id, Query, Yes, No] or [Id, Value].
@@ -60,21 +68,12 @@ decide(Guard, State, Meter, Action, Reason) :-
     policy(Policy),
     decide(Policy, Guard, State, Meter, Action, Reason).
 
-decide(rules(Count, Budget), Guard, State, Meter, Action, rule(Number)) :-
+decide(rules(Count, Budget, Order), Guard, State, Meter, Action, rule(Number)) :-
     has_action(Guard, State),
-    ( Budget == null -> new_meter(1.0Inf, Meter) ; new_meter(Budget, Meter) ),
+    new_meter(Budget, Meter),
     random_property(state(Random)),
-    (   (   Budget == null
-        ->  rule(Number, Guard, State, Meter, Action)
-        ;   affordable_rule(Count, Number, Guard, State, Meter, Action)
-        )
-    ->  true
-    ;   Number = 0,
-        shuffled_actions(Guard, State, Meter, Actions),
-        once(( member(Action, Actions),
-               catch(pay_for_action(Guard, Meter, Action), csrl_unaffordable, fail)
-             ))
-    ),
+    choice(rules(Count, Budget, Order), Guard, State, Meter, Action, Number),
+    !,
     drew_nothing(Guard, Random).
 decide(tree, Guard, State, Meter, Action, leaves(Leaves)) :-
     has_action(Guard, State),
@@ -90,9 +89,23 @@ decide(tree, Guard, State, Meter, Action, leaves(Leaves)) :-
     nth0(Pick, Ties, Action),
     pay_for_action(Guard, Meter, Action).
 
-affordable_rule(Count, Number, Guard, State, Meter, Action) :-
-    between(1, Count, Number),
-    catch(rule(Number, Guard, State, Meter, Action), csrl_unaffordable, fail).
+%!  choice(+Policy, +Guard, +State, +Meter, -Action, -Number) is nondet.
+%   Rule Number allows Action. The first solution is the decision, and the rest
+%   are its alternatives, ending with every legal action as rule 0. A rule is
+%   left as soon as it would go over the budget.
+choice(rules(Count, Budget, _), Guard, State, Meter, Action, Number) :-
+    (   Budget == 1.0Inf
+    ->  rule(Number, Guard, State, Meter, Action)
+    ;   between(1, Count, Number),
+        catch(rule(Number, Guard, State, Meter, Action), csrl_unaffordable, fail)
+    ).
+choice(rules(_, _, Order), Guard, State, Meter, Action, 0) :-
+    (   Order == lazy
+    ->  csrl_domain:legal_action(State, Action)
+    ;   shuffled_actions(Guard, State, Meter, Actions),
+        member(Action, Actions),
+        catch(pay_for_action(Guard, Meter, Action), csrl_unaffordable, fail)
+    ).
 
 %!  action_leaves(+Guard, +State, +Meter, -Leaves) is det.
 %   leaf(Value, Id, Action) for each legal action.

@@ -30,8 +30,8 @@ read_policy(Path, _{rules: Rules, budget: Budget}) :-
     ( Rules == [] -> complain(File, 'there is no policy(State, Action) clause.', []) ; true ).
 
 %!  policy_terms(+File, -Terms:dict) is det.
-%   The cost and the settings that a policy file states. Settings decide how the
-%   domain loads, so this also works before it has, and skips what it cannot read.
+%   The cost and the settings that a policy file states. They are needed before the
+%   domain loads, so terms that cannot be read without its operators are skipped.
 policy_terms(Path, _{cost: Cost, settings: Settings}) :-
     atom_string(File, Path),
     setup_call_cleanup(open(File, read, In, [encoding(utf8)]),
@@ -110,7 +110,7 @@ item(Term, Names, rule(Described)) :-
     rule_steps(Goals, Steps),
     maplist(describe_step, Steps, Described).
 
-% An export calls it so where there are sensors.
+% The export of a policy with sensors writes legal_or_sense/2 for legal_action/2.
 as_legal_action(Goal, legal_action(State, Action)) :-
     subsumes_term(legal_or_sense(_, _), Goal),
     Goal = legal_or_sense(State, Action).
