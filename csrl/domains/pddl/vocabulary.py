@@ -5,13 +5,25 @@ from typing import NamedTuple
 
 from csrl.domains.pddl.task import EQUALS, OBJECT, Atom, Schema, Strips, Types
 
-TAKEN = """abolish action arg asserta assertz atom atomic bagof call callable catch clause close
-compare compound constant discontiguous discount dynamic findall float functor ground halt heuristic
+TAKEN = """abolish action acyclic_term arg asserta assertz at_end_of_stream atom atom_chars
+atom_codes atom_concat atom_length atomic bagof call callable catch catch_with_backtrace char_code
+char_conversion clause close compare compound constant copy_term current_char_conversion
+current_input current_op current_output current_predicate current_prolog_flag discontiguous discount
+dynamic findall float flush_output functor get_byte get_char get_code ground halt heuristic
 hidden_state horizon initial_state initialization integer is key_needs keysort legal_action length
-multifile nl nonvar number numbervars once op open phrase price problem read repeat retract
-retractall root search_prefers sense sensor setof settled sort success table test throw transition
-unsettled var write writeq"""
-"""Names that Prolog or csrl has a use for. A predicate with one gets an underscore after it."""
+message_queue_create message_queue_destroy message_queue_property multifile mutex_create
+mutex_destroy mutex_lock mutex_property mutex_trylock mutex_unlock nl nonvar number number_chars
+number_codes numbervars once op open peek_byte peek_char peek_code phrase predicate_property price
+problem put_byte put_char put_code rational read read_term repeat retract retractall root
+search_prefers sense sensor set_input set_output set_prolog_flag set_stream_position setof settled
+sort stream_property string sub_atom subsumes_term success table term_variables test thread_create
+thread_detach thread_get_message thread_peek_message thread_property thread_self thread_send_message
+thread_signal throw transition unify_with_occurs_check unsettled var with_mutex write
+write_canonical write_term writeq"""
+"""Names that csrl uses, or that SWI-Prolog will not redefine or compiles in line.
+
+A predicate with such a name gets an underscore after it.
+"""
 
 NOW, GOAL, LACKS, UNWANTED, REACHES, NEARER, TYPE = (
     "{}",

@@ -1,0 +1,5 @@
+(define (domain line)
+  (:predicates (at ?x) (road ?x ?y))
+  (:action go :parameters (?x ?y)
+    :precondition (and (at ?x) (road ?x ?y))
+    :effect (and (not (at ?x)) (at ?y))))

@@ -1,0 +1,10 @@
+; One dear step reaches the goal, and cheap steps can go on for long without it.
+(define (domain toll) (:requirements :action-costs :negative-preconditions)
+  (:predicates (done) (on ?x))
+  (:functions (total-cost) - number)
+  (:action build :parameters ()
+    :precondition (not (done)) :effect (and (done) (increase (total-cost) 50000)))
+  (:action set :parameters (?x)
+    :precondition (not (on ?x)) :effect (and (on ?x) (increase (total-cost) 1)))
+  (:action unset :parameters (?x)
+    :precondition (on ?x) :effect (and (not (on ?x)) (increase (total-cost) 1))))
