@@ -66,21 +66,22 @@ set_policy(Policy) :-
 %   no rule applied, or leaves(Leaves) as action_leaves/4 gives them.
 decide(Guard, State, Meter, Action, Reason) :-
     policy(Policy),
-    decide(Policy, Guard, State, Meter, Action, Reason).
-
-decide(rules(Count, Budget, Order), Guard, State, Meter, Action, rule(Number)) :-
     has_action(Guard, State),
+    ( Policy = rules(_, Budget, _) -> true ; Budget = 1.0Inf ),
     new_meter(Budget, Meter),
     random_property(state(Random)),
-    choice(rules(Count, Budget, Order), Guard, State, Meter, Action, Number),
-    !,
+    (   Policy == tree
+    ->  Reason = leaves(Leaves),
+        action_leaves(Guard, State, Meter, Leaves),
+        best_action(Guard, Meter, Leaves, Action)
+    ;   Reason = rule(Number),
+        choice(Policy, Guard, State, Meter, Action, Number)
+    ->  true
+    ),
     drew_nothing(Guard, Random).
-decide(tree, Guard, State, Meter, Action, leaves(Leaves)) :-
-    has_action(Guard, State),
-    new_meter(1.0Inf, Meter),
-    random_property(state(Random)),
-    action_leaves(Guard, State, Meter, Leaves),
-    drew_nothing(Guard, Random),
+
+% The meter's seed picks among the actions of the highest value.
+best_action(Guard, Meter, Leaves, Action) :-
     max_member(leaf(Top, _, _), Leaves),
     findall(Best, ( member(leaf(Value, _, Best), Leaves), Value =:= Top ), Ties),
     length(Ties, Count),
@@ -94,7 +95,7 @@ decide(tree, Guard, State, Meter, Action, leaves(Leaves)) :-
 %   are its alternatives, ending with every legal action as rule 0. A rule is
 %   left as soon as it would go over the budget.
 choice(rules(Count, Budget, _), Guard, State, Meter, Action, Number) :-
-    (   Budget == 1.0Inf
+    (   Budget =:= inf
     ->  rule(Number, Guard, State, Meter, Action)
     ;   between(1, Count, Number),
         catch(rule(Number, Guard, State, Meter, Action), csrl_unaffordable, fail)
