@@ -156,3 +156,17 @@ def test_the_prolog_export_plans_as_the_model_does(write):
         own = csrl.evaluate(domain, model)
     exported = evaluate(write("export.pl", csrl.show(model, "prolog")), *LINE)
     assert exported.plans == own.plans
+
+
+def test_the_python_export_decides_as_the_model_does_or_stops(write):
+    rules = write("r.pl", "policy(S, go(_, Y)) :- goal_at(S, Y). policy(_, go(b, a)).")
+    problem = """(define (problem p) (:domain line) (:objects a b c)
+      (:init (at b) (road b a) (road b c)) (:goal (at c)))"""
+    model, domain = csrl.open_model(rules, LINE[0], problems=write("p.pddl", problem))
+    with domain:
+        assert domain.explain(model.policy, "p").action == "go(b,c)"
+    exec(csrl.show(model, "python"), module := {})
+    actions = [("go", "b", "a"), ("go", "b", "c")]
+    assert module["act"](None, actions, {"goal_at": lambda _, place: place == "c"}) == actions[1]
+    with pytest.raises(TypeError, match=r"give these functions.*goal_at"):
+        module["act"](None, actions)

@@ -49,7 +49,8 @@ def plan(
     if not found.solved:
         raise CsrlError(
             f"no plan was found within the limit on steps, after {search} and {unruled}. "
-            "Run csrl diagnose on a small problem of this kind, and train on that too. Or raise --limit."
+            "Run csrl diagnose on a small problem of this kind, and train on that too. "
+            "Or raise --limit."
         )
     text = "".join(f"{action}\n" for action in found.actions)
     if output:

@@ -42,7 +42,7 @@ class PddlDomain(PrologDomain):
         given = self._terms.get("problems", self._given.get("problems", ()))
         read = [parsing.read_problem(path, self.words.strips) for path in _problem_files(given)]
         self.problems = sorted(read, key=lambda problem: problem.size)
-        """The smallest first."""
+        """The problems, smallest first."""
         largest = Sizes(self.words, self.problems[-1] if read else None)
         self._program = translate(self.words, self.problems, largest)
         self._start(HOST, list(settings.items()), list(self._stored.items()))

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 class Goal(NamedTuple, Generic[Item]):
     item: Item
     variables: tuple[str, ...]
-    """By argument, with "" for a constant."""
+    """The variable in each argument, or "" for a constant."""
     relation: str | None
     """The test that it looks up. With None, it waits until its variables are bound."""
 
@@ -50,7 +50,7 @@ class Sizes:
 def cheapest_first(
     goals: Sequence[Goal[Item]], bound: Iterable[str], sizes: Sizes
 ) -> tuple[list[Goal[Item]], list[Goal[Item]]]:
-    """Checks come as soon as they can. Also gives the goals whose variables nothing binds."""
+    """The goals in order, and those that nothing binds. A goal comes once it is fully bound."""
     waiting, known, ordered = list(goals), {"", *bound}, list[Goal[Item]]()
     while True:
         checks = [goal for goal in waiting if known.issuperset(goal.variables)]

@@ -36,19 +36,19 @@ TOTAL_COST = "total-cost"
 _parser = cache(lambda kind: kind())
 
 
-class _Increase(functions.Increase):
+class _Increase(functions.Increase):  # type: ignore[misc]
     """Equal only to itself, since the package merges equal effects and repeated costs add up."""
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
 
-class _Transformer(DomainTransformer):
+class _Transformer(DomainTransformer):  # type: ignore[misc]
     def num_effect(self, args: Any) -> Any:
         effect = super().num_effect(args)
         return _Increase(*effect.operands) if isinstance(effect, functions.Increase) else effect
 
 
-class _DomainParser(DomainParser):
+class _DomainParser(DomainParser):  # type: ignore[misc]
     transformer_cls = _Transformer
 
 
@@ -125,7 +125,7 @@ def read_problem(path: Path, strips: Strips) -> Problem:
 
 
 def _text(path: Path) -> str:
-    """In lower case and without comments, but with its lines where they were."""
+    """The file in lower case and without comments. Line numbers stay the same."""
     if path.is_file() and path.stat().st_size > MOST_BYTES:
         raise CsrlError(f"{path} is over the limit of {MOST_BYTES // 10**6} MB.")
     return re.sub(r";.*", "", read_text(path).lower())
@@ -222,7 +222,7 @@ def _check(path: Path, atoms: Iterable[Atom], arities: dict[str, int], known: An
 
 
 def _where(path: Path, words: str) -> str:
-    """With the first line that holds the words."""
+    """The file, and the first line in it that holds the words."""
     text = _text(path)
     found = words and re.search(rf"(?<![\w-]){re.escape(words)}(?![\w-])", text)
     return f"{path}:{text.count(chr(10), 0, found.start()) + 1}" if found else str(path)

@@ -23,7 +23,7 @@ class Schema(NamedTuple):
     conditions: list[Atom]
     effects: list[Atom]
     costs: list[float | Atom]
-    """These add up. An atom is a function that the problem gives values."""
+    """The amounts add up. An atom is a function whose values are in the problem."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Strips:
     constants: dict[str, str]
     predicates: dict[str, tuple[Types, ...]]
     functions: dict[str, int]
-    """The arity of each."""
+    """The arity of each function."""
     schemas: list[Schema]
 
     @property
@@ -53,7 +53,7 @@ class Strips:
 class Problem:
     path: Path
     objects: dict[str, str]
-    """The type of each, the domain's constants included."""
+    """The type of each object, the domain's constants included."""
     facts: list[Atom]
     goals: list[Atom]
     values: dict[Atom, float]

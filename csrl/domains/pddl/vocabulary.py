@@ -71,7 +71,7 @@ class Vocabulary:
         return self.tests[form, predicate].name
 
     def conditions(self, schema: Schema) -> list[Atom]:
-        """Under their Prolog names, with a check of each parameter's type."""
+        """An action's preconditions by their Prolog names, with a check of each type."""
         found = {
             each for a in schema.conditions if a.holds and a.name != EQUALS for each in a.arguments
         }
