@@ -9,7 +9,7 @@ need = command -v $(1) >/dev/null || \
 	elif command -v brew >/dev/null; then brew install $(3); \
 	else echo "Install $(1), then run make again." >&2; exit 1; fi
 
-.PHONY: run install test test-slow lint benchmark swipl test-tools
+.PHONY: run install test lint benchmark swipl test-tools
 
 run: install
 	$(BIN)/csrl run paper
@@ -21,10 +21,7 @@ test: swipl test-tools lint
 	swipl --on-warning=status --on-error=status -g run_tests -t halt tests/prolog/blocks.plt
 	swipl --on-warning=status --on-error=status -g run_tests -t halt tests/prolog/runtime.plt
 	$(BIN)/python -m compileall -q csrl experiments  # the tests start hundreds of processes
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
-
-test-slow: swipl .venv/installed-dev
-	$(BIN)/pytest -q -n auto -m slow
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

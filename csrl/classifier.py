@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from csrl.api.model import Model
 from csrl.common.arguments import check_whole
 from csrl.common.errors import CsrlError, needs_extra
 from csrl.domains.table.cases import Cases, infer_schema, read_values
@@ -16,7 +17,8 @@ from csrl.domains.table.running import Protocol, Run
 from csrl.domains.table.sheet import Sheet
 from csrl.learners.options import learner_options
 from csrl.learners.tables.training import train_on_cases
-from csrl.policies.model import Origin, Source, Training
+from csrl.policies.model import Training
+from csrl.policies.origin import Origin, Source
 
 with needs_extra("tables", "CostSensitiveClassifier"):
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -68,7 +70,7 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
             schema = structs.replace(schema, target=target)
             cases = Cases(schema, read_values(sheet, schema).values, truth).for_training()
         origin = Origin(Source("a data frame", False), [], {}, [0], cases.schema)
-        self.model_ = train_on_cases(cases, origin, 1.0, training, validate=False)
+        self.model_ = Model.of(train_on_cases(cases, origin, 1.0, training, validate=False))
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

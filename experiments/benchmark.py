@@ -21,7 +21,6 @@ from river.tree import HoeffdingTreeRegressor
 
 import csrl
 from csrl.domains.given import BACKENDS
-from csrl.domains.pool import WorkerPool
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.features import single_tests
 from csrl.learners.direct.probing import Effort, Prober
@@ -31,6 +30,7 @@ from csrl.learners.tg.growth import TG, GrowingLeaf
 from csrl.logic.literals import Literal
 from csrl.logic.reader import read_term
 from csrl.policies.tree import Split
+from csrl.worlds.pool import WorkerPool
 
 GAME = pyspiel.load_game("connect_four")
 THRESHOLDS = """

@@ -1,10 +1,14 @@
+import ast
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from forked import run_command
 
 import csrl
 from csrl.logic.literals import Literal
@@ -19,20 +23,44 @@ COMMAND = [sys.executable, "-P", "-m", "csrl"]
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# A command runs in a fork of one process that has imported csrl and loaded its compiled code.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["warm"])
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(ROOT / "tests"), os.getenv("PYTHONPATH")])
+)
+
+
 @pytest.fixture
-def cli(tmp_path):
-    """Run csrl as a user would, in an empty folder."""
+def cli(tmp_path, tmp_path_factory):
+    """Run csrl as a user would, in an empty folder. With `env`, Python starts afresh."""
+
+    def forked(arguments, stdin):
+        streams = [tmp_path_factory.mktemp("streams") / name for name in ("in", "out", "err")]
+        streams[0].write_text(stdin, encoding="utf-8")
+        child = FORKS.Process(
+            target=run_command, args=(arguments, tmp_path, dict(os.environ), streams)
+        )
+        child.start()
+        child.join(300)
+        child.kill()
+        printed = (path.read_text(encoding="utf-8") for path in streams[1:])
+        return subprocess.CompletedProcess(arguments, child.exitcode, *printed)
 
     def run(*arguments, status=0, stdin="", env=None):
-        done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            cwd=tmp_path,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            env={**os.environ, **(env or {})},
-            timeout=300,
-        )
+        arguments = list(map(str, arguments))
+        if env is None:
+            done = forked(arguments, stdin)
+        else:
+            done = subprocess.run(
+                [*COMMAND, *arguments],
+                cwd=tmp_path,
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                env={**os.environ, **env},
+                timeout=300,
+            )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -85,3 +113,14 @@ def swipl(*files, goal):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
+
+
+def exported(model):
+    """The Python export, which may import only the standard library."""
+    source, names = csrl.show(model, "python"), {}
+    exec(source, names)
+    nodes = list(ast.walk(ast.parse(source)))
+    modules = {n.module for n in nodes if isinstance(n, ast.ImportFrom)}
+    modules |= {a.name for n in nodes if isinstance(n, ast.Import) for a in n.names}
+    assert modules <= sys.stdlib_module_names
+    return SimpleNamespace(**names)

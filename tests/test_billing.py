@@ -12,18 +12,18 @@ from random import Random
 
 import numpy as np
 import pytest
+from interpreter import Actions, decide
 
 import csrl
-from csrl.domains.pool import WorkerPool
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Decision, Effort, Prober
 from csrl.learners.direct.proposals import Proposer
-from csrl.logic.interpreter import Actions, decide
 from csrl.logic.plan import Condition, binding_plan, plan
 from csrl.logic.reader import read_term
 from csrl.logic.terms import resolve, unify
+from csrl.worlds.pool import WorkerPool
 
 SEEDS = range(8, 14)
 LISTS = 20

@@ -8,6 +8,7 @@ from environments import Doors
 
 import csrl
 from csrl.policies import words
+from csrl.policies.advice import advice
 from csrl.views import text
 
 TOWARDS = "policy(S, move(X)) :- target(S, A), towards(S, X, A)."
@@ -132,7 +133,7 @@ def test_advice_where_no_reward_was_met(write):
     for path, met in ((write("far.pl", corridor), False), (DOMAINS / "coin.pl", True)):
         with csrl.Domain(path) as domain:
             model = csrl.train(domain, "tg", episodes=20)
-        assert ("met no reward" in words.advice(model)) != met
+        assert ("met no reward" in advice(model)) != met
 
 
 def test_explain_fits_a_terminal(connect4, tree_model):

@@ -7,7 +7,6 @@ from conftest import DOMAINS, rule_list
 from oracles import fewest_moves_by_search
 
 import csrl
-from csrl.domains.pool import WorkerPool
 from csrl.experiments import blocks
 from csrl.experiments.rivals import rover
 from csrl.experiments.rover_gap import exact_value
@@ -17,6 +16,7 @@ from csrl.learners.direct.fit import shorten
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.sampling import Sampler
+from csrl.worlds.pool import WorkerPool
 
 
 def train(domain, cost, **options):
@@ -63,7 +63,6 @@ def test_hard_sensing_problems_are_solved(problem, cost, best):
         assert csrl.evaluate(domain, model).net_return == pytest.approx(best, abs=0.01)
 
 
-@pytest.mark.slow
 def test_a_plan_of_four_tests_that_pays_only_when_whole_is_found(write):
     text = """
         initial_state(s(Bits)) :- length(Bits, 6), maplist(random_between(0, 1), Bits).
@@ -101,7 +100,6 @@ def test_actions_that_reach_one_state_share_its_rollout(write, actions):
     assert sampler.effort.steps / table.draws < (5 if len(actions) == 2 else 16)
 
 
-@pytest.mark.slow
 def test_rewards_of_any_size_give_the_same_policy():
     found = []
     for scale in (1, 1024):
@@ -189,7 +187,6 @@ def test_a_goal_with_two_modes_is_asked_in_the_cheaper():
         assert csrl.evaluate(domain, train(domain, 1)).net_return == pytest.approx(19.45, abs=0.03)
 
 
-@pytest.mark.slow
 def test_a_short_run_learns_to_win_at_connect4(connect4):
     seen = csrl.evaluate(connect4, train(connect4, 0.001, steps=120_000))
     assert seen.success_rate > 0.25  # random play wins 1%

@@ -13,8 +13,8 @@ from environments import Doors, Endless, Gamble, LockedDoors, RealDoors, Streame
 from gymnasium import spaces
 
 import csrl
-from csrl.domains.protocol import Rollout
 from csrl.policies.model import Model, Training
+from csrl.worlds.protocol import Rollout
 
 QUICK = {"steps": 20_000, "jobs": 1}
 LAKE = {"desc": ["SFF", "HHF", "GFF"], "is_slippery": False}
@@ -146,7 +146,7 @@ def test_actions_of_several_parts():
             return 0, float(action.tolist() == [1, 2]), True, False, {}
 
     with csrl.Domain(lambda: Switches(actions=spaces.MultiDiscrete([2, 3]))) as domain:
-        assert csrl.train(domain, steps=3000).act(0) == (1, 2)
+        assert csrl.train(domain, steps=3000).act(0).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(

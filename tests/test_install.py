@@ -3,11 +3,9 @@
 import shutil
 import tomllib
 
-import pytest
 from conftest import DOMAINS, ROOT
 
 
-@pytest.mark.slow
 def test_compiled_code_runs_with_nowhere_to_cache_it(cli, write, tmp_path):
     """A file stands where each cache folder would go, which stops even root."""
     site, left_out = tmp_path / "site", shutil.ignore_patterns("__pycache__")

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from conftest import swipl
 
-from csrl.domains.protocol import Call, Probe
 from csrl.learners.direct.answers import FREE, Columns, pack
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import fit
@@ -17,6 +16,7 @@ from csrl.logic.bias import Candidate
 from csrl.logic.literals import Literal
 from csrl.logic.reader import read_term
 from csrl.logic.terms import Variable, resolve, unify
+from csrl.worlds.protocol import Call, Probe
 
 LEAVES = r"""
     X Y Long_name _Hidden X1 Étage

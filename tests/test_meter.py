@@ -173,7 +173,6 @@ def test_prices_that_add_up_to_the_budget_fit_in_it(write):
     assert (decision.rule, decision.units) == (1, 0.3)
 
 
-@pytest.mark.slow
 def test_finished_meters_do_not_pile_up(write):
     text = """
         initial_state(s(X)) :- X is random_float.

@@ -193,7 +193,7 @@ def test_a_refusal_links_to_its_leaf(visit, monkeypatch, in_notebook):
     model = csrl.Model.load(RELEASED / "blocks-tree.json")
     nodes = model.policy.nodes
     assert any(isinstance(n, Split) and not isinstance(nodes[n.yes], Leaf) for n in nodes)
-    page = visit(html.embedded(model) if in_notebook else model, PHONE).frames[-1]
+    page = visit(model._repr_html_() if in_notebook else model, PHONE).frames[-1]
     page.click("#fold")
     linked = page.eval_on_selector_all("#refused a", "links => links.map(link => link.hash)")
     leaf = next(each for each in linked if not page.is_visible(each))

@@ -9,9 +9,9 @@ from conftest import ROOT
 
 import csrl
 from csrl.cli.planning import plan
-from csrl.domains.protocol import RETURN, WON
 from csrl.policies.rules import RuleList
 from csrl.views.measurements import evaluations
+from csrl.worlds.protocol import RETURN, WON
 
 CASES = ROOT / "tests/cases/pddl"
 LINE = CASES / "line_d.pddl", CASES / "line_p.pddl"

@@ -4,7 +4,6 @@ import pytest
 from conftest import DOMAINS
 
 import csrl
-from csrl.domains.prolog.checking import check
 
 LAMP = (DOMAINS / "lamp.pl").read_text() + "meter(lamp(on)). dial(lamp(_), 1). dial(lamp(_), 2).\n"
 LINE = LAMP.count("\n") + 1
@@ -19,7 +18,7 @@ def bill(write):
         rules = write("p.pl", f"policy(S, on) :- {body}.")
         model, domain = csrl.open_model(rules, write("d.pl", LAMP + declarations))
         with domain:
-            assert check(domain, episodes=20).faults == []
+            assert domain.check(episodes=20).faults == []
             return csrl.evaluate(domain, model, episodes=20).units_per_decision
 
     return units

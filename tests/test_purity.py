@@ -5,7 +5,6 @@ import pytest
 from conftest import DOMAINS, rule_list
 
 import csrl
-from csrl.domains.prolog.checking import check
 
 LAMP = (DOMAINS / "lamp.pl").read_text()
 LINE = LAMP.count("\n") + 1
@@ -94,7 +93,7 @@ def test_state_outside_the_state_is_refused(write, text):
     with csrl.Domain(write("d.pl", text)) as domain:
         with pytest.raises(csrl.CsrlError, match=r"d.pl:\d+: .*changes its answer"):
             csrl.train(domain, "tg", episodes=5)
-        assert "changes its answer" in check(domain).faults[0]
+        assert "changes its answer" in domain.check().faults[0]
 
 
 PURE = {

@@ -255,7 +255,6 @@ def test_a_worker_with_another_version_adds_no_row(sweep, tmp_path, monkeypatch)
     assert not done.rows and not list(tmp_path.glob("out/models/*"))
 
 
-@pytest.mark.slow
 def test_data_read_on_first_use_is_an_input(sweep, write, tmp_path):
     write("in/d.pl", PAID), write("in/pay", "1."), write("in/held_out", "5.")
     experiment, out = sweep("[test_set]\ndata = ['pay', 'held_out']"), tmp_path / "out"
@@ -287,7 +286,6 @@ def test_data_that_changes_under_a_run_fails_it(sweep, write, tmp_path):
     assert "pay changed while the experiment ran" in done.failures[0]
 
 
-@pytest.mark.slow
 def test_a_rivals_code_and_data_are_inputs(sweep, write, tmp_path, monkeypatch):
     code = """
 import early, pathlib
@@ -393,10 +391,7 @@ def have_ended(processes):
     "blow",
     [
         "interrupt",
-        *(
-            pytest.param(f"kill {what}", marks=pytest.mark.slow)
-            for what in ("the main process", "a worker")
-        ),
+        *(f"kill {what}" for what in ("the main process", "a worker")),
     ],
 )
 def test_a_disturbed_sweep_resumes_to_the_same_results(cli, sweep, write, tmp_path, blow):
@@ -467,7 +462,6 @@ def cluster(tmp_path_factory):
         process.wait()
 
 
-@pytest.mark.slow
 def test_dask_gives_the_same_results_from_copies_of_the_files(cli, sweep, write, tmp_path, cluster):
     scheduler, home, _ = cluster
     # The marker is not a file that loading reads, so a worker's copy of the folder lacks it.
@@ -507,7 +501,6 @@ def test_a_cluster_stops_the_runs_that_nobody_waits_for(sweep, tmp_path, cluster
     assert "Traceback" not in said
 
 
-@pytest.mark.slow
 def test_rivals_play_the_domains_opponent(write, tmp_path):
     experiment = """
         domain = "connect4"

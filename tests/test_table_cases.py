@@ -22,7 +22,7 @@ from csrl.learners.direct.config import Config
 from csrl.learners.tables import config
 from csrl.learners.tables.fitting import fit_protocol
 from csrl.logic.values import term_text
-from csrl.policies.model import Model, Training
+from csrl.policies.model import Training
 from csrl.policies.rules import RuleList
 
 
@@ -45,7 +45,7 @@ def written(domain, *rules, budget=None):
     listed = [write_rule(*rule) for rule in [*rules, (schema.classes[0], [])]]
     policy = RuleList(listed, budget)
     training = Training("hand", flows=domain.protocol(policy).run(domain.cases).flows)
-    model = Model(cost=1.0, origin=domain.origin, policy=policy, training=training)
+    model = csrl.Model(cost=1.0, origin=domain.origin, policy=policy, training=training)
     model.save("m.json")
     return model
 
@@ -119,7 +119,7 @@ def test_an_unnamed_index_column_is_no_reason_to_take_a_case_for_the_header():
     pd.DataFrame({"crp": [85, 26, 63], "flu": ["flu", "well", "flu"]}).to_csv("t.csv")
     domain = csrl.Domain("t.csv", target="flu")
     assert domain.cases.values.tolist() == [[85], [26], [63]]
-    assert domain.unpriced == ["unnamed column 1"]
+    assert domain.case_set.unpriced == ["unnamed column 1"]
 
 
 def test_genotypes_stay_apart_and_spellings_of_a_word_do_not():
@@ -253,7 +253,7 @@ def test_no_name_is_in_a_model_its_views_or_a_sweep(write, tmp_path):
     names, notes = [f"Quill Pen{i}" for i in range(24)], ["ok"] * 23 + ["rang Quill"]
     table(name=names, note=notes, crp=[5, 80] * 12, hiv=["no", "yes"] * 12)
     csrl.run(write("s.toml", 'domain = "t.csv"\n[set]\ntarget = "hiv"'), tmp_path / "out", jobs=1)
-    model = Model.load(next(tmp_path.glob("out/models/*.json")))
+    model = csrl.Model.load(next(tmp_path.glob("out/models/*.json")))
     texts = [csrl.show(model, view) for view in csrl.views.FORMATS]
     texts += [path.read_text() for path in tmp_path.glob("out/**/*.*")]
     assert not any("Quill" in text for text in texts)

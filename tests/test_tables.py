@@ -19,10 +19,10 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 import csrl
 from csrl.cli import main
 from csrl.domains.table import sheet
+from csrl.domains.table.evaluation import estimate
 from csrl.domains.table.running import Protocol, write_rule
 from csrl.domains.table.tests import Addend, negated, plain_tests
 from csrl.domains.table.tests import Test as ColumnTest
-from csrl.evaluation.cases import estimate
 from csrl.experiments.tables import make_cases
 from csrl.learners.direct.config import Config
 from csrl.learners.tables import config
@@ -316,7 +316,6 @@ def test_the_classifier_takes_a_data_frame_as_the_command_takes_its_file(clinic,
     assert isinstance(caught.value, csrl.CsrlError)
 
 
-@pytest.mark.slow
 def test_the_estimator_checks_of_scikit_learn():
     for estimator, check in estimator_checks_generator(csrl.CostSensitiveClassifier()):
         if "array_api" not in str(check):  # which skips itself without an optional library

@@ -35,7 +35,7 @@ NAMES = ["'<b>&\"'", r"'a\\b'", "été", r"'</script>&amp; It\'s $X$'"]
 
 def hand_written(path, domain):
     model, loaded = csrl.open_model(path, domain)
-    return describe(loaded, model.policy, model.cost, model.training), loaded
+    return csrl.Model.of(describe(loaded, model.policy, model.cost, model.training)), loaded
 
 
 def assert_exported_program_agrees(write, domain, model, states):

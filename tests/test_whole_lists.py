@@ -30,7 +30,6 @@ def test_a_policy_that_must_gather_knowledge_is_found():
     assert rule_lines(model) == ["1. open(Door) if quieter_by(Door,2)", "2. listen"]
 
 
-@pytest.mark.slow
 def test_checking_moving_and_sampling_are_learned_together():
     assert learned("rocksample", steps=1_800_000)[1].net_return > 16  # leaving at once earns 8.57
 
@@ -46,7 +45,6 @@ def test_long_episodes_that_never_repeat_are_raced():
     assert learned("cartpole", steps=400_000)[1].net_return > 400
 
 
-@pytest.mark.slow
 def test_a_budget_holds_on_the_graph():
     with csrl.Domain("rover") as domain:
         policy = csrl.train(domain, cost=0.01, budget=1, steps=300_000, jobs=1).policy
@@ -147,7 +145,6 @@ def test_a_random_choice_stays_where_every_fixed_one_is_worse(write):
     assert learned(write("d.pl", text), steps=200_000)[0].policy.rules == []
 
 
-@pytest.mark.slow
 def test_a_reward_that_random_play_misses_is_planned_for_in_a_few_worlds():
     assert learned(DOMAINS / "keys.pl", steps=500_000)[1].success_rate == 1
 

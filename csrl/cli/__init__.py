@@ -4,7 +4,6 @@ import io
 import logging
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -16,18 +15,6 @@ INTERRUPTED = 130
 
 
 class Commands(click.Group):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """--problems takes all the files and folders that follow it, as p*.pddl gives."""
-        spelt: list[str] = []
-        has_argument = len(args) > 1 and not args[1].startswith("-")
-        for word in args:
-            if spelt[-2:-1] == ["--problems"]:
-                # After a folder, a .pddl file may be the DOMAIN that has not been given yet.
-                is_file = word.endswith(".pddl") and (has_argument or spelt[-1].endswith(".pddl"))
-                spelt += ["--problems"] * (is_file or Path(word).is_dir())
-            spelt.append(word)
-        return super().parse_args(ctx, spelt)
-
     def invoke(self, ctx: click.Context) -> Any:
         warnings = logging.StreamHandler()
         warnings.addFilter(logging.Filter("csrl"))  # Dask logs tracebacks of what csrl reports

@@ -8,24 +8,25 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import csrl
-from csrl import views
 from csrl.cli import shared
 from csrl.common.errors import CsrlError
 from csrl.common.files import write_text
 from csrl.domains import library
+from csrl.views import formats
 
 if TYPE_CHECKING:
     from csrl.policies.model import Model
 
-SUFFIXES = {".pl": "prolog", ".py": "python", ".dot": "dot", ".html": "html", ".svg": "svg"}
+SUFFIXES = {suffix: format for format, suffix in formats.FORMATS.items()}
+
 states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="MODEL")
 @click.option(
     "--format",
-    type=click.Choice(list(views.FORMATS)),
+    type=click.Choice(list(formats.FORMATS)),
     help="By default, text, or what the name after -o suggests.",
 )
 @click.option("--refused", is_flag=True, help="List the tests that were not taken, and why.")
@@ -68,7 +69,7 @@ def show(
         shown = (
             text.refusals(model)
             if refused
-            else views.show(model, format, with_episode=with_episode)
+            else formats.show(model, format, with_episode=with_episode)
         )
     if output:
         write_text(output, shown)
@@ -80,8 +81,9 @@ def _described(
     name: str, with_episode: bool, options: dict[str, Any]
 ) -> tuple["Model", list[Path]]:
     """The model with all that the views need, and the files that were read to get it."""
+    model: Model
     is_json = not library.is_policy_file(name)
-    if is_json:
+    if is_json and not (options["settings"] or "domain" in options):
         model = csrl.Model.load(name)
         if model.training.episode or model.origin.table or not with_episode:
             return model, []
@@ -89,15 +91,15 @@ def _described(
 
     model, domain = csrl.open_model(name, **options)
     with domain:
-        if is_json:
-            training = model.training
+        training = model.training
+        if not is_json:
+            model = describe(domain, model.policy, model.cost, training, with_episode)
+        elif with_episode and not (training.episode or model.origin.table):
             training.episode = domain.record(model.policy, training.seed, RECORDED_DECISIONS)
-        else:
-            model = describe(domain, model.policy, model.cost, model.training, with_episode)
     return model, domain.files
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="MODEL")
 @states_argument
 @shared.cost_option("By default, the model's own.")
@@ -133,7 +135,7 @@ def explain(
         _answer_each(states, answer, as_json)
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="DOMAIN")
 @states_argument
 @shared.term_options
@@ -180,7 +182,7 @@ def _answer_each(states: tuple[str, ...], answer: Callable[[str], Any], as_json:
     raise SystemExit(1 if failed else 0)
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="MODEL")
 @shared.budget_option
 @shared.model_options

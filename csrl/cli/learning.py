@@ -13,8 +13,7 @@ from csrl.common.progress import progress_bar
 from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 
 if TYPE_CHECKING:
-    from csrl.domains.domain import Domain
-    from csrl.policies.model import Model
+    from csrl import Domain, Model
 
 COMPARED_EPISODES = 2000
 RUN_OPTIONS = ("cost", "seed", "jobs")
@@ -24,7 +23,7 @@ output_option = click.option(
 )
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="DOMAIN")
 @output_option
 @click.option(
@@ -83,17 +82,20 @@ def train(
         else:
             click.echo("\n".join(estimate_lines(model)))
     elif as_json:
+        from csrl.policies.advice import advice
+
         levels = {f"level_{level}": count for level, count in model.levels().items()}
         figures = {
             "learner": learner,
             "stopped": model.training.stopped or None,
             "training_units": model.training.units,
             "measured": to_builtins(model.training.measured),
+            "advice": advice(model),
         }
         shared.print_json({"model": str(output), **levels, **figures})
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="MODEL")
 @output_option
 @shared.cost_option("The new one; by default, the model's own.")
@@ -144,20 +146,20 @@ def _check_output(output: Path, domain: "Domain", *inputs: str) -> None:
     if output.is_file():
         domain.vet()  # its episodes show the files that are read on first use
         shared.check_output(output, *domain.files)
+        domain.origin.check_not_named(output)
 
 
 def _save(model: "Model", output: Path, domain: "Domain") -> None:
     from csrl.policies import words
+    from csrl.policies.advice import advice
 
     shared.check_output(output, *domain.files)
     model.save(output)
     if model.origin.table:
         click.echo(f"Saved {output}. See it with: csrl show {output}", err=True)
         return
-    learned = words.advice(model) or f"{words.levels(model)}."
-    click.echo(words.learner(model), err=True)
-    click.echo(f"Saved {output}. {learned} {words.measured(model)}", err=True)
-    if note := words.lookahead(model):
-        click.echo(note, err=True)
+    saved = f"Saved {output}. {words.levels(model)}. {words.measured(model)}"
+    for line in filter(None, [words.learner(model), saved, advice(model), words.lookahead(model)]):
+        click.echo(line, err=True)
     if model.training.interrupted:
         raise KeyboardInterrupt

@@ -7,7 +7,7 @@ import click
 
 import csrl
 from csrl.cli import shared
-from csrl.common.errors import CsrlError
+from csrl.common.errors import CsrlError, log
 from csrl.common.progress import progress_bar
 
 episodes_option = click.option(
@@ -15,7 +15,7 @@ episodes_option = click.option(
 )
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("names", metavar="MODEL...", nargs=-1, required=True)
 @shared.cost_option("By default, each model's own. Differences are taken at the first's.")
 @episodes_option
@@ -33,11 +33,10 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
       csrl evaluate model.json --episodes 5000
       csrl evaluate connect4.json search2 --domain connect4 --cost 0.0001
     """
-    from csrl.domains.opening import open_models
     from csrl.views.measurements import evaluations
 
     seen = []
-    opened = open_models(names, budget=budget, **shared.take_domain_options(options))
+    opened = _open_all(names, budget=budget, **shared.take_domain_options(options))
     for name, (model, domain) in zip(names, opened, strict=True):
         with domain, progress_bar(name) as progress:
             seen.append((name, csrl.evaluate(domain, model, progress=progress, **options)))
@@ -50,7 +49,28 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
         shared.print_json({**figures, "usage": each.usage(), **each.details(), **versus})
 
 
-@click.command()
+def _open_all(names: tuple[str, ...], **options: Any) -> list[tuple["csrl.Model", "csrl.Domain"]]:
+    """Models to compare. All are checked before any runs, and their engines start again on use."""
+    opened = []
+    for name in names:
+        opened.append(csrl.open_model(name, **options))
+        domain, first = opened[-1][1], opened[0][1]
+        if len(names) > 1:
+            domain.close()
+        if domain.path != first.path:
+            raise CsrlError(
+                f"{name} and {names[0]} are for different domains. Evaluate each alone."
+            )
+        for setting, value in first.settings.items():
+            if (own := domain.settings.get(setting, value)) != value:
+                log.warning(
+                    f"{name} has {setting}={own} and {names[0]} has {setting}={value}, so they "
+                    "meet different episodes. Use --set to compare them alike."
+                )
+    return opened
+
+
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="MODEL")
 @shared.cost_option("By default, the model's own.")
 @episodes_option
@@ -80,7 +100,7 @@ def diagnose(name: str, budget: float | None, as_json: bool, **options: Any) -> 
         click.echo(render(found))
 
 
-@click.command()
+@click.command(cls=shared.TakesProblems)
 @click.argument("name", metavar="DOMAIN")
 @click.option(
     "--episodes", type=shared.Number(int, 1, 10**5), metavar="N", default=200, show_default=True

@@ -12,9 +12,9 @@ from csrl.views import text
 
 
 def play_with(model: Model, domain: Domain, seed: int) -> None:
-    if domain.has_duel:
-        with domain.borrow() as own:
-            _duel(model, Duel(own, model.policy, seed))
+    if game := domain.duel(model.policy, seed):
+        with game as duel:
+            _duel(model, duel)
     else:
         _step_through(model, domain, seed)
 

@@ -16,6 +16,31 @@ from csrl.learners.options import LEARNERS
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+class TakesProblems(click.Command):
+    """In `--problems a.pddl b.pddl`, click gives all but the first file to the arguments."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        super().parse_args(ctx, args)
+        arguments = [each for each in self.params if isinstance(each, click.Argument)]
+        given = (ctx.params[str(each.name)] for each in arguments)
+        words = [w for value in given for w in ([value] if isinstance(value, str) else value or ())]
+        words, ctx.args = words + ctx.args, []
+        if ctx.params["problems"] and len(words) > 1:
+            from csrl.domains.pddl.domain import names_problems
+
+            kept = [word for word in words if not names_problems(Path(word))] or words[:1]
+            ctx.params["problems"] += tuple(word for word in words if word not in kept)
+            words = kept
+        for each in arguments:
+            taken, words = (tuple(words), []) if each.nargs == -1 else (words[0], words[1:])
+            ctx.params[str(each.name)] = taken
+        if words:
+            ctx.fail(f"Got unexpected extra argument ({' '.join(words)})")
+        return []
+
+
 class Number(click.ParamType):  # type: ignore[type-arg]
     """A number within bounds. Unlike click's ranges, it refuses nan and keeps out of --help."""
 

@@ -5,7 +5,9 @@ import hashlib
 import os
 import secrets
 import shutil
+import site
 import sys
+import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -92,3 +94,10 @@ def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
 def digest(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def is_installed(path: str | Path) -> bool:
+    """It belongs to Python, to an installed package or to the system."""
+    python = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    system = ["/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share"]
+    return any(Path(path).is_relative_to(folder) for folder in [*python, *system])

@@ -10,8 +10,7 @@ from csrl.common.statistics import Floats, margin
 from csrl.diagnosis.endings import move
 from csrl.diagnosis.findings import SHOWN, Confusion
 from csrl.diagnosis.values import Look, alike
-from csrl.domains.domain import FullSimulator
-from csrl.domains.protocol import State
+from csrl.worlds.protocol import Simulator, State
 
 SUSPECTS, MOST_PAIRS = 8, 2000
 SLIGHT = 0.02
@@ -42,7 +41,7 @@ class Valued(NamedTuple):
 
 
 def confusions(
-    simulator: FullSimulator,
+    simulator: Simulator,
     valued: Sequence[Valued],
     afresh: Callable[[list[Valued]], list[Valued]],
 ) -> list[Confusion]:

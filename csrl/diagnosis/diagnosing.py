@@ -4,85 +4,71 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from csrl.common.arguments import check_cost, check_run, check_whole
 from csrl.common.errors import CsrlError
-from csrl.common.progress import Progress, shows_progress, silent
+from csrl.common.job import Job
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
+from csrl.diagnosis.cases import diagnose_cases
 from csrl.diagnosis.confusions import Valued, confusions
-from csrl.diagnosis.endings import endings
+from csrl.diagnosis.endings import Trace, endings
 from csrl.diagnosis.findings import Confusion, Diagnosis, Mistake
 from csrl.diagnosis.mistakes import Choice, mistakes
-from csrl.diagnosis.tables import diagnose_table
 from csrl.diagnosis.values import Rollouts, best_values, looks
-from csrl.domains.domain import Domain, FullSimulator
-from csrl.domains.opening import set_for
-from csrl.domains.pool import WorkerPool
-from csrl.domains.protocol import UNITS, Trace
-from csrl.domains.table.domain import TableDomain
-from csrl.evaluation.episodes import BATCH, EPISODES
+from csrl.domains.domain import Domain
+from csrl.evaluation.episodes import BATCH
 from csrl.learners.direct.config import Config
-from csrl.policies.model import Model, Policy
+from csrl.policies.model import Policy
+from csrl.worlds.pool import WorkerPool
+from csrl.worlds.protocol import DECISIONS, UNITS, Simulator
 
 STEPS = 150_000
 """For the episodes, and again for each round of rollouts."""
-DECISIONS, FEWEST_DECISIONS, MOST_STATES = 2000, 20, 3000
+MOST_DECISIONS, FEWEST_DECISIONS, MOST_STATES = 2000, 20, 3000
 BY_BEST = "A loss is against the best play from then on, which was worked out on all {:,} states."
 BY_OWN = "A loss is for one other action, with the policy playing on as before."
 SHORT_SIGHTED = (
     "Where the policy is stuck whatever it does first, no single action shows a loss. Try a "
     "smaller instance, whose states can all be known."
 )
-PLANNING = "These episodes follow the rules alone. csrl plan also avoids loops, and backtracks."
 
 
-@shows_progress("diagnosing")
-def diagnose(
-    domain: Domain,
-    model: Model,
-    *,
-    cost: float | None = None,
-    episodes: int = EPISODES,
-    seed: int = 0,
-    jobs: int | None = 1,
-    progress: Progress = silent,
-) -> Diagnosis:
-    """Takes what `evaluate` takes. Very long episodes are fewer."""
-    seed, jobs = check_run(seed, jobs, progress)
-    episodes = check_whole("episodes", episodes, 1)
-    with set_for(domain, model) as fitted:
-        if isinstance(fitted, TableDomain):
-            return diagnose_table(fitted, model.policy)
-        price = check_cost(model.cost if cost is None else cost)
-        config = Config(price, seed=derive(seed, "diagnosis"), steps=4 * STEPS, exploring_finer=0.5)
-        fitted.vet()
-        with fitted.borrow() as own:
-            traces = _traces(own, model.policy, episodes, derive(seed, "test"))
-            if not any(trace.states for trace in traces):
-                raise CsrlError(fitted.no_decision_fault)
-            shares, loops = endings(own, traces)
-            progress(0.2, "valuing decisions")
-            priced = own.at_price(price, None)
-            with WorkerPool(priced, jobs) as pool:
-                found = _judge(priced, pool, model.policy, config, traces, bool(loops))
-    notes = found[2] + [PLANNING] * fitted.facts.is_graded
-    return Diagnosis(len(traces), shares, loops, *found[:2], notes)
-
-
-def _traces(simulator: FullSimulator, policy: Policy, episodes: int, seed: int) -> list[Trace]:
-    def work(traces: list[Trace]) -> float:
-        return sum(len(t.states) + t.outcome[UNITS] * simulator.facts.steps_a_unit for t in traces)
-
-    length = max(work(simulator.trace(policy, derive(seed, "pilot"), 3)) / 3, 1)
-    episodes = min(episodes, max(int(STEPS / length), 3))
-    batches = (
-        (derive(seed, first), min(BATCH, episodes - first)) for first in range(0, episodes, BATCH)
+def find_faults(domain: Domain, policy: Policy, job: Job, episodes: int) -> Diagnosis:
+    if case_set := domain.case_set:
+        return diagnose_cases(case_set, policy)
+    config = Config(
+        job.cost, seed=derive(job.seed, "diagnosis"), steps=4 * STEPS, exploring_finer=0.5
     )
-    return [trace for batch in batches for trace in simulator.trace(policy, *batch)]
+    domain.vet()
+    with domain.borrow() as own:
+        traces = _traces(own, policy, episodes, derive(job.seed, "test"))
+        if not any(trace.states for trace in traces):
+            raise CsrlError(domain.no_decision_fault)
+        shares, loops = endings(own, traces)
+        job.progress(0.2, "valuing decisions")
+        priced = own.at_price(job.cost, None)
+        with WorkerPool(priced, job.jobs) as pool:
+            worst, alike, notes = _judge(priced, pool, policy, config, traces, bool(loops))
+    return Diagnosis(len(traces), shares, loops, worst, alike, [*notes, *domain.diagnosis_notes])
+
+
+def _traces(simulator: Simulator, policy: Policy, episodes: int, seed: int) -> list[Trace]:
+    pilot = simulator.play(policy, derive(seed, "pilot"), 3).outcomes.mean(axis=0)
+    length = max(pilot[DECISIONS] + pilot[UNITS] * simulator.facts.steps_a_unit, 1)
+    episodes, traces = min(episodes, max(int(STEPS / length), 3)), []
+    for first in range(0, episodes, BATCH):
+        batch = derive(seed, first), min(BATCH, episodes - first)
+        outcomes, visits = simulator.sample(policy, *batch, rate=np.inf)
+        own = [Trace(outcome, [], [], []) for outcome in outcomes.tolist()]
+        for state, episode, _, choice, reward in visits:
+            own[episode].states.append(state)
+            own[episode].choices.append(choice)
+            own[episode].rewards.append(reward)
+        traces += own
+    return traces
 
 
 def _judge(
-    simulator: FullSimulator,
+    simulator: Simulator,
     pool: WorkerPool,
     policy: Policy,
     config: Config,
@@ -101,9 +87,9 @@ def _judge(
     # In a loop, any one action leads back into it, so only the best play shows what is lost.
     by_best = is_stuck and bool(best) and all(state in best for state, _, _ in visits)
     size = (
-        DECISIONS
+        MOST_DECISIONS
         if by_best
-        else int(np.clip(STEPS / (width * length), FEWEST_DECISIONS, DECISIONS))
+        else int(np.clip(STEPS / (width * length), FEWEST_DECISIONS, MOST_DECISIONS))
     )
     drawn = [visits[i] for i in random.permutation(len(visits))[:size]]
     seen = looks(pool, config, [state for state, _, _ in drawn], paid=False)

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from csrl.diagnosis.findings import SHOWN, Loop, Move
-from csrl.domains.domain import FullSimulator
-from csrl.domains.protocol import CUT_OFF, WON, State, Trace
+from csrl.worlds.protocol import CUT_OFF, WON, Simulator, State
 
 LONGEST_SHOWN = 8
 ADVICE = (
@@ -14,8 +14,17 @@ ADVICE = (
 )
 
 
+class Trace(NamedTuple):
+    """One episode, decision by decision."""
+
+    outcome: list[float]
+    states: list[State]
+    choices: list[int]
+    rewards: list[float]
+
+
 def endings(
-    simulator: FullSimulator, traces: Sequence[Trace]
+    simulator: Simulator, traces: Sequence[Trace]
 ) -> tuple[dict[str, float | None], list[Loop]]:
     kinds, cycles = Counter[str](), Counter[tuple[tuple[State, int], ...]]()
     has_success = simulator.facts.has_success
@@ -43,12 +52,12 @@ def endings(
     ]
 
 
-def move(simulator: FullSimulator, state: State, choice: int) -> Move:
+def move(simulator: Simulator, state: State, choice: int) -> Move:
     drawing, actions = simulator.describe(state)
     return Move(drawing.rstrip(), actions[choice])
 
 
-def _cycle(simulator: FullSimulator, trace: Trace) -> tuple[tuple[State, int], ...]:
+def _cycle(simulator: Simulator, trace: Trace) -> tuple[tuple[State, int], ...]:
     """The last round of a loop: a second half that earns nothing and keeps to a few states.
 
     A task with no end also repeats its states, but it goes on earning.

@@ -13,8 +13,7 @@ import numpy as np
 from csrl.common.statistics import Floats, margin
 from csrl.diagnosis.findings import SHOWN, Mistake
 from csrl.diagnosis.values import Look
-from csrl.domains.domain import FullSimulator
-from csrl.domains.protocol import State
+from csrl.worlds.protocol import Simulator, State
 
 SUSPECTS, CASES = 8, 60
 """The groups that get a second look, and the most decisions of each that it takes."""
@@ -42,7 +41,7 @@ class Choice(NamedTuple):
 Valuer = Callable[[Sequence[Choice]], list[Floats]]
 
 
-def mistakes(simulator: FullSimulator, choices: Sequence[Choice], value: Valuer) -> list[Mistake]:
+def mistakes(simulator: Simulator, choices: Sequence[Choice], value: Valuer) -> list[Mistake]:
     """Suspects are picked on half of a group's decisions, and measured afresh on the rest."""
     groups = defaultdict[object, list[Choice]](list)
     for each in (each for each in choices if len(each.look) > 1):

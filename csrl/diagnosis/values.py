@@ -9,8 +9,6 @@ import numpy as np
 from csrl.common.progress import silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
-from csrl.domains.pool import WorkerPool
-from csrl.domains.protocol import WORD, Probe, Rollout, State
 from csrl.learners.direct.checking import Contender, Judge
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.features import distinct, longer_chains, single_tests
@@ -21,6 +19,8 @@ from csrl.logic.bias import Candidate
 from csrl.logic.cuts import reading_query, readings
 from csrl.policies.model import Policy
 from csrl.policies.rules import RuleList
+from csrl.worlds.pool import WorkerPool
+from csrl.worlds.protocol import Rollout, State
 
 CHAINS = 600
 
@@ -80,8 +80,7 @@ def looks(pool: WorkerPool, config: Config, states: Sequence[State], paid: bool)
         f for f in [*singles, *islice(chains, CHAINS)] if paid or not f.paid
     ]
     prober = Prober(pool, features, config, Effort())
-    prober.queries = prober.queries or [()]
-    found = [[[each] for each in _answers(probe)] for probe in prober.probe(states)]
+    found = [[[each.tobytes()] for each in probe.holds] for probe in prober.probe(states)]
     for reading in readings(bias, [each for each in features if len(each.literals) == 1]):
         numbers = iter(pool.simulator.numbers(states, reading_query(bias, reading), reading[1])[0])
         for action in chain.from_iterable(found):
@@ -95,8 +94,3 @@ def alike(seen: Sequence[Look]) -> list[list[int]]:
     for place, look in enumerate(seen):
         groups[frozenset(look)].append(place)
     return list(groups.values())
-
-
-def _answers(probe: Probe) -> list[bytes]:
-    words = np.frombuffer(probe.sets, np.int64).reshape(-(-probe.actions // WORD), -1)
-    return [np.packbits(words[i // WORD] >> i % WORD & 1).tobytes() for i in range(probe.actions)]

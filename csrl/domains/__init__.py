@@ -1,1 +1,1 @@
-"""The protocol that learners use, and each kind of domain that implements it."""
+"""The doors: each reads one kind of input, and gives a world or cases, with their tests."""

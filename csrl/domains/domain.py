@@ -1,34 +1,35 @@
-"""A loaded domain of any kind. To add a kind, subclass `Domain` and give it a row in `DOORS`."""
+"""A loaded domain of any kind. To add a kind, subclass `Domain` and name it in registry.py."""
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from fnmatch import fnmatch
+from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
+
+from msgspec.structs import replace
 
 from csrl.common.arguments import check_type, check_whole
 from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.job import Job
 from csrl.common.seeds import derive
 from csrl.domains import library
-from csrl.domains.functions import Function
+from csrl.domains.duel import Duel
+from csrl.domains.functions import Function, Functions
 from csrl.domains.given import Tests, check_backend, check_domain_name, locate_tests, setting_text
-from csrl.domains.protocol import Facts, Simulator, State, Trace
 from csrl.domains.report import Report
+from csrl.domains.table.running import CaseSet
+from csrl.evaluation.closing import closing_figure
+from csrl.evaluation.episodes import Evaluation, play
 from csrl.logic.bias import Bias
 from csrl.policies.explanation import Episode, Explanation
-from csrl.policies.model import Model, Origin, Policy, policy_of
+from csrl.policies.model import Measured, Model, Policy, policy_of
+from csrl.policies.origin import Origin, Source
 from csrl.policies.rules import RuleList
+from csrl.worlds.pool import WorkerPool
+from csrl.worlds.protocol import Facts, Simulator
 
-DOORS = {
-    f"{library.GYM}*": "csrl.domains.gym.domain:GymDomain",
-    "*.[cC][sS][vV]": "csrl.domains.table.domain:TableDomain",
-    "*.[pP][dD][dD][lL]": "csrl.domains.pddl.domain:PddlDomain",
-    "*": "csrl.domains.prolog.domain:PrologDomain",
-}
-"""The first pattern that fits a domain's name or path picks the class that loads it."""
 INFERENCE_LIMIT = 50_000_000
 TERMS = {
     "target": "a table, in a .csv file",
@@ -41,27 +42,11 @@ TERMS = {
 FILE_TERMS = ("prices", "penalty", "problems")
 
 
-class FullSimulator(Simulator, Protocol):
-    """A simulator that also answers the requests that no learner makes."""
+class PolicyFile(NamedTuple):
+    """A rule list in Prolog, with the terms that its file states."""
 
-    def use(self, policy: Policy) -> None:
-        """Refuse a policy that has a goal outside the declared modes."""
-
-    def explain(self, policy: Policy, state: str, seed: int) -> Explanation: ...
-
-    def query(self, state: str) -> dict[str, list[str]]: ...
-
-    def trace(self, policy: Policy, seed: int, episodes: int) -> list[Trace]:
-        """The episodes that `play` would play."""
-
-    def describe(self, state: State) -> tuple[str, list[str]]:
-        """A drawing of it, and its legal actions."""
-
-    def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float: ...
-
-    def read_rules(self, path: Path) -> RuleList: ...
-
-    def call(self, name: str, *arguments: Any) -> Any: ...
+    cost: float | None
+    settings: dict[str, str]
 
 
 class Domain:
@@ -85,15 +70,14 @@ class Domain:
     """Of the programs that run the domain."""
     terms: tuple[str, ...] = ()
     """Those that this kind takes."""
-    has_duel = False
-    """A person can play against the policy."""
     why_no_decision = "no initial state has a legal action."
+    diagnosis_notes: tuple[str, ...] = ()
+    door_for: ClassVar[Callable[[Any], "type[Domain]"]]
+    """registry.py sets this, since it imports the subclasses."""
 
     def __new__(cls, domain: Any = "", *_: Any, **__: Any) -> Self:
-        if cls is Domain:
-            name = library.GYM if callable(domain) else str(domain)
-            cls = resolve_name(next(door for each, door in DOORS.items() if fnmatch(name, each)))
-        return super().__new__(cls)
+        door: Any = Domain.door_for(domain) if cls is Domain else cls
+        return super().__new__(door)
 
     def __init__(
         self,
@@ -127,7 +111,7 @@ class Domain:
         self._name = domain if callable(domain) else check_domain_name(domain)
         self._load(self._name)
 
-    # Each kind of domain defines these.
+    # Each door defines these.
 
     def _load(self, name: Any) -> None:
         """Set the attributes that are declared above."""
@@ -143,35 +127,112 @@ class Domain:
         """What a model records of this domain."""
         raise NotImplementedError
 
-    def borrow(self) -> AbstractContextManager[FullSimulator]:
-        """A simulator for one job alone."""
-        raise NotImplementedError
-
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
         """Try the domain and its tests on random episodes."""
         raise NotImplementedError
 
-    def act(self, policy: Policy, observation: Any, mask: Any = None) -> Any:
-        """The action that a policy takes. Here the observation is a state, as typed."""
-        return self.explain(policy, str(observation), secrets.randbits(48)).action
+    def use(self, policy: Policy | Model) -> None:
+        """Refuse a policy that has a goal outside the declared tests."""
+        raise NotImplementedError
 
-    def _setting_text(self, name: str, value: object) -> str:
-        kinds = (str, int, float, list, tuple, os.PathLike)
-        described = "text, a number, a truth value or a list"
-        return setting_text(check_type(f"setting {name}", value, kinds, described))
+    def _explain(self, policy: Policy, state: str, seed: int) -> Explanation:
+        raise NotImplementedError
+
+    def _query(self, state: str) -> dict[str, list[str]]:
+        raise NotImplementedError
+
+    # A door gives either a world or cases, so it defines one of these two.
+
+    def borrow(self) -> AbstractContextManager[Simulator]:
+        """A simulator for one job alone."""
+        raise CsrlError(
+            f"{self.path.name} has no episodes to play. Use train, evaluate, predict or ask, with "
+            "the direct learner and a JSON model."
+        )
 
     @property
-    def home(self) -> Path:
+    def case_set(self) -> CaseSet | None:
+        """The labelled cases to learn from."""
+        return None
+
+    # A door may answer these in its own way.
+
+    @classmethod
+    def built_in(cls, source: Source) -> str | Path | None:
+        """What to load for a model's domain, if that is safe without the user naming it."""
+        return library.BUILT_IN["domain"].get(source.name) if source.built_in else None
+
+    @property
+    def home(self) -> Path | None:
         """The file whose changes a model is warned of."""
         return self.path
 
     def vet(self) -> None:
         """Refuse a domain that would give wrong figures."""
 
+    @property
+    def runs_python(self) -> bool:
+        """It runs a user's Python code."""
+        return bool(self.functions.by_name)
+
+    def behaviour(self) -> str:
+        """A digest of how it plays, if that may depend on files which csrl cannot see."""
+        return ""
+
     def close(self) -> None:
         """Stop the processes that no job has borrowed. The next use starts another."""
 
-    # The rest is the same for all kinds.
+    def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
+        """Play episodes that no training has seen. One seed gives every policy the same ones."""
+        self.vet()
+        with self.borrow() as own, WorkerPool(own, job.jobs) as pool:
+            seen = play(
+                pool, policy, job.cost, episodes, derive(job.seed, "test"), True, job.progress
+            )
+        return self.check_decided(seen)
+
+    def closing_figure(self, policy: Policy, job: Job, steps: float) -> tuple[Evaluation, Measured]:
+        """Measure a finished policy, in a small share of the steps that training was allowed."""
+        with self.borrow() as own, WorkerPool(own) as pool:
+            seen, measured = closing_figure(pool, policy, job.cost, job.seed, steps)
+        return self.check_decided(seen), measured
+
+    def act(self, policy: Policy, observation: Any, mask: Any = None) -> Any:
+        """The action that a policy takes. Here the observation is a state, as typed."""
+        return self.explain(policy, str(observation), secrets.randbits(48)).action
+
+    def duel(self, policy: Policy, seed: int) -> AbstractContextManager[Duel] | None:
+        """A game between a person and the policy, if this is a domain for two."""
+        return None
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """One request to Prolog by name, such as the `begin` and `act` that a rival plays by."""
+        raise CsrlError(f"only a Prolog domain takes the request {name}.")
+
+    def policy_terms(self, path: Path) -> PolicyFile:
+        raise CsrlError(f"{path.name} is in Prolog, and {self.path.name} needs a JSON model.")
+
+    def read_rules(self, path: Path) -> RuleList:
+        """A rule list from a file of policy/2 clauses, which is read but never loaded."""
+        raise CsrlError(f"{path.name} is in Prolog, and {self.path.name} needs a JSON model.")
+
+    def for_model(self, origin: Origin) -> Self:
+        """This domain as it must be to run a model."""
+        if origin.table:
+            raise CsrlError(f"the model is for a table, and {self.path.name} is no CSV file.")
+        return self.with_stored(origin.settings, origin)
+
+    def adopt(self, model: Model) -> None:
+        """Note in a model the settings that the user has given it."""
+        given = {name: text for name, text in self.settings.items() if name in self._given}
+        model.origin = replace(model.origin, settings=model.origin.settings | given)
+
+    def _setting_text(self, name: str, value: object) -> str:
+        kinds = (str, int, float, list, tuple, os.PathLike)
+        described = "text, a number, a truth value or a list"
+        return setting_text(check_type(f"setting {name}", value, kinds, described))
+
+    # The rest is the same for all doors.
 
     def __enter__(self) -> Self:
         return self
@@ -182,6 +243,14 @@ class Domain:
     def __repr__(self) -> str:
         return f"<Domain {' + '.join(source.name for source in self.origin.sources)}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy loads the user's functions again."""
+        return {name: value for name, value in vars(self).items() if name != "functions"}
+
+    @cached_property
+    def functions(self) -> Functions:
+        return Functions(self.tests)
+
     @property
     def test_paths(self) -> list[Path]:
         return [each for each in self.tests if isinstance(each, Path)]
@@ -189,6 +258,12 @@ class Domain:
     @property
     def no_decision_fault(self) -> str:
         return f"{self.path}: there was no decision in any episode, since {self.why_no_decision}"
+
+    def check_decided(self, seen: Evaluation) -> Evaluation:
+        """Refuse episodes that had no decision. They score 0, which may look like the optimum."""
+        if not seen.decisions:
+            raise CsrlError(self.no_decision_fault)
+        return seen
 
     def with_stored(self, stored: Mapping[str, str], origin: Origin | None = None) -> Self:
         """This domain, loaded again if need be, with a model's settings where none was given."""
@@ -204,32 +279,14 @@ class Domain:
         name, terms = self._name if callable(self._name) else self.path, self._terms | engine
         return type(self)(name, self.tests, self._given, stored=stored, origin=origin, **terms)
 
-    def for_model(self, origin: Origin) -> Self:
-        """This domain as it must be to run a model."""
-        if origin.table:
-            raise CsrlError(f"the model is for a table, and {self.path.name} is no CSV file.")
-        return self.with_stored(origin.settings, origin)
-
-    def use(self, policy: Policy | Model) -> None:
-        """Refuse a policy that the domain cannot run."""
-        with self.borrow() as own:
-            own.use(policy_of(policy))
-
-    def call(self, name: str, *arguments: Any) -> Any:
-        """One request by name, such as the `begin` and `act` that a rival plays by."""
-        with self.borrow() as own:
-            return own.call(name, *arguments)
-
-    def read_rules(self, path: Path) -> RuleList:
-        """A rule list from a file of policy/2 clauses, which is read but never loaded."""
-        with self.borrow() as own:
-            return own.read_rules(path)
-
     def explain(self, policy: Policy | Model, state: str, seed: int = 0) -> Explanation:
         """What the policy does in a state, as typed, and each test that it runs."""
         state, seed = check_type("the state", state, str, "text"), check_whole("seed", seed)
-        with self.borrow() as own:
-            return own.explain(policy_of(policy), state, derive(seed, state))
+        return self._explain(policy_of(policy), state, derive(seed, state))
+
+    def query(self, state: str) -> dict[str, list[str]]:
+        """For each legal action in a state, as typed, the tests at the root that hold."""
+        return self._query(check_type("the state", state, str, "text"))
 
     def record(self, policy: Policy | Model, seed: int = 0, most: int | None = None) -> Episode:
         """One episode, or its first `most` decisions, with each explained."""
@@ -237,9 +294,3 @@ class Domain:
         most = self.facts.horizon if most is None else check_whole("most", most, 1)
         with self.borrow() as own:
             return own.record(policy_of(policy), derive(seed, "record"), most)
-
-    def query(self, state: str) -> dict[str, list[str]]:
-        """For each legal action in a state, as typed, the tests at the root that hold."""
-        state = check_type("the state", state, str, "text")
-        with self.borrow() as own:
-            return own.query(state)

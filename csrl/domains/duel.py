@@ -1,16 +1,17 @@
 """A game between a person and a policy."""
 
+from collections.abc import Callable
+from typing import Any
+
 from msgspec import convert
 
-from csrl.domains.domain import FullSimulator
 from csrl.policies.explanation import Explanation
-from csrl.policies.model import Policy
 
 
 class Duel:
-    def __init__(self, simulator: FullSimulator, policy: Policy, seed: int) -> None:
-        simulator.use(policy)
-        self._call = simulator.call
+    def __init__(self, call: Callable[..., Any], seed: int) -> None:
+        """`call` makes the requests of prolog/runtime/stepping.pl, with the policy in force."""
+        self._call = call
         self.agent_moves, self.drawing, self._state, self.actions = self._call("duel_open", seed)
         self.won = False
         """By the side that has just moved."""

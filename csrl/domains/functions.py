@@ -1,4 +1,4 @@
-"""Python functions as tests. Prolog calls them back, so the one meter bills them."""
+"""Python functions as tests: how they are marked, loaded, declared and called."""
 
 import inspect
 import numbers
@@ -7,7 +7,7 @@ import runpy
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from functools import wraps
@@ -15,10 +15,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from csrl.common.arguments import check_cost, check_type, check_whole, plain
-from csrl.common.errors import CsrlError
-from csrl.logic.values import numeral, quote
+from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.files import digest
+from csrl.logic.bias import Mode, Slot
+from csrl.logic.labels import label_of
+from csrl.logic.literals import NUMBER
+from csrl.logic.reader import read_term
+from csrl.logic.values import atom, numeral, quote
+from csrl.policies.origin import Source
 
 Function = Callable[..., Any]
+Answer = bool | float | None
 
 RESERVED = {"test", "action", "root", "constant", "price", "sensor", "reading", "reading_is"}
 RESERVED |= {"initial_state", "legal_action", "transition", "success", "value"}
@@ -147,6 +154,13 @@ def read_functions(path: Path) -> list[Function]:
     return list(dict.fromkeys(found))
 
 
+def python_source(test: Path | Function) -> Source:
+    """What a model records of a tests file in Python, or of a function."""
+    if callable(test):
+        return Source(f"{mark_of(test).name}()", built_in=False)
+    return Source(test.name, built_in=False, digests={test.name: digest(test)})
+
+
 def describe_error(error: BaseException) -> str:
     text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())
     return text if isinstance(error, CsrlError) else f"{type(error).__name__}: {text}".rstrip(": ")
@@ -155,27 +169,67 @@ def describe_error(error: BaseException) -> str:
 class Functions:
     """The Python tests of one domain."""
 
-    def __init__(self, paths: Sequence[Path], given: Sequence[Function]) -> None:
+    def __init__(self, tests: Sequence[Path | Function]) -> None:
         self.by_name: dict[str, Function] = {}
-        for function in [*(f for p in paths if is_python(p) for f in read_functions(p)), *given]:
+        self.gives_number: dict[str, bool] = {}
+        """By name, where `survey` has found out. Otherwise Prolog does."""
+        paths = [each for each in tests if isinstance(each, Path) and is_python(each)]
+        for function in [*(f for p in paths for f in read_functions(p)), *filter(callable, tests)]:
             mark = mark_of(function)
             if self.by_name.setdefault(mark.name, function) is not function:
                 raise CsrlError(f"{mark.location}: there are two tests {mark.name}. Rename one.")
 
+    @property
+    def marks(self) -> list[Mark]:
+        return list(map(mark_of, self.by_name.values()))
+
+    def survey(self, mark: Mark, answers: Iterable[Answer]) -> None:
+        """A test gives a number unless its answers show that it is true or false.
+
+        False shows nothing by itself, since `x > 60 and x - 60` gives either.
+        """
+        is_number = True
+        for answer in answers:
+            if answer is not None:
+                is_number = isinstance(answer, float)
+                if answer is not False:
+                    break
+        self.gives_number[mark.name] = is_number
+
+    def mode(
+        self, mark: Mark, keys: Mapping[str, Sequence[str]], answers: Iterable[Answer]
+    ) -> Mode:
+        """As Prolog would declare it, going by some of its answers.
+
+        `keys` has, for each key, all that must be paid with it.
+        """
+        for key in (key for key in mark.uses if key not in keys):
+            hint = did_you_mean(key, keys)
+            raise CsrlError(f"{mark.location}: the key {key} has no price.{hint}")
+        if mark.name not in self.gives_number:
+            self.survey(mark, answers)
+        numeric = self.gives_number[mark.name]
+        arguments = ["State", *["Action"] * mark.takes_action, *["_1"] * numeric]
+        goal = read_term(f"{atom(mark.name)}({','.join(arguments)})")
+        uses = tuple(sorted({atom(each) for key in mark.uses for each in keys[key]}))
+        places = (Slot("out", NUMBER, 1),) * numeric
+        terms = mark.cost or 0.0, uses, mark.level, mark.name, mark.location
+        return Mode("test", goal, label_of(goal), places, *terms)
+
     def declarations(self) -> str:
         """As a Prolog tests file, in which each clause has the location of its function."""
         lines = []
-        for mark in map(mark_of, self.by_name.values()):
+        for mark in self.marks:
             options = [f"uses([{','.join(map(quote, mark.uses))}])", f"level({mark.level})"]
             options += [] if mark.cost is None else [f"cost({numeral(mark.cost)})"]
-            where = f"{quote(mark.file)}:{mark.line}"
             inputs = "[+state, +action]" if mark.takes_action else "[+state]"
-            lines.append(
-                f"python_test({quote(mark.name)}, {inputs}, [{','.join(options)}], {where})."
-            )
+            kind = {True: "number", False: "truth", None: "_"}[self.gives_number.get(mark.name)]
+            where = f"{quote(mark.file)}:{mark.line}"
+            listed = ",".join(options)
+            lines.append(f"python_test({quote(mark.name)}, {inputs}, {kind}, [{listed}], {where}).")
         return "\n".join(lines)
 
-    def call(self, name: str, observation: Any, *action: Any) -> bool | float | None:
+    def call(self, name: str, observation: Any, *action: Any) -> Answer:
         function = self.by_name[name]
         mark = mark_of(function)
         with _one_at_a_time:
@@ -185,23 +239,25 @@ class Functions:
             except CsrlError:
                 raise
             except (Exception, SystemExit) as error:
-                raise _fault(
-                    mark, f"raised {describe_error(error)}", observation, action
-                ) from error
+                raise fault(mark, f"raised {describe_error(error)}", observation, action) from error
             finally:
                 _running.reset(before)
         if answer is None or isinstance(answer, bool):
             return answer
         if not isinstance(answer, numbers.Real):
             cause = f"gave {reprlib.repr(answer)}, and not true, false or a number"
-            raise _fault(mark, cause, observation, action)
+            raise fault(mark, cause, observation, action)
         return float(answer)
 
 
-def _fault(mark: Mark, cause: str, observation: Any, action: tuple[Any, ...]) -> CsrlError:
+def fault(mark: Mark, cause: str, observation: Any, action: tuple[Any, ...]) -> CsrlError:
     shown = " ".join(str(plain(observation)).split())
     shown = shown if len(shown) < 300 else f"{shown[:300]}..."
     return CsrlError(
         f"{mark.location}: test {mark.name} {cause.rstrip('.')}. The observation was {shown}"
         + "".join(f", and the action {each!r}" for each in action)
     )
+
+
+def same_answer(one: object, other: object) -> bool:
+    return one == other or (one != one and other != other)  # NaN is not equal to itself

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from csrl.common.arguments import check_cost, check_run, check_type, check_whole
+from csrl.common.arguments import check_type
 from csrl.common.errors import CsrlError
 from csrl.common.frames import data_frame
-from csrl.common.progress import Progress, shows_progress, silent
+from csrl.common.progress import Progress, silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats, margin, standard_error
-from csrl.domains.domain import Domain
-from csrl.domains.opening import set_for
-from csrl.domains.pool import WorkerPool
-from csrl.domains.protocol import (
+from csrl.policies.model import Measured, Policy
+from csrl.worlds.pool import WorkerPool
+from csrl.worlds.protocol import (
     CUT_OFF,
     DECISIONS,
     DISCOUNTED_UNITS,
@@ -25,8 +24,6 @@ from csrl.domains.protocol import (
     Played,
     Simulator,
 )
-from csrl.domains.table.domain import TableDomain
-from csrl.policies.model import Model, Policy
 
 EPISODES = 1000
 BATCH = 250
@@ -105,6 +102,11 @@ class Evaluation:
             "cut_off": self.cut_off,
         }
 
+    def measured(self) -> Measured:
+        """What a model keeps of it."""
+        doubt = float(margin(self.net_returns))
+        return Measured(len(self.outcomes), self.net_return, doubt, self.success_rate, self.cut_off)
+
     def to_frame(self) -> Any:
         """A pandas data frame with a row for each episode."""
         return data_frame(
@@ -154,52 +156,6 @@ class Evaluation:
             ),
             "success_rate": difference(self.wins - other.wins) if self.has_success else None,
         }
-
-
-@shows_progress("evaluating")
-def evaluate(
-    domain: Domain,
-    model: Model,
-    *,
-    cost: float | None = None,
-    episodes: int = EPISODES,
-    seed: int = 0,
-    jobs: int | None = 1,
-    limit: int | None = None,
-    progress: Progress = silent,
-) -> Evaluation:
-    """Play episodes that no training has seen. One seed gives every model the same ones.
-
-    On a table, score each row once. In PDDL, plan for each problem once, within `limit` steps.
-    """
-    seed, jobs = check_run(seed, jobs, progress)
-    episodes = check_whole("episodes", episodes, 1)
-    cost = None if cost is None else check_cost(cost)
-    with set_for(domain, model) as fitted:
-        price = check_cost(model.cost) if cost is None else cost
-        if fitted.facts.is_graded:
-            from csrl.evaluation.plans import LIMIT, evaluate_plans  # which extends this module
-
-            return evaluate_plans(
-                fitted, model.policy, price, LIMIT if limit is None else limit, progress
-            )
-        if limit is not None:
-            raise CsrlError("limit: only for a PDDL domain.")
-        if isinstance(fitted, TableDomain):
-            from csrl.evaluation.cases import evaluate_table  # which extends this module
-
-            return evaluate_table(fitted, model.policy, price)
-        fitted.vet()
-        with fitted.borrow() as own, WorkerPool(own, jobs) as pool:
-            seen = play(pool, model.policy, price, episodes, derive(seed, "test"), True, progress)
-    check_decided(domain, seen)
-    return seen
-
-
-def check_decided(domain: Domain, seen: Evaluation) -> None:
-    """Refuse episodes that had no decision. They score 0, which may look like the optimum."""
-    if not seen.decisions:
-        raise CsrlError(domain.no_decision_fault)
 
 
 def play(

@@ -1,9 +1,9 @@
 """What each rule of a list earns, measured by playing the same episodes without it."""
 
 from csrl.common.statistics import margin
-from csrl.domains.pool import WorkerPool
 from csrl.evaluation.episodes import Evaluation, play
 from csrl.policies.rules import RuleList
+from csrl.worlds.pool import WorkerPool
 
 PILOT, FEWEST, MOST = 3, 10, 2000
 """Episodes."""

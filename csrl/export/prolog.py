@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
+
+from msgspec.structs import replace
 
 from csrl.common.files import read_text
 from csrl.domains import library
 from csrl.export import table
-from csrl.logic.literals import LEGAL
+from csrl.logic.literals import LEGAL, Literal, map_simple
 from csrl.logic.plan import needed_roots
 from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
 from csrl.logic.values import quote, term_text
 from csrl.policies import words
-from csrl.policies.model import Model, Origin
+from csrl.policies.model import Model
+from csrl.policies.origin import Origin
 from csrl.policies.rules import RuleList
 from csrl.policies.spaces import Spaces, action_text
 from csrl.policies.tree import Leaf, Tree
@@ -25,16 +29,30 @@ SETTINGS = """\
 % In plain swipl, directives that have already run saw the default settings.
 :- forall(( policy_setting(Name, Value), current_setting(Module:Name) ),
           set_setting(Module:Name, Value))."""
-ENVIRONMENT = """\
-% An observation is a number, a list, or for a Dict a list of Key=Value.
-reading(Observation, Name, Number) :-
-    reading_path(Name, Steps),
-    foldl(observation_part, Steps, Observation, Number).
+MASKS = """\
+%!  policy(+Observation, +Mask, -Action) is semidet.
+%   Mask is a list with a 1 for each action that is allowed, and a 0 for the others.
+policy(Observation, Mask, Action) :-
+    findall(Each, ( b_setval(action_mask, Mask), once(policy(Observation, Each)) ), [Action]).
 
-reading_is(Observation, Name, Value) :- reading(Observation, Name, Value).
+legal_action(Observation, Action) :-
+    all_actions(All),
+    (   action_mask(Observation, Mask)
+    ->  ( same_length(Mask, All) -> true ; domain_error(one_entry_for_each_action, Mask) ),
+        findall(Each, ( nth0(I, Mask, Entry), allows(Entry), nth0(I, All, Each) ), Allowed)
+    ;   Allowed = []
+    ),
+    ( Allowed == [] -> member(Action, All) ; member(Action, Allowed) ).
 
-observation_part(Step, Whole, Part) :-
-    ( Whole = [_=_|_] -> memberchk(Step=Part, Whole) ; nth0(Step, Whole, Part) )."""
+allows(Entry) :- ( number(Entry) -> Entry =\\= 0 ; Entry == true ).
+
+action_mask(_, Mask) :- nb_current(action_mask, Mask), Mask = [_|_].
+action_mask(Observation, Mask) :- is_list(Observation), memberchk(action_mask=Mask, Observation)."""
+
+NEEDS_MASK = """\
+action_mask(_, _) :-
+    throw(error(existence_error(argument, mask), context(_, 'call policy/3 with it')))."""
+
 SENSING = """\
 % Start with the memory []. policy(State, Memory, Action) decides, and
 % remembered_step(State, Memory, Action, Next, NextMemory, Reward) takes the step."""
@@ -46,6 +64,11 @@ policy(State, Memory, Action) :-
 
 :- forall(( sensor(Mode, Options), compound(Mode), arg(_, Mode, +state) ),
           add_sensor(user, Mode, Options, constant))."""
+NO_SENSOR_BUDGET = """\
+:- wrap_predicate(policy(_, _), budget, _,
+                  throw(error(permission_error(keep, budget, sensors),
+                              context(_, 'only csrl keeps a budget with sensors'))))."""
+
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
 %   A legal action of the highest value.
@@ -63,21 +86,29 @@ def render(model: Model) -> str:
     policy = model.policy
     header = [f"% {words.heading(model)}", "% Load this after the domain and its tests files."]
     if model.origin.spaces:
-        header[1] = "% Load this with any tests files, and call policy(Observation, Action)."
-    elif model.origin.is_pddl:
         header[1] = (
-            "% Its tests are csrl's own. Edit it if you like, and give it to csrl as a MODEL."
+            "% Load this with any tests files, and call policy(Observation, Action),\n"
+            "% or policy(Observation, Mask, Action)."
         )
+    elif model.origin.has_problems:
+        editable = " Edit it if you like, and give it to csrl as a MODEL."
+        header[1] = "% Its tests are csrl's own." + editable * isinstance(policy, RuleList)
     elif model.origin.has_sensors:
         header.append(SENSING)
     terms = [] if model.origin.spaces else [_terms(model)]
     parts = [":- encoding(utf8).", "\n".join(header), *terms, *_directives(model.origin)]
-    parts += _environment(model.origin.spaces) if model.origin.spaces else []
     parts += _tree(policy) if isinstance(policy, Tree) else _rules(policy)
+    runtime = list(_environment(model.origin.spaces)) if model.origin.spaces else []
     if model.origin.has_sensors:
         parts = [part.replace("legal_action(", "legal_or_sense(") for part in parts]
-        parts += ["end_of_policy.", read_text(library.PROLOG / "library/sensors.pl"), REMEMBERING]
-    return "\n\n".join(parts) + "\n"
+        runtime += [_library("sensors.pl"), REMEMBERING]
+    if policy.budget is not None:
+        runtime += [NO_SENSOR_BUDGET if model.origin.has_sensors else _library("budget.pl")]
+    return "\n\n".join([*parts, *(["end_of_policy.", *runtime] if runtime else [])]) + "\n"
+
+
+def _library(name: str) -> str:
+    return read_text(library.PROLOG / "library" / name).rstrip()
 
 
 def _terms(model: Model) -> str:
@@ -98,9 +129,9 @@ def _directives(origin: Origin) -> Iterator[str]:
 
 
 def _environment(spaces: Spaces) -> Iterator[str]:
-    yield ENVIRONMENT
-    actions = ",".join(map(action_text, spaces.actions))
-    yield f"legal_action(_, Action) :- member(Action, [{actions}])."
+    yield _library("readings.pl")
+    yield MASKS + f"\n{NEEDS_MASK}" * spaces.masked
+    yield f"all_actions([{','.join(map(action_text, spaces.actions))}])."
     yield "\n".join(f"reading_path({quote(r.name)}, {term_text(r.path)})." for r in spaces.readings)
 
 
@@ -118,12 +149,22 @@ def _tree(tree: Tree) -> Iterator[str]:
 def _rules(policy: RuleList) -> Iterator[str]:
     head = f"policy({STATE}, {ACTION})"
     if policy.budget is not None:
-        yield f"% Units for one decision. Only csrl keeps to it.\nbudget({policy.budget!r})."
+        yield f"% The most units for one decision.\nbudget({policy.budget!r})."
     yield "%!  policy(+State, -Action) is nondet.\n%   The first answer is the choice."
     for number, rule in enumerate(policy.rules, 1):
-        goals = [literal.goal for literal in rule.body]
+        metered = (
+            rule.body if policy.budget is None else map(partial(map_simple, _paying), rule.body)
+        )
+        goals = [literal.goal for literal in metered]
         yield f"% Rule {number}: {words.rule_facts(rule)}\n" + _clause(head, goals)
     yield "% Otherwise, any legal action\n" + _clause(head, [LEGAL.goal])
+
+
+def _paying(test: Literal) -> Literal:
+    """As prolog/library/budget.pl needs it."""
+    keys = ",".join(f"{key}-{price!r}" for key, price in test.keys)
+    goal = Term([f"paid({test.cost!r},[{keys}],", ")"], [test.goal])
+    return replace(test, goal=goal) if test.units else test
 
 
 def _clause(head: str, goals: Sequence[Term]) -> str:

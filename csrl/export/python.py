@@ -1,12 +1,14 @@
 """A policy as a Python module that needs only the standard library."""
 
+from types import ModuleType
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from csrl.common.errors import CsrlError
 from csrl.export import table
 from csrl.policies import words
 from csrl.policies.model import Model
-from csrl.policies.program import EnvironmentWriter, Writer, meter_source
+from csrl.policies.program import EnvironmentWriter, NeedsBacktrackingError, Writer, meter_source
 
 templates = Environment(
     loader=PackageLoader("csrl.export"),
@@ -38,6 +40,17 @@ def render(model: Model) -> str:
         meter=meter + (f"\n\n\ndef shape{shape.rstrip()}" if "shape(" in choose else ""),
         spaces=spaces,
     )
+
+
+def as_module(model: Model) -> ModuleType | None:
+    """The export, loaded. None if the model's states or its tests need Prolog."""
+    if not (model.origin.table or model.origin.spaces):
+        return None
+    try:
+        exec(render(model), vars(module := ModuleType("policy")))
+    except NeedsBacktrackingError:
+        return None
+    return module
 
 
 def _comment(text: str) -> str:

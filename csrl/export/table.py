@@ -7,11 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from csrl.domains.table import cells
 from csrl.domains.table.running import Protocol
 from csrl.domains.table.tests import read_test, value_term
-from csrl.logic.interpreter import ROUNDING
 from csrl.logic.literals import Literal
 from csrl.logic.terms import Term
 from csrl.logic.values import functor, numeral, quote, unquote
 from csrl.policies import words
+from csrl.policies.meter import ROUNDING
 from csrl.policies.model import Model
 from csrl.policies.program import Writer, meter_source
 from csrl.policies.schema import Schema
@@ -40,7 +40,10 @@ class TableWriter(Writer):
 
     def terms(self, test: Literal) -> tuple[float, list[str]]:
         self.prices |= dict(test.keys)  # which are names here, and not Prolog's text
-        self.uses[functor(test.goal) or ""] = [k for k, _ in test.keys if k in self._schema.places]
+        columns = [key for key, _ in test.keys if key in self._schema.places]
+        # A test of a number is a conjunction with its cut, and the conjunction has the keys.
+        for goal in test.goal.arguments if test.goal.frame[0] == "(" else [test.goal]:
+            self.uses.setdefault(functor(goal) or "", columns)
         return 0.0, [key for key, _ in test.keys]
 
     def known(self, goal: Term) -> str | None:

@@ -37,7 +37,12 @@ class DirectOptions(Struct, frozen=True):
     steps: Annotated[
         int, Meta(ge=1, description="Most steps to simulate in all, rollouts included.")
     ] = 2_400_000
-    max_rules: Annotated[int, Meta(ge=1, description="Most rules in the list.")] = 15
+    max_rules: (
+        Annotated[
+            int, Meta(ge=1, description="Most rules in the list. Default 15, or two a class.")
+        ]
+        | None
+    ) = None
     budget: (
         Annotated[float, Meta(ge=0, le=LARGEST, description="Most units for one decision.")] | None
     ) = None

@@ -1,14 +1,16 @@
 """The language bias: which tests can be asked, given the variables in scope."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, count, islice, product
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from csrl.common.errors import CsrlError, did_you_mean
-from csrl.logic.literals import Body, Literal, conjunction, equality, once, variables
+from csrl.logic.labels import label_of
+from csrl.logic.literals import NUMBER, Body, Literal, conjunction, equality, once, variables
 from csrl.logic.terms import ACTION, STATE, Term, Variable, unify
 
 MAX_CANDIDATES = 10_000
@@ -38,6 +40,12 @@ class Mode(Struct, frozen=True):
     location: str
     detail: int = 0
     """The least at which its answers are right in a simplified state."""
+
+    @property
+    def gives_number(self) -> bool:
+        """Its goal ends in a -number place."""
+        is_last = bool(self.places) and self.goal.arguments[-1].text == f"_{len(self.places)}"
+        return is_last and (self.places[-1].direction, self.places[-1].type) == ("out", NUMBER)
 
 
 class Shape(Struct, frozen=True):
@@ -86,7 +94,7 @@ class Candidate:
 
 class Bias:
     def __init__(self, declared: Declarations) -> None:
-        self.declared = declared
+        self.declared = declared = _with_distinct_labels(declared)
         self.prices = dict(declared.prices)
         self.modes = [mode for mode in declared.modes if mode.kind == "test"]
         self._paid_goals = {mode.goal for mode in self.modes if mode.cost or mode.uses}
@@ -183,7 +191,13 @@ class Bias:
         keys = tuple((key, self.prices[key]) for key in mode.uses)
         level = mode.level if mode.kind == "test" else None
         slots = dict(zip(_slot_variables(len(arguments)), arguments, strict=True))
-        return Literal(mode.goal, mode.label, mode.cost, keys, level).substitute(slots)
+        literal = Literal(mode.goal, mode.label, mode.cost, keys, level, (), mode.gives_number)
+        return literal.substitute(slots)
+
+    def instance(self, mode: Mode, goal: Term) -> Literal:
+        """The literal for a goal that fits the mode."""
+        slots = dict(_matches(mode.goal, goal))
+        return structs.replace(self.literal(mode), goal=goal, label=mode.label.substitute(slots))
 
     def _add_shape(self, shape: Shape) -> None:
         new: Scope = ()
@@ -236,6 +250,24 @@ def fresh_variable(taken: Iterable[Variable], type: str) -> Variable:
     used = {STATE.text, ACTION.text, *(variable.text for variable in taken)}
     names = chain([stem], (f"{stem}{number}" for number in count(2)))
     return Variable(next(name for name in names if name not in used), type)
+
+
+def _with_distinct_labels(declared: Declarations) -> Declarations:
+    """Where near(State) and near(State,Action) would both read `near`, the action is shown."""
+    goals = Counter(label for label, _ in {(mode.label, mode.goal) for mode in declared.modes})
+    modes = [
+        structs.replace(mode, label=label_of(mode.goal, [STATE])) if goals[mode.label] > 1 else mode
+        for mode in declared.modes
+    ]
+    return structs.replace(declared, modes=modes)
+
+
+def _matches(pattern: Term, term: Term) -> Iterator[tuple[Variable, Term]]:
+    """What stands in the term for each variable of the pattern."""
+    if isinstance(pattern, Variable):
+        yield pattern, term
+    for pair in zip(pattern.arguments, term.arguments, strict=False):
+        yield from _matches(*pair)
 
 
 def _slot_variables(slots: int) -> list[Variable]:

@@ -7,12 +7,12 @@ from math import ceil, floor, log10
 import numpy as np
 from msgspec import structs
 
+from csrl.common.arguments import LARGEST
 from csrl.logic.bias import Bias, Candidate
-from csrl.logic.literals import Body, Kind, Literal, conjunction
+from csrl.logic.labels import ends_in_variable, number_label
+from csrl.logic.literals import NUMBER, Body, Kind, Literal, conjunction, variables
 from csrl.logic.plan import needed_roots
 from csrl.logic.terms import Term, Variable, joined
-
-NUMBER = "number"
 
 Reading = tuple[Candidate, Variable]
 """The tests that find a number, and its variable. One in scope needs no test."""
@@ -21,9 +21,10 @@ Reading = tuple[Candidate, Variable]
 def readings(bias: Bias, candidates: Iterable[Candidate]) -> Iterator[Reading]:
     yield from ((Candidate(()), variable) for variable in bias.scope if variable.type == NUMBER)
     for candidate in candidates:
-        last = candidate.literals[-1]
+        *earlier, last = candidate.literals
         for variable in candidate.new if last.kind is Kind.TEST else ():
-            if variable.type == NUMBER and variable in last.goal.variables:
+            is_found_last = variable in last.goal.variables and variable not in variables(earlier)
+            if variable.type == NUMBER and is_found_last:
                 yield candidate, variable
 
 
@@ -39,11 +40,9 @@ def with_cut(reading: Reading, operator: str, cut: float) -> Candidate:
     goal = joined([variable, Term([f" {number}"])], operator)
     comparison = Literal(goal, joined([variable, number], f" {operator} "))
     both = conjunction([*candidate.literals[-1:], comparison])
-    label = candidate.literals[-1].label if candidate.literals else variable
-    if label.arguments[-1:] == (variable,) and label.frame[-1] == ")" and label.frame[0][0] != "(":
-        frame = [*label.frame[:-2], ")"] if label.frame[:-2] else [label.frame[0][:-1]]
-        shorter = Term(frame, label.arguments[:-1])
-        both = structs.replace(both, label=joined([shorter, number], f" {operator} "))
+    if candidate.literals and ends_in_variable(label := candidate.literals[-1].label):
+        shorter = joined([number_label(label), number], f" {operator} ")
+        both = structs.replace(both, label=shorter) if label.arguments[-1] == variable else both
     return replace(candidate, literals=(*candidate.literals[:-1], both))
 
 
@@ -56,7 +55,11 @@ def _number(value: float) -> Term:
 
 def choose_cuts(values: Sequence[float], count: int) -> list[float]:
     """Up to so many round numbers, which part the values into groups of about equal size."""
-    ordered, distinct = np.sort(values), np.unique(values)
+    ordered = np.sort(values)
+    finite = ordered[np.abs(ordered) < LARGEST]
+    beyond = 2 * np.abs(finite).max(initial=0) + 1  # stands for infinity, so that a cut can show it
+    ordered = np.clip(ordered, -beyond, beyond)
+    distinct = np.unique(ordered)
     if len(distinct) <= count + 1:
         lows, highs = distinct[:-1], distinct[1:]
     else:

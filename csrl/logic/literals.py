@@ -1,6 +1,6 @@
 """Literals, of which rules and the splits of a tree are made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import Any
 
@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from csrl.logic.reader import COMPARISONS, NOT, read_term
 from csrl.logic.terms import ACTION, Bindings, Term, Variable, joined, variables_of
 
+NUMBER = "number"
+"""The type whose variables are compared with cuts."""
 APART = ",true,"
 """Joins two goals so that they are not billed as one declared conjunction."""
 
@@ -38,6 +40,8 @@ class Literal(Struct, frozen=True, omit_defaults=True):
     """None where it is no test: a root goal, say."""
     parts: tuple["Literal", ...] = ()
     """The literals under a negation, a once/1 or a conjunction. Their prices add up to its own."""
+    gives_number: bool = False
+    """The goal's last argument is a number that the test finds."""
 
     @property
     def kind(self) -> Kind:
@@ -81,8 +85,24 @@ def variables(literals: Iterable[Literal]) -> tuple[Variable, ...]:
     return variables_of(literal.goal for literal in literals)
 
 
+def simple_literals(literals: Iterable[Literal]) -> Iterator[Literal]:
+    """In order, with each compound literal replaced by those that it is made of."""
+    for literal in literals:
+        yield from simple_literals(literal.parts) if literal.parts else [literal]
+
+
+def map_simple(change: Callable[[Literal], Literal], literal: Literal) -> Literal:
+    """The literal with each of its simple literals changed."""
+    if not literal.parts:
+        return change(literal)
+    parts = tuple(map_simple(change, part) for part in literal.parts)
+    return literal if parts == literal.parts else COMPOUNDS[literal.kind](parts)
+
+
 def equality(left: Term, right: Term) -> Literal:
-    goal = joined([left, right], "=")
+    """Two numbers are compared by their values, since 1 = 1.0 fails in Prolog."""
+    are_numbers = all(getattr(side, "type", "") == NUMBER for side in (left, right))
+    goal = joined([left, right], "=:=" if are_numbers else "=")
     return Literal(goal, goal)
 
 
@@ -106,6 +126,9 @@ def negation(parts: Sequence[Literal]) -> Literal:
 def once(parts: Sequence[Literal]) -> Literal:
     inner = conjunction(parts)
     return _compound(Term(["once(", ")"], [inner.goal]), inner.label, parts)
+
+
+COMPOUNDS = {Kind.CONJUNCTION: conjunction, Kind.NEGATION: negation, Kind.ONCE: once}
 
 
 def _compound(goal: Term, label: Term, parts: Sequence[Literal]) -> Literal:

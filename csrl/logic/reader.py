@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from csrl.logic.terms import Term, Variable
 
-COMPARISONS = ("=", "\\=", ">", ">=", "<", "=<")
+COMPARISONS = ("=", "\\=", ">", ">=", "<", "=<", "=:=")
 NOT = "\\+"
 CLOSING = {"(": ")", "[": "]", "{": "}"}
 SYMBOLS = "+-*/\\^<>=~:.?@#&$"

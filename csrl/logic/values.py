@@ -1,9 +1,11 @@
 """Python's values as Prolog text, and Prolog's constants as Python's values."""
 
 import re
+from functools import cache
 from math import isfinite, isnan
 from typing import Any
 
+from csrl.common.arguments import plain
 from csrl.logic.terms import Term
 
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
@@ -14,13 +16,19 @@ def quote(text: str) -> str:
     return "'" + re.sub(r"[\\'\x00-\x1f\x7f]", lambda found: f"\\x{ord(found[0]):x}\\", text) + "'"
 
 
-def unquote(atom: Term | str) -> str:
+@cache
+def atom(text: str) -> str:
+    """With quotes only where Prolog needs them."""
+    return text if re.fullmatch(r"[a-z]\w*", text, re.ASCII) else quote(text)
+
+
+def unquote(quoted: Term | str) -> str:
     """The name of an atom, as `quote` or Prolog wrote it."""
 
     def character(found: re.Match[str]) -> str:
         return chr(int(found[1], 16)) if found[1] else ESCAPES.get(found[2], found[2])
 
-    text = str(atom).strip()
+    text = str(quoted).strip()
     if not text.startswith(("'", '"')):
         return text
     return re.sub(r"\\x([0-9a-fA-F]{1,5})\\|\\(.)", character, text[1:-1])
@@ -36,6 +44,7 @@ def numeral(value: float) -> str:
 
 def term_text(value: Any) -> str:
     """Numbers stay numbers, sequences become lists, and a dict becomes a list of Key=Value."""
+    value = plain(value)
     if isinstance(value, float):
         return numeral(value)
     if isinstance(value, dict):

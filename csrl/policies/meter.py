@@ -1,6 +1,7 @@
 """What the functions of program.py need as they run. An export holds a copy of all below."""
-
 # mypy: ignore-errors
+
+ROUNDING = 1e-12  # prices that add up to the budget fit in it, although 0.1 + 0.2 > 0.3
 
 
 class Unaffordable(Exception):
@@ -12,20 +13,23 @@ class Meter:
 
     def __init__(self, state, tests, prices, budget=None):
         self.state, self.tests, self.prices, self.budget = state, tests, prices, budget
-        self.units, self.paid, self.answers = 0.0, set(), {}
+        self.units, self.paid, self.answers = 0.0, {}, {}
 
     def pay(self, *keys, call=None, cost=0.0):
-        due = sum(self.prices[key] for key in keys if key not in self.paid)
-        due += 0.0 if call in self.paid else cost
-        if self.budget is not None and self.units + due > self.budget * (1 + 1e-12):
+        due = 0.0 if call in self.paid else cost
+        for key in keys:
+            due += 0.0 if key in self.paid else self.prices[key]
+        if self.budget is not None and self.units + due > self.budget * (1 + ROUNDING):
             raise Unaffordable
         self.units += due
-        self.paid.update(keys, [call] if cost else [])
+        for each in (*keys, call) if call else keys:
+            self.paid[each] = True
         return True
 
     def ask(self, name, *arguments, cost=0.0, uses=()):
         call = (name, repr(arguments))
-        self.pay(*uses, call=call, cost=cost)
+        if cost or uses:
+            self.pay(*uses, call=call, cost=cost)
         if call not in self.answers:
             self.answers[call] = self.tests[name](self.state, *arguments)
         return self.answers[call]

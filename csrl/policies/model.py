@@ -1,97 +1,38 @@
 """The model file: a policy, what it was trained on, and how the training went."""
 
-import json
-import os
+import hashlib
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
-from pkgutil import resolve_name
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import replace
 
-from csrl.common.arguments import check_path
-from csrl.common.errors import CsrlError
-from csrl.common.files import digest, read_text, write_text
-from csrl.logic.literals import term_from_text, term_to_text
+from csrl.common.arguments import check_type
+from csrl.logic.literals import term_to_text
 from csrl.policies.explanation import Episode
+from csrl.policies.origin import Origin
 from csrl.policies.rules import RuleList
-from csrl.policies.schema import Estimate, Flow, Schema
-from csrl.policies.spaces import Spaces
+from csrl.policies.schema import Estimate, Flow
 from csrl.policies.tree import Tree
 
 FORMAT_VERSION = 1
+
 Policy = Tree | RuleList
-EXPORT_HEADINGS = (b"\n% Q-tree for ", b"\n% Rule list for ", b"# Exported by csrl.\n")
-
-
-class Source(Struct, frozen=True):
-    """A domain or a tests file. The name of a user's file is never a reason to load it."""
-
-    name: str
-    built_in: bool
-    digests: dict[str, str] = {}
-    """SHA-256 of a user's file and of the files that it read, by path from its folder."""
-    module: str | None = None
-    """The name in its module header."""
-
-
-class Origin(Struct, frozen=True):
-    domain: Source
-    tests: list[Source]
-    settings: dict[str, str]
-    levels: list[int]
-    table: Schema | UnsetType = UNSET
-    spaces: Spaces | UnsetType = UNSET
-    """Of a Gymnasium environment."""
-    has_sensors: bool | UnsetType = UNSET
-
-    @property
-    def sources(self) -> list[Source]:
-        return [self.domain, *self.tests]
-
-    @property
-    def is_pddl(self) -> bool:
-        return self.domain.name.lower().endswith(".pddl")
-
-    @property
-    def reads_data(self) -> bool:
-        """Any further file may be data: a table, or a Prolog file of facts."""
-        return any(len(source.digests) > 1 for source in self.sources)
-
-    def check_not_named(self, output: Path, folders: Iterable[Path] = ()) -> None:
-        """Refuse to write over a file that the model names.
-
-        A model does not know where its files are now. So they are known by their content, or
-        once edited by their name, or by a link of that name in one of the folders.
-        """
-        if not output.is_file() or not output.stat().st_size or _is_export(output):
-            return
-        content = digest(output)
-        places = [output.parent, output.resolve().parent, Path(), *folders]
-        for source in self.sources:
-            for name, expected in source.digests.items():
-                namesakes = [place / each for place in places for each in (name, Path(name).name)]
-                if content == expected or any(
-                    os.path.isfile(path) and output.samefile(path)  # noqa: PTH113 (never raises)
-                    for path in namesakes
-                ):
-                    raise CsrlError(
-                        f"writing {output} would overwrite {name}, which the model was trained "
-                        "with. Choose another file."
-                    )
-
-
-def _is_export(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return any(heading in stream.peek()[:50] for heading in EXPORT_HEADINGS)
 
 
 class CurvePoint(Struct, frozen=True):
     episodes: int
     net_return: float
     success_rate: float | None
+
+
+class Baseline(Struct, frozen=True):
+    """A policy that asks no test."""
+
+    action: str | None
+    """The one that it always takes, or None for random play."""
+    net_return: float
 
 
 class Measured(Struct, frozen=True):
@@ -103,6 +44,12 @@ class Measured(Struct, frozen=True):
     """Half the width of the net return's 95% interval."""
     success_rate: float | None
     cut_off: float
+    all_alike: bool | UnsetType = UNSET
+    """The episodes were few, and all earned the same."""
+    unbeaten: Baseline | UnsetType = UNSET
+    """The best baseline that the policy was not shown to beat."""
+    caveat: str | UnsetType = UNSET
+    """What the domain has to add, in a sentence."""
 
 
 class Training(Struct):
@@ -124,6 +71,10 @@ class Training(Struct):
     """Of a table's protocol, by cross-validation."""
     flows: list[Flow] | UnsetType = UNSET
     """For each rule of a table's protocol."""
+    fingerprint: str | UnsetType = UNSET
+    """Of the model that these figures belong to."""
+    outdated: bool | UnsetType = UNSET
+    """The figures were dropped, since the model is no longer that one."""
 
 
 class Model(Struct, kw_only=True, dict=True):
@@ -134,72 +85,48 @@ class Model(Struct, kw_only=True, dict=True):
     training: Training
 
     def __repr__(self) -> str:
-        policy, seen = self.policy, self.training.measured
-        size = (
-            f"{len(policy.nodes)} nodes"
-            if isinstance(policy, Tree)
-            else f"{len(policy.rules)} rules"
-        )
+        policy, seen = self.policy, self.with_own_figures().training.measured
+        size = f"{policy.size} {'nodes' if isinstance(policy, Tree) else 'rules'}"
         worth = f", net return {seen.net_return:.4g}" if seen else ""
         return f"<Model for {self.origin.domain.name}: {size}, cost {self.cost:g}{worth}>"
-
-    def _repr_html_(self) -> str:
-        """How a notebook draws it."""
-        return resolve_name("csrl.views.html:embedded")(self)
-
-    def act(self, observation: Any, mask: Any = None, tests: Any = ()) -> Any:
-        """The action for an observation, the answer for a row, or the action in a typed state.
-
-        A model from `train`, `revise` or `open_model` has its tests. One from `load` needs any
-        that a user wrote as `tests`: functions, in a list or by name.
-        """
-        return resolve_name("csrl.export.acting:act")(self, observation, mask, tests)
-
-    def run_by(self, domain: Any) -> Self:
-        """Note the domain that `act` may use. It is never saved."""
-        vars(self)["domain"] = domain
-        return self
 
     def levels(self) -> dict[int, int]:
         """How many of the policy's tests are of each declared level."""
         counts = Counter(test.level or 0 for test in self.policy.tests())
         return {level: counts[level] for level in sorted({*self.origin.levels, *counts})}
 
+    def fingerprint(self) -> str:
+        """A digest of all that the figures depend on. Saved models hold it, so keep it as it is."""
+        origin, policy = self.origin, self.policy
+        amounts = [self.cost, -1 if policy.budget is None else policy.budget]
+        amounts += origin.spaces.prices.values() if origin.spaces else []
+        if table := origin.table:
+            amounts += [*table.fees.values(), *(each for row in table.penalties for each in row)]
+            amounts += [each for c in table.columns for each in (c.price, c.typical)]
+        terms = policy.choices(), sorted(origin.settings.items()), list(map(float, amounts))
+        return hashlib.sha256(msgspec.json.encode(terms)).hexdigest()[:16]
+
+    def sealed(self) -> Self:
+        """With its figures marked as those of the model as it now stands."""
+        self.training.fingerprint = self.fingerprint()
+        return self
+
+    def with_own_figures(self) -> Self:
+        """Without any figure, if it has been changed since it was measured."""
+        is_same = self.training.fingerprint in (UNSET, self.fingerprint())
+        return self if is_same else self.without_figures()
+
+    def without_figures(self) -> Self:
+        old = self.training
+        training = Training(old.learner, old.seed, old.options, old.units, outdated=True)
+        return replace(self, policy=self.policy.without_figures(), training=training)
+
     def to_json(self) -> str:
-        return (
-            msgspec.json.format(msgspec.json.encode(self, enc_hook=term_to_text), indent=1).decode()
-            + "\n"
-        )
-
-    def save(self, path: str | Path) -> None:
-        output = Path(check_path("the file", path))
-        self.origin.check_not_named(output)
-        write_text(output, self.to_json())
-
-    @classmethod
-    def load(cls, path: str | Path) -> Self:
-        return cls.from_json(read_text(Path(check_path("the file", path))), str(path))
-
-    @classmethod
-    def from_json(cls, text: str, name: str = "the text") -> Self:
-        try:
-            fields: Any = msgspec.json.decode(text)
-            if not isinstance(fields, dict) or "format_version" not in fields:
-                raise CsrlError(f"{name} is not a csrl model: it has no format_version.")
-            check_format(fields["format_version"], name)
-            return msgspec.convert(fields, cls, dec_hook=term_from_text)
-        except (msgspec.MsgspecError, RecursionError) as error:
-            raise CsrlError(f"{name} is not a valid csrl model: {error}.") from None
+        encoded = msgspec.json.encode(self, enc_hook=term_to_text)
+        return msgspec.json.format(encoded, indent=1).decode() + "\n"
 
 
 def policy_of(given: Model | Policy) -> Policy:
     """Wherever a policy is asked for, a model will do."""
-    return given.policy if isinstance(given, Model) else given
-
-
-def check_format(version: object, name: str) -> None:
-    if version != FORMAT_VERSION:
-        raise CsrlError(
-            f"{name} has format version {json.dumps(version)}, and this csrl reads version "
-            f"{FORMAT_VERSION}. Upgrade csrl."
-        )
+    policy = given.policy if isinstance(given, Model) else given
+    return check_type("the policy", policy, Policy, "a model's `policy`")

@@ -1,24 +1,27 @@
-"""A policy as the source of a Python function, for exports and for playing environments quickly.
+"""A policy as the source of a Python function. csrl runs this source itself, and exports it.
 
 The function is choose(state, actions, meter). It tries the actions in the order given, and pays as
 prolog/runtime/meter.pl does. A model's text reaches the source only as the repr of a constant.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
 from csrl.common.errors import CsrlError
+from csrl.logic.labels import ORDERS, READING, READING_IS
 from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal
 from csrl.logic.terms import ACTION, STATE, Term, Variable
 from csrl.logic.values import constant, functor, unquote
+from csrl.policies import meter
 from csrl.policies.model import Policy
 from csrl.policies.rules import RuleList
 from csrl.policies.spaces import Spaces, action_text
 from csrl.policies.tree import Leaf, Tree
 
-OPERATORS = {"=": "==", "\\=": "!=", ">": ">", ">=": ">=", "<": "<", "=<": "<="}
+OPERATORS = {"=": "==", "\\=": "!=", ">": ">", ">=": ">=", "<": "<", "=<": "<=", "=:=": "=="}
 DEEPEST = 90
 """Python allows a hundred levels of indentation."""
 
@@ -30,14 +33,21 @@ class NeedsBacktrackingError(CsrlError):
     def __init__(self, literal: Literal, why: str) -> None:
         super().__init__(
             f"the policy needs Prolog's backtracking, since {literal.label} {why}. Python can run "
-            "only policies whose variables are the action's. Use --format prolog."
+            "only policies whose variables are numbers or parts of the action. Use --format prolog."
         )
 
 
 @cache
 def meter_source() -> str:
     """The class Meter, which the function pays through."""
-    return files("csrl.policies").joinpath("meter.py").read_text("utf-8").split("\n\n\n", 1)[1]
+    return files("csrl.policies").joinpath("meter.py").read_text("utf-8").split("\n\n", 1)[1]
+
+
+@lru_cache(maxsize=256)
+def load(source: str) -> dict[str, Any]:
+    """The functions that a Writer's source defines, by name."""
+    exec(source, names := {**vars(meter), "suppress": suppress})
+    return names
 
 
 class Writer:
@@ -54,6 +64,12 @@ class Writer:
     def source(self, policy: Policy) -> str:
         lines = self._tree(policy) if isinstance(policy, Tree) else self._rules(policy)
         return "\n".join(lines) + "\n"
+
+    def expression(self, query: Body, number: Variable | None = None) -> str:
+        """Whether a query holds of `action`. With a variable, its number if so, and else None."""
+        names = {ACTION: "action"}
+        holds = " and ".join(self._conditions(query, names)) or "True"
+        return f"({names[number]} if {holds} else None)" if number else f"({holds})"
 
     def action(self, term: Term) -> Any:
         return constant(term)
@@ -158,8 +174,9 @@ class Writer:
 
     def _test(self, literal: Literal, following: Literal | None, names: Names) -> list[str]:
         goal, (cost, keys) = literal.goal, self.terms(literal)
-        if goal.frame[0] == "(":  # a declared conjunction: one price, and parts with none
-            parts = [_part(each) for each in goal.arguments]
+        if goal.frame[0].strip() == "(":  # a declared conjunction: one price, and parts with none
+            goals = [each for each in goal.arguments if each != TRUE.goal]
+            parts = list(map(_part, goals, [*goals[1:], TRUE.goal]))
             asked = self._conditions(parts, names)
             about = [names[each] for each in goal.variables if each in names]
             name = literal.label.substitute(dict.fromkeys(goal.variables, Term(["_"]))).text
@@ -167,24 +184,23 @@ class Writer:
             paying = [*map(repr, keys), *[call] * (cost > 0)]
             return [f"meter.pay({', '.join(paying)})"] * bool(paying) + asked
         arguments = [each for each in goal.arguments if each != STATE]
-        last = arguments[-1] if arguments else None
-        number = last if isinstance(last, Variable) and last not in names else None
-        if number and not _is_cut(following, number):
-            raise NeedsBacktrackingError(literal, f"has the variable {number}")
+        number = arguments.pop() if literal.gives_number else None
         if expression := self.known(goal):
-            conditions = [f"meter.pay({', '.join(map(repr, keys))})"] * bool(keys)
+            conditions, found = [f"meter.pay({', '.join(map(repr, keys))})"] * bool(keys), []
         else:
             name = functor(goal) or unquote(goal)
-            given = arguments[:-1] if number else arguments
-            self.calls[name] = ", ".join([self.state, *(each.text.lower() for each in given)])
-            values = [repr(name), *(self._value(each, literal, names) for each in given)]
+            self.calls[name] = ", ".join([self.state, *(each.text.lower() for each in arguments)])
+            values = [repr(name), *(self._value(each, literal, names) for each in arguments)]
             values += [f"cost={cost!r}"] * (cost > 0) + [f"uses={keys!r}"] * bool(keys)
-            conditions = []
-            expression = f"meter.{'measure' if number else 'ask'}({', '.join(values)})"
-        if number:
-            names[number] = expression
-            return conditions
-        return [*conditions, expression]
+            call = f"({', '.join(values)})"
+            conditions, found = [], [f"meter.ask{call} is not None"]
+            expression = f"meter.{'measure' if number else 'ask'}{call}"
+        if number is None:
+            return [*conditions, expression]
+        if not isinstance(number, Variable) or number in names:
+            return [*conditions, f"{expression} == {self._value(number, literal, names)}"]
+        names[number] = expression
+        return conditions if _is_cut(following, number) else conditions + found
 
     def _value(self, term: Term, literal: Literal, names: Names) -> str:
         if term in names:
@@ -206,27 +222,31 @@ class EnvironmentWriter(Writer):
         return self._actions.get(term.text.strip(), constant(term))
 
     def known(self, goal: Term) -> str | None:
-        if functor(goal) not in ("reading", "reading_is") or len(goal.arguments) != 3:
+        if functor(goal) not in (READING, READING_IS) or len(goal.arguments) != 3:
             return None
         _, name, value = goal.arguments
         if (reading := self.readings.get(unquote(name))) is None:
             raise CsrlError(f"{goal} is not a test of the environment's readings.")
         # As a Python float, since NumPy would compare a float32 in single precision.
         number = f"float(observation{''.join(f'[{step!r}]' for step in reading.path)})"
-        return number if value.variables else f"{number} == {constant(value)!r}"
+        return number if functor(goal) == READING else f"{number} == {constant(value)!r}"
 
 
 def _if(conditions: Sequence[str]) -> str:
     return f"if {' and '.join(conditions)}:" if conditions else ""
 
 
-def _part(goal: Term) -> Literal:
-    negated = Literal(goal, goal).kind is Kind.NEGATION
-    return Literal(goal, goal, parts=(_part(goal.arguments[0]),) if negated else ())
+def _part(goal: Term, following: Term = TRUE.goal) -> Literal:
+    """A goal of a declared conjunction. Only a cut after it can show that it gives a number."""
+    literal, last = Literal(goal, goal), goal.arguments[-1:]
+    if literal.kind is Kind.NEGATION:
+        return Literal(goal, goal, parts=(_part(goal.arguments[0]),))
+    is_cut = bool(last) and _is_cut(Literal(following, following), last[0])
+    return Literal(goal, goal, gives_number=is_cut or functor(goal) == READING)
 
 
-def _is_cut(literal: Literal | None, number: Variable) -> bool:
+def _is_cut(literal: Literal | None, number: Term) -> bool:
     """It compares the number with a constant."""
     if literal is None or literal.kind is not Kind.COMPARISON:
         return False
-    return literal.goal.variables == (number,) and literal.goal.frame[1] not in ("=", "\\=")
+    return literal.goal.variables == (number,) and literal.goal.frame[1] in ORDERS

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar
 
 from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import replace
 
 from csrl.logic.literals import Body, Literal
 from csrl.policies.refusal import Refusal, Verdict
@@ -12,10 +13,10 @@ from csrl.policies.refusal import Refusal, Verdict
 class Rule(Struct):
     body: Body
     """With legal_action/2 in its place."""
-    share: float = 0.0
+    share: float | None = 0.0
     """The share of decisions that this rule makes."""
     gain: float | None = None
-    """What an episode loses without it. With no `margin`, it is an older release's rough guess."""
+    """What an episode loses without it. It was measured only if it has a `margin`."""
     margin: float | UnsetType = UNSET
     """Half the width of the gain's 95% interval."""
 
@@ -30,8 +31,26 @@ class RuleList(Struct, tag="rules", tag_field="kind"):
     """The most units that one decision may cost."""
     refused: list[Refusal] = []
 
+    @property
+    def size(self) -> int:
+        return len(self.rules)
+
     def tests(self) -> list[Literal]:
         return [goal for rule in self.rules for goal in rule.body if goal.level is not None]
+
+    def literals(self) -> list[Literal]:
+        return [literal for rule in self.rules for literal in rule.body]
+
+    def map_literals(self, change: Callable[[Literal], Literal]) -> "RuleList":
+        rules = [replace(rule, body=tuple(map(change, rule.body))) for rule in self.rules]
+        return replace(self, rules=rules)
+
+    def choices(self) -> object:
+        """All that bears on what it does."""
+        return [[literal.goal.text for literal in rule.body] for rule in self.rules]
+
+    def without_figures(self) -> "RuleList":
+        return RuleList([Rule(rule.body, None) for rule in self.rules], self.budget)
 
     def is_random(self) -> bool:
         return not self.rules

@@ -1,5 +1,6 @@
 """What a model keeps of an environment: its readings with their prices, and its actions."""
 
+from collections import Counter
 from typing import Any
 
 from msgspec import Struct
@@ -42,6 +43,21 @@ class Spaces(Struct, frozen=True):
     @property
     def prices(self) -> dict[str, float]:
         return {reading.name: reading.price for reading in self.readings} | self.fees
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """What each reading is shown as: its label, unless another reading is shown so too."""
+        taken = Counter([*self.names, *(reading.label for reading in self.readings)])
+        return {
+            r.name: r.label if r.label and taken[r.label] == 1 else r.name for r in self.readings
+        }
+
+    @property
+    def paid_with(self) -> dict[str, list[str]]:
+        """For each key that a test may use, itself and the fees that it needs."""
+        return {fee: [fee] for fee in self.fees} | {
+            r.name: [r.name, *r.needs] for r in self.readings
+        }
 
     def keys(self, reading: Reading) -> list[str]:
         """All that must be paid for to take a reading."""

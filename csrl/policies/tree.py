@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import Struct
+from msgspec.structs import replace
 
 from csrl.logic.literals import LEGAL, Body, Literal, negation, variables
 from csrl.logic.plan import query
@@ -16,7 +17,7 @@ class Leaf(Struct, tag="leaf", tag_field="kind"):
     value: float
     count: int
     refused: list[Refusal] = []
-    share: float = 0.0
+    share: float | None = 0.0
     """The share of decisions in which some action gets here."""
 
 
@@ -28,7 +29,7 @@ class Split(Struct, tag="split", tag_field="kind"):
     """The fall in standard deviation that earned the split."""
     units: float = 0.0
     """The test's cost, and the prices of its keys that no node above has used."""
-    share: float = 0.0
+    share: float | None = 0.0
 
 
 class Tree(Struct, tag="tree", tag_field="kind"):
@@ -41,7 +42,7 @@ class Tree(Struct, tag="tree", tag_field="kind"):
     """Goals whose variables every node may use: the actions' shapes, and the root goals."""
     nodes: list[Split | Leaf]
     """The top node is the first, and children come after their parent."""
-    refused: list[Refusal] | UnsetType = UNSET
+    refused: list[Refusal] = []
     """One for each declared test that no split uses."""
 
     def __post_init__(self) -> None:
@@ -74,8 +75,33 @@ class Tree(Struct, tag="tree", tag_field="kind"):
             if isinstance(node := self.nodes[index], Split)
         }
 
+    @property
+    def size(self) -> int:
+        return len(self.nodes)
+
     def tests(self) -> list[Literal]:
         return [node.test for node in self.nodes if isinstance(node, Split)]
+
+    def literals(self) -> list[Literal]:
+        return [*self.roots, *self.tests()]
+
+    def map_literals(self, change: Callable[[Literal], Literal]) -> "Tree":
+        nodes = [replace(n, test=change(n.test)) if isinstance(n, Split) else n for n in self.nodes]
+        return replace(self, roots=list(map(change, self.roots)), nodes=nodes)
+
+    def choices(self) -> object:
+        """All that bears on what it does."""
+        return [root.goal.text for root in self.roots], [
+            (n.test.goal.text, n.yes, n.no) if isinstance(n, Split) else float(n.value)
+            for n in self.nodes
+        ]
+
+    def without_figures(self) -> "Tree":
+        nodes = [
+            replace(n, share=None) if isinstance(n, Split) else Leaf(n.value, n.count, [], None)
+            for n in self.nodes
+        ]
+        return Tree(self.roots, nodes)
 
     def is_random(self) -> bool:
         return len(self.nodes) == 1
@@ -111,13 +137,11 @@ class Tree(Struct, tag="tree", tag_field="kind"):
         return found
 
     def verdicts(self) -> list[Verdict]:
-        by_test, used = self.by_test(), {test.label.text for test in self.tests()}
-        if self.refused is UNSET:  # an older release kept only the leaves'
-            return [Verdict(each[0][1], each) for name, each in by_test.items() if name not in used]
+        by_test = self.by_test()
         return [Verdict(each, by_test.get(each.test, [])) for each in self.refused]
 
     def note_shares(self, shares: Callable[[str], Mapping[Any, float]]) -> None:
         paths = {index: [self.nodes[index], *(s for s, _ in path)] for index, path in self.walk()}
         for leaves, share in shares("leaves").items():
             for node in {id(node): node for leaf in leaves for node in paths[leaf]}.values():
-                node.share += share
+                node.share = (node.share or 0.0) + share

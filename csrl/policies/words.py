@@ -1,18 +1,19 @@
 """Figures and phrases that the views and the exports share."""
 
-from math import isclose
-
 from msgspec import UNSET
 
-from csrl.logic.literals import LEGAL, TRUE
+from csrl.common.statistics import share_interval
 from csrl.policies.explanation import Episode
-from csrl.policies.model import Model, Source
-from csrl.policies.refusal import NOT_SIGNIFICANT, TOO_DEAR, TOO_FEW, Refusal
+from csrl.policies.model import Model
+from csrl.policies.origin import Source
+from csrl.policies.refusal import Refusal
 from csrl.policies.rules import Rule
 from csrl.policies.tree import Leaf, Split
 
-OLD_RECORDING = 60
-"""Release 0.2.0 stopped recording after so many decisions, and did not say so."""
+OUTDATED = (
+    "This model was edited, or given other settings or files, after it was measured. "
+    "Run csrl evaluate for its figures."
+)
 
 
 def number(value: float | None) -> str:
@@ -60,16 +61,27 @@ def levels(model: Model) -> str:
 
 
 def measured(model: Model) -> str | None:
+    if model.training.outdated:
+        return OUTDATED
     if not (seen := model.training.measured):
         return None
-    if model.origin.is_pddl:
+    if model.origin.has_problems:
         solved = round((seen.success_rate or 0) * seen.episodes)
-        mean = f", at a mean plan cost of {-seen.net_return:.4g}" if solved == seen.episodes else ""
-        return f"It solves {solved} of its {count(seen.episodes, 'training problem')}{mean}."
-    won = "" if seen.success_rate is None else f", {percent(seen.success_rate)} won"
+        paid = " with its tests" * any(model.cost * test.units for test in model.policy.tests())
+        mean = f", at a mean plan cost of {-seen.net_return:.4g}{paid}" * (solved == seen.episodes)
+        solves = f"It solves {solved} of its {count(seen.episodes, 'training problem')}{mean}."
+        return f"{solves} {seen.caveat}" if seen.caveat else solves
+    won = ""
+    if seen.success_rate is not None:
+        low, high = share_interval(seen.success_rate, seen.episodes)
+        won = f", {percent(seen.success_rate)} won ({100 * low:.1f} to {100 * high:.1f})"
+    # By the rule of three, at 95%.
+    rare = f" All earned the same, but an outcome as common as 1 in {seen.episodes // 3 or 1} may"
     return (
         f"Net return {seen.net_return:.4g} ± {number(seen.margin)} (95% interval) on "
         f"{count(seen.episodes, 'fresh episode')}{won}, {percent(seen.cut_off)} cut off."
+        + f"{rare} have been missed."
+        * bool(seen.all_alike)
     )
 
 
@@ -81,6 +93,8 @@ def lookahead(model: Model) -> str | None:
 
 
 def split_facts(split: Split) -> str:
+    if split.share is None:
+        return price(split.units)
     reached = f"{percent(split.share)} of decisions"
     return f"{price(split.units)}, {reached}, gain {number(split.gain)}"
 
@@ -91,21 +105,13 @@ def leaf_facts(leaf: Leaf) -> str:
 
 def rule_facts(rule: Rule) -> str:
     measured = f", gain {gain(rule)}" if rule.margin is not UNSET else ""
-    return f"{percent(rule.share)} of decisions{measured}"
+    return "" if rule.share is None else f"{percent(rule.share)} of decisions{measured}"
 
 
 def gain(rule: Rule) -> str:
     if rule.margin is UNSET:
         return "-"
     return number(rule.gain) + (f" ± {number(float(f'{rule.margin:.2g}'))}" if rule.margin else "")
-
-
-def rule_parts(rule: Rule) -> tuple[str, list[tuple[str, float]]]:
-    """The action, and each condition with its units."""
-    goals = [literal for literal in rule.body if literal.goal not in (LEGAL.goal, TRUE.goal)]
-    head = next((goal for goal in goals if goal.shape), None)
-    action = head.shape.text.strip() if head and head.shape else "an action"
-    return action, [(goal.label.text, goal.units) for goal in goals if goal is not head]
 
 
 def taken_at(refusal: Refusal) -> str:
@@ -117,48 +123,6 @@ def ending(episode: Episode) -> str:
     earned = f"It has earned {number(sum(each.reward or 0 for each in episode.decisions))}."
     if episode.stop == "recording":
         return f"The recording stops here, and the episode goes on. {earned}"
-    if episode.stop is UNSET and not episode.won and len(episode.decisions) == OLD_RECORDING:
-        return f"The recording stops here, and the episode may go on. {earned}"
     how = "is cut off at the horizon" if episode.stop == "horizon" else "ends"
     result = {True: ", and is won", False: ", and is not won", None: ""}[episode.won]
     return f"The episode {how}{result}. {earned}"
-
-
-def advice(model: Model) -> str | None:
-    """Why a run learned nothing, and what to try."""
-    policy = model.policy
-    if not policy.is_random() or model.training.learner == "hand":
-        return None
-    refused = [verdict.summary for verdict in policy.verdicts()]
-    dear = [refusal for refusal in refused if refusal.reason == TOO_DEAR]
-    by_episodes = model.training.learner == "tg" or "episodes" in (model.training.stopped or "")
-    more = "--episodes" if by_episodes else "--steps"
-    if _met_no_reward(model):
-        why = (
-            "every episode earned the same, so training met no reward to learn from. Start from "
-            "easier states, reward progress, raise the horizon, or revise rules written by hand."
-        )
-    elif policy.budget is not None and not dear:
-        why = f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or {more}."
-    elif any(refusal.taken_at for refusal in dear):
-        best = max(dear, key=lambda refusal: refusal.taken_at or 0)
-        why = f"the tests that help are too dear. {best.test} is taken at --cost {taken_at(best)}."
-    elif any(refusal.reason == TOO_FEW for refusal in refused):
-        why = "there were too few examples. Raise --episodes, or lower --min-examples."
-    elif dear:
-        why = "the tests that might help are too dear. Lower --cost."
-    elif any(refusal.reason.startswith(NOT_SIGNIFICANT) for refusal in refused):
-        cheaper = ", lower --cost" * any(refusal.units and model.cost for refusal in refused)
-        why = (
-            f"no test had a significant effect. Raise {more}{cheaper}, or add tests that tell more."
-        )
-    else:
-        why = "no test told good actions from bad. Run csrl diagnose to see what they miss."
-    return f"Nothing was learned, so the policy acts at random: {why}"
-
-
-def _met_no_reward(model: Model) -> bool:
-    seen, curve = model.training.measured, model.training.curve
-    if not seen or seen.margin or seen.success_rate:
-        return False
-    return all(isclose(point.net_return, seen.net_return) for point in curve)

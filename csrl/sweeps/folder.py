@@ -1,21 +1,20 @@
 """The result folder. Runs and models are written whole, and named for the inputs behind them."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
-from csrl import views
 from csrl.common.errors import CsrlError
 from csrl.common.files import remove_drafts, write_text
-from csrl.logic.literals import term_from_text
-from csrl.policies.model import FORMAT_VERSION, Model, check_format
+from csrl.policies.migration import check_format, read_model
+from csrl.policies.model import FORMAT_VERSION, Model
 from csrl.sweeps.recipes import Recipe, Trial
+from csrl.views.formats import show
 
 BACK_TO_REPORT = '<nav><a href="../report.html">← Report</a></nav>'
 
@@ -36,9 +35,6 @@ class Record(Struct, kw_only=True):
 
 class Header(Struct):
     format_version: int
-
-
-Saved = TypeVar("Saved", Model, Record)
 
 
 def model_path(name: str) -> str:
@@ -68,10 +64,15 @@ class Folder:
             yield
 
     def model(self, name: str) -> Model | None:
-        return self._read(model_path(name), Model)
+        content = self._read(model_path(name))
+        with suppress(CsrlError):
+            return read_model(content.decode(), name)
+        return None
 
     def record(self, name: str) -> Record | None:
-        return self._read(f"runs/{name}.json", Record)
+        with suppress(msgspec.MsgspecError):
+            return msgspec.json.decode(self._read(f"runs/{name}.json"), type=Record)
+        return None
 
     def records(self) -> list[Record]:
         """Every saved run, also those that the experiment no longer asks for."""
@@ -86,17 +87,17 @@ class Folder:
         except (OSError, UnicodeError, msgspec.MsgspecError):
             return []
 
-    def _read(self, relative: str, kind: type[Saved]) -> Saved | None:
-        """None for a file that is missing or damaged, and so has to be made again."""
+    def _read(self, relative: str) -> bytes:
+        """Nothing for a file that is missing or damaged, and so has to be made again."""
         path = self.path / relative
         try:
-            content = path.read_bytes().removeprefix(BOM_UTF8)
+            content = path.read_bytes().decode("utf-8-sig").encode()
             check_format(msgspec.json.decode(content, type=Header).format_version, str(path))
-            return msgspec.json.decode(content, type=kind, dec_hook=term_from_text)
         except (FileNotFoundError, UnicodeError, msgspec.MsgspecError):
-            return None
+            return b""
         except OSError as error:
             raise CsrlError(f"cannot read {path}: {error.strerror}.") from None
+        return content
 
     def save_model(self, name: str, text: str) -> None:
         (self.path / f"models/{name}.html").unlink(missing_ok=True)
@@ -110,7 +111,7 @@ class Folder:
 
     def ensure_page(self, name: str, model: Model) -> None:
         if not (self.path / f"models/{name}.html").exists():
-            page = views.show(model, "html").replace("<body>", f"<body>{BACK_TO_REPORT}", 1)
+            page = show(model, "html").replace("<body>", f"<body>{BACK_TO_REPORT}", 1)
             self.write(f"models/{name}.html", page)
 
     def write(self, relative: str, text: str) -> None:

@@ -4,16 +4,17 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from csrl.common.errors import CsrlError, UnknownNameError
 from csrl.domains import library
-from csrl.domains.domain import FILE_TERMS, Domain
-from csrl.sweeps.job import Digests, Job, digests_of
-from csrl.sweeps.recipes import Recipe, Run
+from csrl.domains.domain import FILE_TERMS
+from csrl.domains.registry import Domain
+from csrl.sweeps.job import Digests, Job, Outcome, digests_of
+from csrl.sweeps.recipes import Recipe, Run, Trial
 from csrl.sweeps.versions import versions_for
 from csrl.sweeps.workers import run_in_process
 
@@ -26,8 +27,17 @@ class KeyedRun:
     key: str
     model_key: str
     digests: Digests
-    """Of the files that Prolog loads."""
+    """Of the files that the domain loads."""
     rival_digests: Digests
+    python_digests: Digests
+    """Of what the domain's Python code reads."""
+
+
+class Inputs(NamedTuple):
+    """What a domain depends on under some settings."""
+
+    loaded: Digests
+    of_python: Digests
 
 
 def key_runs(runs: Iterable[Run]) -> tuple[list[KeyedRun], list[str]]:
@@ -37,18 +47,20 @@ def key_runs(runs: Iterable[Run]) -> tuple[list[KeyedRun], list[str]]:
     it reads.
     """
     read: dict[str, Digests] = {}
+    loaded: dict[str, Inputs | None] = {}
     failures: dict[str, None] = {}
 
-    def files(recipe: Recipe, settings: dict[str, str]) -> Digests:
+    def files(run: Run, settings: dict[str, str]) -> Inputs | None:
+        recipe = run.recipe
         key = repr((recipe.domain, recipe.tests, settings, recipe.inference_limit, recipe.policy))
-        if key not in read:
+        if key not in loaded:
             try:
-                read[key] = _files_loaded(recipe, settings)
+                loaded[key] = _inputs(msgspec.structs.replace(recipe, settings=settings), run.trial)
             except UnknownNameError:
                 raise
             except CsrlError as error:
-                read[key], failures[str(error)] = {}, None
-        return read[key]
+                loaded[key], failures[str(error)] = None, None
+        return loaded[key]
 
     def rival_files(run: Run) -> Digests:
         key = repr((run.recipe.function, list(run.recipe.options)))
@@ -57,31 +69,40 @@ def key_runs(runs: Iterable[Run]) -> tuple[list[KeyedRun], list[str]]:
         return read[key]
 
     keyed = [
-        _keyed(run, training, training | testing, rival_files(run))
+        _keyed(run, training, testing, rival_files(run))
         for run in runs
-        if (training := files(run.recipe, run.recipe.settings))
-        and (testing := files(run.recipe, run.recipe.settings | run.trial.settings))
+        if (training := files(run, run.recipe.settings))
+        and (testing := files(run, run.recipe.settings | run.trial.settings))
     ]
     return keyed, list(failures)
 
 
-def _files_loaded(recipe: Recipe, settings: dict[str, str]) -> Digests:
+def _inputs(recipe: Recipe, trial: Trial) -> Inputs:
     limit = recipe.inference_limit
-    domain = Domain(recipe.domain, recipe.tests, settings, backend="prolog", inference_limit=limit)
-    domain.close()
+    with Domain(
+        recipe.domain, recipe.tests, recipe.settings, backend="prolog", inference_limit=limit
+    ) as domain:
+        runs_python = domain.runs_python
     policy = [library.locate("policy", recipe.policy)] if recipe.policy else []
-    return digests_of([*domain.files, *policy])
+    outcome = (
+        run_in_process(Job(recipe, trial, survey="domain"), lambda: False)
+        if runs_python
+        else Outcome()
+    )
+    if outcome.error:
+        raise CsrlError(outcome.error)
+    return Inputs(digests_of([*domain.files, *policy]), outcome.read)
 
 
 def _files_imported(run: Run) -> Digests:
     """A new process imports the code as it is now, where this one may hold an older copy."""
-    outcome = run_in_process(Job(run.recipe, run.trial, import_only=True), lambda: False)
+    outcome = run_in_process(Job(run.recipe, run.trial, survey="rival"), lambda: False)
     if outcome.error:
         raise UnknownNameError(f"rival {run.recipe.learner}: {outcome.error}")
     return outcome.read
 
 
-def _keyed(run: Run, for_training: Digests, for_all: Digests, of_rival: Digests) -> KeyedRun:
+def _keyed(run: Run, training: Inputs, testing: Inputs, of_rival: Digests) -> KeyedRun:
     anywhere = msgspec.structs.replace(
         run.recipe,
         domain=Path(run.recipe.domain).name,
@@ -92,9 +113,13 @@ def _keyed(run: Run, for_training: Digests, for_all: Digests, of_rival: Digests)
             for name, text in run.recipe.settings.items()
         },
     )
-    model = fingerprint(_given(anywhere), versions_for(run.recipe), [*for_training.values()])
-    key = fingerprint(model, _given(run.trial), [*for_all.values(), *of_rival.values()])
-    return KeyedRun(run, key, model, for_all, of_rival)
+    loaded, of_python = training.loaded | testing.loaded, training.of_python | testing.of_python
+    for_training = [*training.loaded.values(), *training.of_python.values()]
+    model = fingerprint(_given(anywhere), versions_for(run.recipe), for_training)
+    for_all = [*loaded.values(), *of_rival.values(), *of_python.values()]
+    return KeyedRun(
+        run, fingerprint(model, _given(run.trial), for_all), model, loaded, of_rival, of_python
+    )
 
 
 def _given(struct: Struct) -> dict[str, Any]:

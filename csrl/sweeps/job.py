@@ -8,23 +8,25 @@ from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
+from csrl.api.jobs import evaluate, train
 from csrl.common.errors import CsrlError
 from csrl.common.files import digest
 from csrl.common.orphans import exit_with_parent
 from csrl.common.seeds import derive
 from csrl.domains import library
-from csrl.domains.domain import Domain
-from csrl.evaluation.episodes import evaluate
-from csrl.learners.training import describe, train
+from csrl.domains.registry import Domain
+from csrl.learners.training import describe
+from csrl.policies.migration import read_model
 from csrl.policies.model import Model, Training
 from csrl.sweeps.recipes import Recipe, Trial
 from csrl.sweeps.rivals import Rival
 from csrl.sweeps.versions import versions_for
+from csrl.sweeps.watching import Watcher
 
 TIMED_EPISODES = 500
 AVERAGED = {
@@ -55,8 +57,8 @@ class Job(Struct):
     """If another run has trained the model."""
     root: str = ""
     """The folder with copies of the user's files, on a worker that shares no disk."""
-    import_only: bool = False
-    """Only import the rival's function, and report what that reads."""
+    survey: Literal["rival", "domain"] | None = None
+    """Only import the rival's function or try the domain, and report what that reads."""
 
     def here(self, name: str) -> str:
         sent = name in self.digests or any(
@@ -103,9 +105,12 @@ def _work(job: Job, outcome: Outcome) -> None:
     recipe, trial, began = job.recipe, job.trial, time.time()
     outcome.versions = {name: version(name) for name in ("csrl", "numpy", "numba", "pyswip")}
     outcome.versions |= {"python": platform.python_version(), **versions_for(recipe)}
+    if job.survey == "domain":
+        outcome.read = _python_inputs(recipe, recipe.settings)
+        return
     rival = Rival(recipe.function, recipe.options) if recipe.function else None
     imported = rival.files() if rival else []
-    if job.import_only:
+    if job.survey:
         outcome.read = digests_of(imported)
         return
     _check_unchanged(imported, job.rival_digests, job.root)
@@ -151,6 +156,20 @@ def _work(job: Job, outcome: Outcome) -> None:
         outcome.figures = {"cost": cost, **figures}
 
 
+def _python_inputs(recipe: Recipe, settings: dict[str, str]) -> Digests:
+    """What a domain's Python code reads. That may be unseen, so how it plays counts too."""
+    watcher = Watcher()
+    with Domain(
+        recipe.domain, recipe.tests, settings, inference_limit=recipe.inference_limit
+    ) as domain:
+        with suppress(CsrlError):  # the run itself will report it
+            domain.vet()
+        files = [*domain.files, *watcher.files()]
+        code = [file for file in files if file.suffix == ".py"]
+        read = digests_of([*files, *watcher.named_files(code, settings.values())])
+        return read | {"behaviour": domain.behaviour()}
+
+
 def _check_unchanged(paths: list[Path], expected: Digests, root: str) -> None:
     """A worker on another machine may have the same file in another place."""
     for path, found in digests_of(paths, root).items():
@@ -165,7 +184,7 @@ def changed(path: str | Path) -> str:
 def _model(job: Job, domain: Domain, cost: float) -> Model | None:
     recipe = job.recipe
     if job.model_json:
-        return Model.from_json(job.model_json)
+        return read_model(job.model_json, "the trained model")
     if recipe.function:
         return None
     if recipe.policy:

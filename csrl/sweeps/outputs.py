@@ -1,7 +1,5 @@
 """results.csv, report.html and the figures. A user's own files may have these names too."""
 
-import csv
-import io
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,8 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from csrl.common.errors import CsrlError, log
-from csrl.common.files import digest, read_text
+from csrl.common.files import digest
 from csrl.sweeps.folder import Folder
+from csrl.sweeps.migration import is_older_output
 
 PLOTS = {
     "success-against-price": ("cost", "success_rate"),
@@ -70,27 +69,8 @@ def _keep_earlier_rows(folder: Folder, table: str) -> None:
 
 
 def _written_by_csrl(folder: Folder, path: Path) -> bool:
-    with suppress(OSError, CsrlError, csv.Error):
-        if (ledger := folder.path / LEDGER).exists():
-            return digest(path) in read_text(ledger).split()
-        # Release 0.2.0 kept no ledger, so its files are known by their content.
-        if path.name == "results.csv":
-            return _lists_the_records(folder, read_text(path))
-        report = read_text(folder.path / "report.html")
-        made_by_csrl = 'Every run is in <a href="results.csv">' in report
-        return made_by_csrl and (text := read_text(path)) != "" and text in report
+    if not (ledger := folder.path / LEDGER).exists():
+        return is_older_output(folder, path)
+    with suppress(OSError):
+        return digest(path).encode() in ledger.read_bytes().split()
     return False
-
-
-def _lists_the_records(folder: Folder, table: str) -> bool:
-    """Whether each row, from the `seed` column on, matches a saved run."""
-    header, *rows = [*csv.reader(io.StringIO(table))] or [[]]
-    if header[:2] != ["learner", "cost"] or "seed" not in header or not rows:
-        return table == "model\n"  # every run had failed
-    first = header.index("seed")
-    saved = [{"seed": r.recipe.seed, **r.figures, "model": r.model} for r in folder.records()]
-    cells = {
-        tuple("" if row.get(key) is None else str(row[key]).lstrip("'") for key in header[first:])
-        for row in saved
-    }
-    return all(tuple(cell.lstrip("'") for cell in row[first:]) in cells for row in rows)

@@ -9,7 +9,6 @@ from typing import Any
 from csrl.common.arguments import check_path, check_run, plain
 from csrl.common.errors import CsrlError, UnknownNameError, log
 from csrl.common.progress import Progress, shows_progress, silent
-from csrl.domains.pool import cores
 from csrl.sweeps.cluster import run_on_cluster
 from csrl.sweeps.folder import Folder, Record, model_path
 from csrl.sweeps.inputs import KeyedRun, key_runs
@@ -20,6 +19,7 @@ from csrl.sweeps.plan import read_experiment
 from csrl.sweeps.results import Results
 from csrl.sweeps.versions import versions_for
 from csrl.sweeps.workers import Outcomes, run_locally
+from csrl.worlds.pool import cores
 
 Pool = Callable[[Iterator[tuple[str, Job]]], Outcomes]
 
@@ -65,7 +65,7 @@ def run(
 
 
 def _all_read(each: KeyedRun, names: Names) -> dict[str, str]:
-    return each.digests | each.rival_digests | names.read(each, each.key)
+    return each.digests | each.rival_digests | each.python_digests | names.read(each, each.key)
 
 
 def _missing(runs: list[KeyedRun], store: Folder, names: Names) -> dict[str, KeyedRun]:

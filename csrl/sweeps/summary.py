@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from scipy.special import betaincinv
-
-from csrl.common.statistics import margin
+from csrl.common.statistics import margin, share_interval
 from csrl.policies import words
 from csrl.sweeps.references import figures_for
 
@@ -39,14 +37,8 @@ class Group:
         if key != SHARE:
             return mean - arm, mean + arm
         if len(self.rows) == 1 and (trials := self.rows[0].get("episodes")):
-            return _least_share(mean, trials), 1 - _least_share(1 - mean, trials)
+            return share_interval(mean, trials)
         return max(mean - arm, 0.0), min(mean + arm, 1.0)
-
-
-def _least_share(share: float, trials: int) -> float:
-    """The lower end of the Clopper-Pearson interval, which has some width even at 0% or 100%."""
-    hits = share * trials
-    return float(betaincinv(hits, trials - hits + 1, 0.025)) if hits else 0.0
 
 
 def summary_table(

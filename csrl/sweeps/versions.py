@@ -4,9 +4,9 @@ from csrl.sweeps.recipes import Recipe
 
 VERSIONS = {
     "tg": 4,
-    "direct": 3,
-    "tables": 1,
-    "evaluation": 2,  # the meter, the episodes and the figures
+    "direct": 4,
+    "tables": 2,
+    "evaluation": 3,  # the meter, the episodes and the figures
 }
 
 

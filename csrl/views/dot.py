@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from csrl.logic.labels import Phrase, rule_phrases, split_phrase
 from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Split, Tree
+from csrl.views.protocol import Reading
 
 PAID = ', style="filled,bold", fillcolor="#ffe2b8"'
 END = ', style="filled,rounded", fillcolor="#eeeeee"'
@@ -17,7 +19,7 @@ def render(model: Model) -> str:
         'graph [fontname="Helvetica"]',
         'node [shape=box, fontname="Helvetica"]',
         'edge [fontname="Helvetica", fontsize=10]',
-        *(_tree(policy) if isinstance(policy, Tree) else _rules(policy, bool(model.origin.table))),
+        *(_tree(policy) if isinstance(policy, Tree) else _list(model, policy)),
     ]
     return "digraph policy {\n" + "".join(f"    {line};\n" for line in lines) + "}\n"
 
@@ -28,7 +30,7 @@ def _tree(tree: Tree) -> Iterator[str]:
     for index, node in enumerate(tree.nodes):
         if isinstance(node, Split):
             price = [words.price(node.units)] if node.units else []
-            label = _label(node.test.label.text, *price)
+            label = _label(split_phrase(node.test), *price)
             yield f"n{index} [label={label}{PAID if node.units else ''}]"
             yield f'n{index} -> n{node.yes} [label="yes"]'
             yield f'n{index} -> n{node.no} [label="no", style=dashed]'
@@ -36,9 +38,32 @@ def _tree(tree: Tree) -> Iterator[str]:
             yield f"n{index} [label={_label(words.number(node.value), f'n = {node.count}')}{END}]"
 
 
-def _rules(policy: RuleList, complete: bool) -> Iterator[str]:
-    for index, rule in enumerate(policy.rules):
-        action, conditions = words.rule_parts(rule)
+def _list(model: Model, policy: RuleList) -> Iterator[str]:
+    if model.origin.table:
+        reading = Reading(model)
+        rules = [
+            (
+                row.answer,
+                [
+                    (q.text, test.units)
+                    for q, test in zip(row.questions, rule.body[2:], strict=True)
+                ],
+            )
+            for row, rule in zip(reading.rows, policy.rules, strict=True)
+        ]
+        return _rules(rules, list(reading.notes()), complete=True)
+    budget = (
+        [] if policy.budget is None else [f"within {words.count(policy.budget, 'unit')} a decision"]
+    )
+    return _rules([rule_phrases(rule.body) for rule in policy.rules], budget, complete=False)
+
+
+def _rules(
+    rules: list[tuple[str, list[Phrase]]], notes: list[str], complete: bool
+) -> Iterator[str]:
+    if notes:
+        yield "label=" + _label(*notes)
+    for index, (action, conditions) in enumerate(rules):
         lines = [
             f"{label}  [{words.price(units)}]" if units else label for label, units in conditions
         ]
@@ -46,10 +71,10 @@ def _rules(policy: RuleList, complete: bool) -> Iterator[str]:
         yield f"n{index} [label={_label(*lines or ['always'])}{PAID if paid else ''}, group=rules]"
         yield f"a{index} [label={_label(action)}{END}]"
         yield f'{{rank=same; n{index} -> a{index} [label="yes"]}}'
-        if complete and index == len(policy.rules) - 1:
+        if complete and index == len(rules) - 1:
             return
         yield f'n{index} -> n{index + 1} [label=" no", style=dashed]'
-    yield f'n{len(policy.rules)} [label="a random legal action"{END}, group=rules]'
+    yield f'n{len(rules)} [label="a random legal action"{END}, group=rules]'
 
 
 def _label(*lines: str) -> str:

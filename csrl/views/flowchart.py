@@ -43,17 +43,19 @@ def draw(reading: protocol.Reading, above: list[str], below: list[str]) -> str:
     rows: list[dict[str, Any]] = []
     y = MARGIN + 2.0 * LINE * len(above)
     for row in reading.rows:
-        reached, boxes, x = row.flow.reached, [], float(MARGIN)
+        boxes, x = [], float(MARGIN)
         texts = [(f"{each.text} · {each.price}", each.blank) for each in row.questions]
-        outcomes = f"{reading.share(reached[-1])} of cases\n{reading.outcomes(row)}"
+        outcomes = "\n".join(reading.outcomes(row))
         for place, (text, detail) in enumerate(
             [*texts, (f"{reading.schema.target}: {row.answer}", outcomes)]
         ):
             title, details = wrap(text, 44), [s for d in detail.split("\n") for s in wrap(d, 44)]
-            width = max(*map(_width, title), *(0.8 * _width(d) for d in details)) + 2 * PADDING
+            width = max([*map(_width, title), *(0.8 * _width(d) for d in details)]) + 2 * PADDING
             box = Box(x, y, width, LINE * len(title + details) + PADDING, title, details)
             if place < len(texts):
-                came, went = reached[place : place + 2]
+                box = box._replace(yes=" ", no=" ")
+            if place < len(texts) and row.flow:
+                came, went = row.flow.reached[place : place + 2]
                 box = box._replace(yes=reading.share(went), no=reading.share(came - went))
             boxes.append(box)
             x += width + ACROSS

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from csrl.logic.labels import rule_phrases, split_phrase
 from csrl.policies import words
+from csrl.policies.advice import advice
 from csrl.policies.explanation import ActionPath, Explanation, Step
 from csrl.policies.model import Model
 from csrl.policies.tree import Leaf, Tree
-from csrl.views import show, text
+from csrl.views import text
 from csrl.views.figures import Point, chart
 
 OPEN_NODES = 40
@@ -51,20 +52,14 @@ def render(model: Model) -> str:
         spine=_spines(policy) if isinstance(policy, Tree) else None,
         curve=chart({"": curve}, "training episodes", "net return") if curve else None,
         verdicts=policy.verdicts(),
+        advice=advice,
+        rule_phrases=rule_phrases,
+        split_phrase=split_phrase,
         bill=_bill,
         best_paths=_best_paths,
         telling_steps=_telling_steps,
         visits=_visits,
     )
-
-
-def embedded(model: Model) -> str:
-    """For a notebook. A frame keeps the page's styles and script to itself."""
-    policy = model.policy
-    lines = len(policy.nodes) if isinstance(policy, Tree) else len(policy.rules)
-    style = f'style="width: 100%; height: {min(520 + 44 * lines, 800)}px; border: 0"'
-    page = escape(show(model, "html"))
-    return f'<iframe title="Policy" sandbox="allow-scripts" {style} srcdoc="{page}"></iframe>'
 
 
 def _bill(decision: Explanation, cost: float) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from csrl.common.statistics import margin
+from csrl.domains.pddl.evaluation import PlanEvaluation
 from csrl.domains.report import Report
-from csrl.evaluation.cases import TableEvaluation
+from csrl.domains.table.evaluation import TableEvaluation
 from csrl.evaluation.episodes import Evaluation
-from csrl.evaluation.plans import PlanEvaluation
 from csrl.policies.words import count, number, percent
 from csrl.views import protocol
 from csrl.views.tables import table

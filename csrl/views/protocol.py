@@ -1,20 +1,20 @@
 """A table's protocol and its figures, in words for people who do not program."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from csrl.common.errors import CsrlError
 from csrl.domains.table.running import Condition, Protocol
 from csrl.domains.table.tests import Test, read_test
 from csrl.policies.model import Model
 from csrl.policies.schema import Estimate, Flow, Schema, digits, shown
-from csrl.policies.words import count, percent
+from csrl.policies.words import OUTDATED, count, percent
 from csrl.views.tables import table
 
 if TYPE_CHECKING:
-    from csrl.evaluation.cases import TableEvaluation
+    from csrl.domains.table.evaluation import TableEvaluation
 
 
 class Question(NamedTuple):
@@ -28,7 +28,8 @@ class Question(NamedTuple):
 class Row(NamedTuple):
     questions: list[Question]
     answer: str
-    flow: Flow
+    flow: Flow | None
+    """None if the protocol has been changed since it was trained."""
 
 
 class Reading:
@@ -38,9 +39,7 @@ class Reading:
         assert model.origin.table
         self.model, self.schema = model, model.origin.table
         protocol, flows = Protocol(model.policy, self.schema), model.training.flows or []
-        if [len(flow.paid) for flow in flows] != list(map(len, protocol.conditions)):
-            raise CsrlError("the model's rules were edited, and its counts no longer fit them.")
-        self.cases = max(flows[0].reached[0], 1)
+        self.cases = flows[0].reached[0] if flows else 0
         self.scores: dict[str, str] = {}
         """The name of each weighted score, by its formula."""
         self.columns = {self.schema.title(i): self.schema.columns[i] for i in protocol.columns}
@@ -48,9 +47,7 @@ class Reading:
         self.prices = dict(key for rule in protocol.conditions for c in rule for key in c.test.keys)
         self.rows: list[Row] = []
         sure, maybe = set[str](), set[str]()  # the keys that have been paid for by now
-        for answer, conditions, flow in zip(
-            protocol.answers, protocol.conditions, flows, strict=True
-        ):
+        for answer, conditions, flow in zip_longest(protocol.answers, protocol.conditions, flows):
             questions, paid = [], set(sure)
             for each in conditions:
                 questions.append(self._question(each, paid, maybe))
@@ -84,15 +81,21 @@ class Reading:
     @property
     def heading(self) -> str:
         scaled = "" if self.model.cost == 1 else f", with prices times {self.model.cost:g}"
-        source = f"{count(self.cases, 'case')} in {self.model.origin.domain.name}"
+        source = (
+            f"{count(self.cases, 'case')} in " * bool(self.cases) + self.model.origin.domain.name
+        )
         return f"Protocol for {self.schema.target}, from {source}{scaled}"
 
     def share(self, cases: int) -> str:
         return percent(cases / self.cases)
 
-    def outcomes(self, row: Row) -> str:
+    def outcomes(self, row: Row) -> list[str]:
+        """The share of the cases that get a rule's answer, and their classes."""
+        if row.flow is None:
+            return []
         pairs = zip(self.schema.classes, row.flow.outcomes, strict=False)
-        return "truly " + (", ".join(f"{name}: {n:,}" for name, n in pairs if n) or "none")
+        truly = ", ".join(f"{name}: {n:,}" for name, n in pairs if n) or "none"
+        return [f"{self.share(row.flow.reached[-1])} of cases", f"truly {truly}"]
 
     def notes(self) -> Iterator[str]:
         yield from (f"{name} = {formula}" for formula, name in self.scores.items())
@@ -132,6 +135,8 @@ def constant_line(seen: Estimate) -> str:
 
 
 def estimate_lines(model: Model) -> list[str]:
+    if model.training.outdated:
+        return [OUTDATED]
     if not (seen := model.training.estimate) or not model.origin.table:
         return []
     lines = [f"Cross-validated cost: {cost_line(seen)}", constant_line(seen)]
@@ -156,10 +161,8 @@ def render(model: Model) -> str:
     for number, row in enumerate(reading.rows, 1):
         asked = " and ".join(f"{each.text} [{each.price}; {each.blank}]" for each in row.questions)
         rule = f"{row.answer} if {asked}" if asked else f"{'otherwise ' * (number > 1)}{row.answer}"
-        lines += [
-            f"{number:>2}. {rule}",
-            f"      {reading.share(row.flow.reached[-1])} of cases; {reading.outcomes(row)}",
-        ]
+        lines.append(f"{number:>2}. {rule}")
+        lines += [f"      {'; '.join(reading.outcomes(row))}"] * bool(row.flow)
     parts = [[reading.heading], lines, list(reading.notes()), estimate_lines(model)]
     return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
 

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from textwrap import fill
 
+from csrl.logic.labels import rule_phrases, split_phrase
 from csrl.policies import words
+from csrl.policies.advice import advice
 from csrl.policies.explanation import Explanation, Step
 from csrl.policies.model import Model, Policy
 from csrl.policies.rules import Rule, RuleList
@@ -24,7 +26,7 @@ def render(model: Model) -> str:
     body = [f"{line:<{width}}  % {note}" if note else line for line, note in lines]
     ending = filter(
         None,
-        [words.measured(model), words.levels(model), words.lookahead(model), words.advice(model)],
+        [words.measured(model), words.levels(model), words.lookahead(model), advice(model)],
     )
     return "\n".join([words.heading(model), "", *body, "", *ending, ""])
 
@@ -37,7 +39,7 @@ def _tree(tree: Tree) -> Iterator[tuple[str, str]]:
         otherwise = bool(path) and not path[-1][1]
         if isinstance(node, Split):
             keyword = "else if" if otherwise else "if"
-            yield f"{INDENT * depth}{keyword} {node.test.label}", words.split_facts(node)
+            yield f"{INDENT * depth}{keyword} {split_phrase(node.test)}", words.split_facts(node)
         else:
             yield f"{INDENT * depth}{'else ' * otherwise}{words.leaf_facts(node)}", f"leaf {index}"
 
@@ -51,7 +53,7 @@ def _rules(policy: RuleList) -> Iterator[tuple[str, str]]:
 
 
 def rule_text(rule: Rule) -> str:
-    action, conditions = words.rule_parts(rule)
+    action, conditions = rule_phrases(rule.body)
     shown = [f"{label} [{words.price(units)}]" if units else label for label, units in conditions]
     return f"{action} if {', '.join(shown)}" if shown else action
 
@@ -93,7 +95,7 @@ def answer(step: Step) -> str:
 
 def _paths(tree: Tree, decision: Explanation) -> Iterator[str]:
     """The chosen action's whole way down. For the others, by leaf, only the tests that held."""
-    labels = {i: n.test.label.text for i, n in enumerate(tree.nodes) if isinstance(n, Split)}
+    labels = {i: split_phrase(n.test) for i, n in enumerate(tree.nodes) if isinstance(n, Split)}
     ranked = sorted(decision.paths, key=lambda p: (p.action != decision.action, -p.value, p.leaf))
     groups = [
         [*each] for _, each in groupby(ranked, lambda p: (p.action == decision.action, p.leaf))

@@ -7,11 +7,11 @@ observations, so that the tests can be checked like those of any domain.
 csrl adds the facts that are declared multifile below.
 */
 
-:- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(random)).
+:- use_module('../runtime/observed', [reading/3, reading_is/3]).
 
-:- multifile recorded_observation/1, reading_path/2, all_actions/1.
+:- multifile recorded_observation/1, all_actions/1.
 
 hidden_state.                       % nothing here can be simulated
 horizon(10).
@@ -26,15 +26,3 @@ legal_action(_, Action) :-
 
 transition(_, _, Next, 0) :-
     initial_state(Next).
-
-%!  reading(+Observation, +Name, -Number) is semidet.
-reading(Observation, Name, Number) :-
-    reading_path(Name, Steps),
-    foldl(observation_part, Steps, Observation, Number).
-
-%!  reading_is(+Observation, +Name, +Value) is semidet.
-reading_is(Observation, Name, Value) :-
-    reading(Observation, Name, Value).
-
-observation_part(Step, Whole, Part) :-
-    ( Whole = [_=_|_] -> memberchk(Step=Part, Whole) ; nth0(Step, Whole, Part) ).

@@ -119,7 +119,7 @@ step([Goal|Rest], Rest, Scope, Scope) -->
     [order(Goal)].
 
 orders(Goal, [A, B]) :-
-    memberchk(Goal, [A > B, A >= B, A < B, A =< B]).
+    memberchk(Goal, [A > B, A >= B, A < B, A =< B, A =:= B]).
 
 inner_steps(Goal, Scope0, Steps, Scope) :-
     \+ waits(Goal, Scope0),

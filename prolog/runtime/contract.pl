@@ -7,6 +7,7 @@
             has_action/2,               % +Guard, +State
             is_legal/3,                 % +Guard, +State, ?Action
             actions/3,                  % +Guard, +State, -Actions
+            shuffled_already/0,
             advance/5,                  % +Guard, +State, +Action, -Next, -Reward
             won/3,                      % +Guard, +State, -Flag
             typed_state/2,              % +Text, -State
@@ -140,8 +141,12 @@ is_legal(Guard, State, Action) :-
     ;   domain_call(Guard, legal_action(State, Action))
     ).
 
+%!  shuffled_already is semidet.
+%   legal_action/2 lists the actions in the order in which a decision is to try them.
+:- dynamic shuffled_already/0.
+
 %!  actions(+Guard, +State, -Actions) is det.
-%   The legal actions in standard order, each once.
+%   The legal actions in standard order, each once, unless they are shuffled already.
 actions(Guard, State, Actions) :-
     Goal = legal_action(State, Action),
     max_actions(Max),
@@ -154,7 +159,7 @@ actions(Guard, State, Actions) :-
     length(Found, Count),
     ( Count =< Max -> true ; breach(Goal, 'gave more than ~D actions. Is it endless?', [Max]) ),
     ( ground(Found) -> true ; breach(Goal, 'gave an action that is not ground.', []) ),
-    sort(Found, Actions).
+    ( shuffled_already -> Actions = Found ; sort(Found, Actions) ).
 
 %!  advance(+Guard, +State, +Action, -Next, -Reward) is det.
 advance(Guard, State, Action, Next, Reward) :-

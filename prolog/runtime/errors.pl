@@ -43,6 +43,10 @@ plain_text(Term, Text) :-
 
 %!  location_text(+Location, -Text) is det.
 %   Files below the working directory are named relative to it.
+location_text(Location, "the tests that csrl provides") :-
+    ( Location = File:_ -> true ; File = Location ),
+    sub_atom(File, _, _, _, '$generated'),
+    !.
 location_text(File:Line, Text) :-
     !,
     location_text(File, Short),

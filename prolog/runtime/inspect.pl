@@ -1,7 +1,6 @@
 :- module(csrl_inspect,
           [ explain_state/3,            % +Text, +Seed, -Explanation
             record_episode/3,           % +Seed, +Most, -Episode
-            trace_episodes/3,           % +Seed, +Count, -Reply
             describe_state/2,           % +StateText, -Reply
             query_state/3,              % +Text, +Queries, -Answers
             explanation/2               % +State, -Explanation
@@ -67,21 +66,6 @@ record_episode(Seed, Most, _{decisions: Decisions, ending: Ending, won: Won, sto
     ;   length(Steps, Horizon) -> Stop = "horizon"
     ;   Stop = "recording"
     ).
-
-%!  trace_episodes(+Seed, +Count, -Reply) is det.
-%   [Outcome, States, Choices, Rewards] for each. A choice is a place among the legal actions.
-trace_episodes(Seed, Count, lists(Traces)) :-
-    findall([Outcome, States, Choices, Rewards],
-            ( played(Seed, Count, _, Steps, Outcome),
-              attempt(Guard, maplist(traced(Guard), Steps, States, Choices, Rewards))
-            ),
-            Traces).
-
-traced(Guard, step(State, Action, _, _, Reward), Text, Choice, Gain) :-
-    packed(State, Text),
-    actions(Guard, State, Actions),
-    once(nth0(Choice, Actions, Action)),
-    Gain is float(Reward).
 
 %!  describe_state(+StateText, -Reply) is det.
 %   Reply is [Drawing, Actions].

@@ -59,7 +59,7 @@ load_sources(DomainFile, Written, TestFiles, Twins) :-
 
 load_written(Text, Domain) :-
     add_import_module(written, Domain, start),
-    gensym(written_by_csrl_, Name),
+    gensym('$generated', Name),
     setup_call_cleanup(open_string(Text, In),
                        load_guarded(Name, written, [stream(In)]),
                        close(In)),
@@ -168,11 +168,11 @@ user:term_expansion((:- module(Name, Exports)),
     nb_getval(csrl_home, File-Home),
     Home \== user,
     prolog_load_context(source, File).
-user:term_expansion(python_test(Name, Inputs, Options, Location), Clauses) :-
+user:term_expansion(python_test(Name, Inputs, Kind, Options, Location), Clauses) :-
     prolog_load_context(module, written),
     multifile(written:test/2),
     reach(Location),
-    python_clauses(python_test(Name, Inputs, Options, Location), Clauses).
+    python_clauses(python_test(Name, Inputs, Kind, Options, Location), Clauses).
 % As a directive, a problem's long lists would be compiled first.
 user:term_expansion(problem(Problem, Name, Fixed, Facts, Goals, Lacking), []) :-
     prolog_load_context(module, written),

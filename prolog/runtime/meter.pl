@@ -33,8 +33,9 @@ backtracking: meter(Units, Trie, CallCount, Budget, Seed, ShuffledActions, Log).
 %!  new_meter(+Budget, -Meter) is det.
 %   Draws one random number whatever the policy is, so that two policies
 %   meet the same random numbers for as long as they make the same choices.
+%   A Seed of 0 leaves the actions in their order.
 new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none, off)) :-
-    Seed is random(0x40000000).
+    ( shuffled_already -> Seed = 0 ; Seed is random(0x40000000) ).
 
 %!  close_meter(+Meter) is det.
 %   Free the record of calls, and keep the units. The atom collector would free
@@ -55,7 +56,7 @@ meter_seed(meter(_, _, _, _, Seed, _, _), Seed).
 %   @throws csrl_unaffordable if the call would go over the budget.
 ask(Guard, Meter, Id, Key, Shown, Goal, Outputs) :-
     meter_trie(Meter, Trie),
-    (   trie_lookup(Trie, Key, call(Number, _, _, _, Solutions, _))
+    (   trie_lookup(Trie, Key, call(_, _, _, _, Solutions, _))
     ->  true
     ;   mode_price(Id, Cost, Keys, _),
         charge(Meter, Trie, Cost, Keys, Units),
@@ -63,7 +64,7 @@ ask(Guard, Meter, Id, Key, Shown, Goal, Outputs) :-
         next_call(Meter, Number),
         trie_insert(Trie, Key, call(Number, Id, Shown, Units, Solutions, Spent))
     ),
-    log(Meter, (Number << 14) + Id),
+    log(Meter, Key, Id),
     member(Outputs, Solutions).
 
 %!  ask_unguarded(+Meter, +Id, +Cost, +Keys, +Key, :Goal) is semidet.
@@ -74,12 +75,10 @@ ask_unguarded(Meter, Id, Cost, Keys, Key, Goal) :-
     (   trie_lookup(Trie, Key, Entry)
     ->  true
     ;   charge(Meter, Trie, Cost, Keys, _),
-        next_call(Meter, Number),
-        ( Goal -> Holds = 1 ; Holds = 0 ),
-        Entry is (Number << 15) + (Id << 1) + Holds,
+        ( Goal -> Entry is (Id << 1) + 1 ; Entry is Id << 1 ),
         trie_insert(Trie, Key, Entry)
     ),
-    ( arg(7, Meter, off) -> true ; log(Meter, Entry >> 1) ),
+    ( arg(7, Meter, off) -> true ; log(Meter, Key, Id) ),
     Entry /\ 1 =:= 1.
 
 %!  pay_for_action(+Guard, +Meter, +Action) is det.
@@ -100,7 +99,7 @@ next_call(Meter, Number) :-
 %!  start_log(+Meter) is det.
 %!  meter_log(+Meter, -Log) is det.
 %   Log is a difference list of the calls that were needed since start_log/1,
-%   whether or not they had run before. Each is its number * 2**14 + its mode.
+%   whether or not they had run before. Each is a hash of it * 2**14 + its mode.
 start_log(Meter) :-
     nb_setarg(7, Meter, []).
 
@@ -111,9 +110,16 @@ meter_log(Meter, Log-Rest) :-
 
 prepend(Call, Later, [Call|Later]).
 
-log(Meter, Code) :-
+% Two hashes of 24 bits, since one would sometimes confuse two of a state's calls.
+log(Meter, Key, Id) :-
     arg(7, Meter, Log),
-    ( Log == off -> true ; Call is Code, nb_setarg(7, Meter, [Call|Log]) ).
+    (   Log == off
+    ->  true
+    ;   variant_hash(Key, High),
+        variant_hash(low(Key), Low),
+        Call is (((High << 24) + Low + 1) << 14) + Id,
+        nb_setarg(7, Meter, [Call|Log])
+    ).
 
 meter_trie(Meter, Trie) :-
     arg(2, Meter, Made),
@@ -196,7 +202,7 @@ meter_modes(meter(_, Trie, _, _, _, _, _), Ids) :-
 entry_mode(call(_, Id, _, _, _, _), Id).
 entry_mode(Entry, Id) :-
     integer(Entry),
-    Id is (Entry >> 1) /\ 0x3FFF.
+    Id is Entry >> 1.
 
 %!  meter_keys(+Meter, -Keys) is det.
 %   The keys whose price was paid.
@@ -209,9 +215,12 @@ shuffled_actions(Guard, State, Meter, Actions) :-
     Meter = meter(_, _, _, _, Seed, Known, _),
     (   Known == none
     ->  actions(Guard, State, Legal),
-        ranked(Legal, Seed, Ranked),
-        keysort(Ranked, Sorted),
-        pairs_values(Sorted, Actions),
+        (   Seed == 0
+        ->  Actions = Legal
+        ;   ranked(Legal, Seed, Ranked),
+            keysort(Ranked, Sorted),
+            pairs_values(Sorted, Actions)
+        ),
         nb_setarg(6, Meter, Actions)
     ;   Actions = Known
     ).

@@ -71,7 +71,8 @@ billed_set([Action|Actions], Id, At, Set, Calls, Later) :-
     Set is 2 * Others + Bit.
 
 %!  read_numbers(+States, +Query, +Variable, -Reply) is det.
-%   Reply is [Lists, Units], with the finite numbers that Query finds for each state and action.
+%   Reply is [Lists, Units], with the numbers that Query finds for each state and action.
+%   JSON has no infinity, so 1e150 stands for it. NaN passes no comparison, like the lowest number.
 read_numbers(States, Id, Variable, lists([Lists, Total])) :-
     atom_string(Name, Variable),
     findall(Found-Units,
@@ -94,7 +95,9 @@ numbers(Id, Name, at(Guard, State, Meter), Action, Numbers) :-
             ( query(Id, Guard, State, Action, Meter, Bindings),
               memberchk(Name=Value, Bindings),
               number(Value),
-              abs(Value) < 1.0e150,
-              Number is float(Value)
+              (   abs(Value) < 1.0e150 -> Number is float(Value)
+              ;   Value > 0 -> Number = 1.0e150
+              ;   Number = -1.0e150
+              )
             ),
             Numbers).

@@ -1,13 +1,11 @@
 :- module(csrl_python, [python_clauses/2]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
-:- if(exists_source(library(json))).
-:- use_module(library(json)).
-:- else.
-:- use_module(library(http/json)).
-:- endif.
+:- use_module(library(random)).
+:- use_module(library(solution_sequences)).
 :- use_module(clock).
 :- use_module(errors).
+:- use_module(json_text).
 
 /** <module> Tests that are Python functions
 
@@ -18,14 +16,15 @@ the user's own process. It has no time limit.
 :- public holds/2, number_of/3.
 
 %!  python_clauses(+Declaration, -Clauses) is det.
-%   The declaration and the definition of python_test(Name, Inputs, Options, File:Line).
-%   One call shows whether it gives a truth value or a number.
-python_clauses(python_test(Name, Inputs, Options, File:Line),
+%   The declaration and the definition of python_test(Name, Inputs, Kind, Options, File:Line).
+%   Kind is `number` or `truth`. If it is unbound, some trial calls show which.
+python_clauses(python_test(Name, Inputs, Kind, Options, File:Line),
                [ '$source_location'(File, Line):test(Mode, Options),
                  '$source_location'(File, Line):(Head :- csrl_python:Body)
                ]) :-
     same_length(Inputs, Arguments),
-    (   gives_number(Name, Arguments)
+    ( var(Kind) -> answer_kind(Name, Inputs, Kind) ; true ),
+    (   Kind == number
     ->  append(Inputs, [-number], Marks),
         append(Arguments, [Number], All),
         Body = number_of(Name, Arguments, Number)
@@ -41,35 +40,43 @@ python_clauses(python_test(Name, Inputs, Options, File:Line),
     ;   true
     ).
 
-gives_number(Name, Arguments) :-
-    \+ \+ ( once(( between(1, 20, _),
-                   once(csrl_domain:initial_state(State)),
-                   once(csrl_domain:legal_action(State, Action)),
-                   append(Arguments, _, [State, Action]),
-                   call_python(Name, Arguments, Answer),
-                   Answer \== null
-                 )),
-            number(Answer)
-          ).
+% As `survey` in csrl/domains/functions.py, on the states of random episodes.
+answer_kind(Name, Inputs, Kind) :-
+    Default = default(number),
+    (   limit(300, ( between(1, 100, _), once(csrl_domain:initial_state(Start)),
+                     limit(30, random_move(Start, State, Action)) )),
+        same_length(Inputs, Arguments),
+        append(Arguments, _, [State, Action]),
+        call_python(Name, Arguments, Answer),
+        ( Answer == false -> nb_setarg(1, Default, truth), fail ; Answer \== null )
+    ->  ( Answer == true -> Kind = truth ; Kind = number )
+    ;   Default = default(Kind)
+    ).
+
+random_move(From, State, Action) :-
+    findall(Each, csrl_domain:legal_action(From, Each), Actions),
+    random_member(Taken, Actions),
+    (   State-Action = From-Taken
+    ;   once(csrl_domain:transition(From, Taken, Next, _)),
+        random_move(Next, State, Action)
+    ).
 
 holds(Name, Arguments) :-
     call_python(Name, Arguments, Answer),
     \+ memberchk(Answer, [false, null, 0.0]).
 
-% Anything but a number passes no comparison.
 number_of(Name, Arguments, Number) :-
     call_python(Name, Arguments, Answer),
-    ( memberchk(Answer-Value, [true-1.0, false-0.0]) -> Number = Value ; Number = Answer ).
+    Answer \== null,
+    ( memberchk(Answer-Truth, [true-1.0, false-0.0]) -> Value = Truth ; Value = Answer ),
+    ( number(Number) -> Number =:= Value ; Number = Value ).
 
 call_python(Name, Arguments, Answer) :-
     maplist(json_term, Arguments, Values),
     atom_string(Name, Text),
     with_patience(1.0Inf,
                   sig_atomic(( put_char(csrl_replies, ?),
-                               json_write_dict(csrl_replies, _{call: Text, arguments: Values},
-                                               [width(0)]),
-                               nl(csrl_replies),
-                               flush_output(csrl_replies),
+                               write_json(csrl_replies, _{call: Text, arguments: Values}),
                                read_term(csrl_requests, Answer, [module(csrl_python)])
                              ))).
 

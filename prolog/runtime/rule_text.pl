@@ -96,7 +96,7 @@ item(Term, Names, rule(Described)) :-
     var(State),
     !,
     State = '$VAR'('State'),
-    mapsubterms(as_legal_action, Body, Plain),
+    mapsubterms(unexported, Body, Plain),
     conjuncts(Plain, Written),
     ( last(Written, Cut), Cut == ! -> once(append(Uncut, [_], Written)) ; Uncut = Written ),
     ( var(Action) -> Action = '$VAR'('Action') ; check_shape(Action) ),
@@ -110,10 +110,13 @@ item(Term, Names, rule(Described)) :-
     rule_steps(Goals, Steps),
     maplist(describe_step, Steps, Described).
 
-% The export of a policy with sensors writes legal_or_sense/2 for legal_action/2.
-as_legal_action(Goal, legal_action(State, Action)) :-
-    subsumes_term(legal_or_sense(_, _), Goal),
-    Goal = legal_or_sense(State, Action).
+% An export writes legal_or_sense/2 where there are sensors, and paid/3 where there is a budget.
+unexported(Exported, Goal) :-
+    compound(Exported),
+    (   Exported = legal_or_sense(State, Action)
+    ->  Goal = legal_action(State, Action)
+    ;   Exported = paid(Cost, Keys, Goal), number(Cost), is_list(Keys)
+    ).
 
 out_of_place(Term) :-
     brief(Term, Text),

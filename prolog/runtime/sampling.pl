@@ -17,20 +17,24 @@
 
 /** <module> States that the policy in force meets, and what each action is worth in them
 
-See `sample` and `roll_out` in csrl/domains/protocol.py.
+See `sample` and `roll_out` in csrl/worlds/protocol.py.
 */
 
 %!  sample_states(+Seed, +Count, +Rate, -Reply) is det.
-%   Reply is [Outcomes, Visits], and a visit is [State, Episode, Time].
+%   Reply is [Outcomes, Visits], and a visit is [State, Episode, Time, Choice, Reward].
+%   With a Rate of `null`, every decision is drawn.
 sample_states(Seed, Count, Rate, lists([Outcomes, Visits])) :-
     discount(Gamma),
     findall(Outcome-Drawn,
             ( played(Seed, Count, Number, Steps, Outcome),
               Episode is Number - 1,
-              findall([Text, Episode, Time],
-                      ( nth0(Time, Steps, step(State, _, _, _, _)),
-                        random_float < Rate * Gamma ** Time,
-                        packed(State, Text)
+              findall([Text, Episode, Time, Choice, Gain],
+                      ( nth0(Time, Steps, step(State, Action, _, _, Reward)),
+                        ( Rate == null -> true ; random_float < Rate * Gamma ** Time ),
+                        packed(State, Text),
+                        attempt(Guard, actions(Guard, State, Actions)),
+                        once(nth0(Choice, Actions, Action)),
+                        Gain is float(Reward)
                       ),
                       Drawn)
             ),

@@ -1,11 +1,6 @@
 :- module(csrl_server, [serve/3]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
-:- if(exists_source(library(json))).
-:- use_module(library(json)).
-:- else.
-:- use_module(library(http/json)).
-:- endif.
 :- use_module(action_prices).
 :- use_module(audit).
 :- use_module(bias).
@@ -18,6 +13,7 @@
 :- use_module(guard).
 :- use_module(horizon).
 :- use_module(inspect).
+:- use_module(json_text).
 :- use_module(load).
 :- use_module(observed).
 :- use_module(overrides).
@@ -55,7 +51,7 @@ serve(RequestPath, ReplyPath, Twins) :-
     ->  !
     ;   answer(Request, Reply),
         flush_output(user_output),
-        catch(send(Replies, Reply), error(io_error(write, _), _), true),    % Python has gone
+        catch(write_json(Replies, Reply), error(io_error(write, _), _), true),    % Python has gone
         fail
     ).
 
@@ -80,16 +76,6 @@ failure(Exception, _{error: Message, name: "", known: []}) :-
     describe_exception(Exception, Cause),
     string_concat("Prolog ", Cause, Message).
 
-% Nested lists of numbers, `null` and the strings of packed/2 are JSON as writeq/2
-% prints them, and that is far faster.
-send(Out, Reply) :-
-    (   Reply = lists(Lists)
-    ->  write_term(Out, Lists, [quoted(true), module(csrl_server)])
-    ;   json_write_dict(Out, Reply, [width(0)])
-    ),
-    nl(Out),
-    flush_output(Out).
-
 :- public load_domain/7.
 
 load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
@@ -105,6 +91,7 @@ load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
     check_contract(Facts),
     read_bias,
     settle_unpriced,
+    guard_readings,
     describe_bias(Bias),
     note_database,
     files_read(Files),
@@ -123,7 +110,7 @@ give_up(Domain, Seconds) :-
     ),
     location_text(Location, Where),
     format(string(Message), '~w: ~w', [Where, Cause]),
-    send(csrl_replies, _{error: Message, name: "", known: [], stuck: true}).
+    write_json(csrl_replies, _{error: Message, name: "", known: [], stuck: true}).
 
 header(File, Name) :-
     ( source_file_property(File, module(Module)) -> atom_string(Module, Name) ; Name = null ).

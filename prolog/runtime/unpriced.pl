@@ -1,4 +1,7 @@
-:- module(csrl_unpriced, [settle_unpriced/0]).
+:- module(csrl_unpriced,
+          [ settle_unpriced/0,
+            intercept/2                 % +Id, +Wrapper
+          ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(occurs)).
@@ -122,7 +125,7 @@ watch_if_in_doubt(Priced, Id) :-
     ),
     include(may_call(Names), Priced, Suspects),
     maplist(report_calls, Suspects),
-    ( Suspects == [] -> true ; watch(Id) ).
+    ( Suspects == [] -> true ; intercept(Id, csrl_unpriced:watched) ).
 
 first_name(Call, Name) :-
     Call =.. [Own|Arguments],
@@ -163,19 +166,28 @@ name_in(Term, Name) :-
     ( compound(Part) -> compound_name_arity(Part, Name, _) ; Name = Part ),
     atom(Name).
 
-% The mode moves to a module of its own, whose predicates say who is running.
-watch(Id) :-
+%!  intercept(+Id, +Wrapper) is det.
+%   Run each goal of a mode by call(Wrapper, Id, State, Goal), where State is at(Position) if the
+%   goal takes the state, and otherwise `none`. For this the mode moves to a module of its own.
+intercept(Id, Wrapper) :-
     retract(mode(Goal, Kind, Places, Module, Id)),
-    atom_concat('watched:', Id, Watcher),
+    gensym('watched:', Watcher),
     add_import_module(Watcher, Module, start),
     forall(( called(Goal, Call),
              \+ predicate_property(Module:Call, built_in),
              functor(Call, Name, Arity),
              functor(Head, Name, Arity),
-             \+ own_clause(Watcher:Head, _)
+             \+ own_clause(Watcher:Head, _),
+             state_position(Places, Call, State)
            ),
-           assertz(Watcher:(Head :- csrl_unpriced:watched(Id, Module:Head)))),
+           assertz(Watcher:(Head :- call(Wrapper, Id, State, Module:Head)))),
     assertz(mode(Goal, Kind, Places, Watcher, Id)).
+
+state_position(Places, Call, State) :-
+    (   member(state(Variable), Places), compound(Call), arg(Position, Call, Same), Same == Variable
+    ->  State = at(Position)
+    ;   State = none
+    ).
 
 % Without @/2, each level of a recursion would search the whole stack for its module.
 report_calls(Module:Name/Arity) :-
@@ -183,10 +195,10 @@ report_calls(Module:Name/Arity) :-
     wrap_predicate(Module:Head, csrl_price, Wrapped,
                    ( csrl_unpriced:calling(Head), @(Wrapped, Module) )).
 
-:- public watched/2, calling/1.
+:- public watched/3, calling/1.
 
 % A part that is itself a priced test has been paid for, with all that it calls.
-watched(Id, Module:Goal) :-
+watched(Id, _, Module:Goal) :-
     (   priced(Goal, _, _),
         has_parts(Id)
     ->  Module:Goal

@@ -1,1 +1,1 @@
-"""Gymnasium environments as domains. Python plays them, and Prolog holds their tests."""
+"""Gymnasium environments as domains: a `World`, its readings, and the tests of a user."""

@@ -1,8 +1,10 @@
 """A Gymnasium environment with its readings, their prices and a user's tests."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+import os
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -13,52 +15,59 @@ from msgspec.structs import replace
 from csrl.common.arguments import plain
 from csrl.common.errors import CsrlError, log, needs_extra
 from csrl.common.files import digest
-from csrl.common.seeds import derive
-from csrl.domains import library
+from csrl.domains.domain import Domain, PolicyFile
+from csrl.domains.functions import is_python, python_source
 from csrl.domains.given import number_or_path
-from csrl.domains.prolog.domain import PrologDomain
-from csrl.domains.protocol import CUT_OFF, DECISIONS, WON, Facts
+from csrl.domains.prolog.domain import Host
 from csrl.domains.report import Report
-from csrl.logic.bias import Bias, Mode
+from csrl.logic.bias import Bias, Declarations
+from csrl.logic.labels import READING
+from csrl.logic.literals import Literal, map_simple
+from csrl.logic.plan import query
 from csrl.logic.terms import Term
-from csrl.logic.values import functor, numeral, quote, term_text, unquote
-from csrl.policies.model import Origin, Source
+from csrl.logic.values import constant
+from csrl.policies.explanation import Explanation
+from csrl.policies.model import Model, Policy, policy_of
+from csrl.policies.origin import Origin, Source
 from csrl.policies.rules import RuleList
-from csrl.policies.spaces import Reading, Spaces, action_text
+from csrl.policies.spaces import Spaces
+from csrl.worlds.one_way import OneWaySimulation
+from csrl.worlds.protocol import Facts
+from csrl.worlds.python_tests import PythonTests
+from csrl.worlds.simulation import Simulation, shuffled
+from csrl.worlds.world import Seen
 
 with needs_extra("gym", "a Gymnasium environment"):
-    from csrl.domains.gym import making, readings, survey
-    from csrl.domains.gym.episodic import Experimenting, Replaying
-    from csrl.domains.gym.simulator import GymSimulator
+    from csrl.domains.gym import checking, making, readings, survey
+    from csrl.domains.gym.functions import PaidFunctions
+    from csrl.domains.gym.observations import as_lists, shaped_like
+    from csrl.domains.gym.prolog_tests import MixedTests, host_program
     from csrl.domains.gym.snapshots import Snapshots
-    from csrl.domains.gym.world import World
+    from csrl.domains.gym.world import GymWorld
 
-HOST = library.PROLOG / "hosts/environment.pl"
-MOST_CHECKED_STEPS = 20_000
+LIVE = ("world", "snapshots", "host", "_paid_functions", "_python_tests")
+"""The attributes that a copy makes again for itself."""
 
 
-class GymDomain(PrologDomain):
+class GymDomain(Domain):
     terms = ("prices", "readings")
     why_no_decision = "the environment ends at once."
     spaces: Spaces
 
     def _load(self, name: Any) -> None:
         self._maker: making.Maker = name if callable(name) else str(name)
-        self.path = Path(making.maker_name(self._maker))
-        self._jobs: list[object] = []
+        self.path, self._jobs, self._vetted = Path(making.maker_name(self._maker)), 0, False
         given = {**self._stored, **self._given}
-        self._keywords = {key: text for key, text in given.items() if key not in self.terms}
+        self.settings = {key: text for key, text in given.items() if key not in self.terms}
+        self.versions = {"gymnasium": version("gymnasium")}
         self.functions  # noqa: B018 (a tests file may register the environment)
+        self._has_prolog_tests = not all(map(is_python, self.test_paths))
         world = self.world
-        self._source, self._space = making.source_file(world.env), world.env.observation_space
-        self._describe_spaces({**given, **self._terms})
-        self.spaces = replace(self.spaces, masked=world.always_masked)
-        self._start(HOST, [], [])
-        self.bias = Bias(
-            replace(self.bias.declared, modes=[*map(self._named, self.bias.declared.modes)])
-        )
-        self.settings = self._keywords
-        self.versions["gymnasium"] = version("gymnasium")
+        self._sources = making.source_files(self._maker, world.env)
+        self.spaces = replace(self._spaces({**given, **self._terms}), masked=world.always_masked)
+        world.reading_names = self.spaces.names
+        self._of_readings = readings.declarations(self.spaces, world.parts, str(self.path))
+        self.bias = self._bias()
         self.facts = Facts(1.0, world.horizon, 1.0, world.has_success, self.snapshots is not None)
 
     def _setting_text(self, name: str, value: object) -> str:
@@ -72,29 +81,54 @@ class GymDomain(PrologDomain):
             )
         return repr(value)
 
-    def _describe_spaces(self, terms: dict[str, Any]) -> None:
+    def _spaces(self, terms: dict[str, Any]) -> Spaces:
         names, prices = terms.get("readings"), number_or_path(terms.get("prices"))
         self._price_list = [prices.resolve()] if isinstance(prices, Path) else []
-        held, space = self._origin and self._origin.spaces, self.world.env.action_space
-        if held and names is None and len(held.names) == len(self._parts):
+        held, parts = self._origin and self._origin.spaces, self.world.parts
+        if held and names is None and len(held.names) == len(parts):
             names = held.names
-        self.spaces = readings.describe(str(self.path), self._parts, space, names, prices)
-        if held:
-            paths = dict(zip(self.spaces.names, (part.path for part in self._parts), strict=True))
-            if held.actions != self.spaces.actions or any(
-                paths.get(reading.name) != reading.path for reading in held.readings
-            ):
-                raise CsrlError(f"{self.path} has other readings or actions than the model.")
-            self.spaces = held if prices is None else self.spaces
-        elif unused := [n for n in self.spaces.names if n not in self.spaces.prices]:
-            log.warning(f"no price, so never used: {', '.join(unused)}.")
+        spaces = readings.describe(
+            str(self.path), parts, self.world.env.action_space, names, prices
+        )
+        if not held:
+            if unused := [name for name in spaces.names if name not in spaces.prices]:
+                log.warning(f"no price, so never used: {', '.join(unused)}.")
+            return spaces
+        paths = dict(zip(spaces.names, (part.path for part in parts), strict=True))
+        if held.actions != spaces.actions or any(
+            paths.get(r.name) != r.path for r in held.readings
+        ):
+            raise CsrlError(f"{self.path} has other readings or actions than the model.")
+        return held if prices is None else spaces
+
+    def _bias(self) -> Bias:
+        own, functions = self._of_readings, self._paid_functions.functions
+        if self._has_prolog_tests:
+            self.versions |= self.host.versions
+            theirs, ours = self.host.bias.declared, {_key(m.goal): m for m in own.modes}
+            modes = [
+                replace(mine, uses=mode.uses) if (mine := ours.get(_key(mode.goal))) else mode
+                for mode in theirs.modes
+            ]
+            bias = Bias(replace(theirs, modes=modes))
+        else:
+            modes = own.modes + [
+                functions.mode(m, self.spaces.paid_with, ()) for m in functions.marks
+            ]
+            used = {key for mode in modes for key in mode.uses}
+            bias = Bias(Declarations(modes, own.shapes, [p for p in own.prices if p[0] in used]))
+        pairs = zip(self.spaces.names, self.world.parts, strict=True)
+        needless = {repr((READING, "State", name, "_1")) for name, part in pairs if part.is_few}
+        bias.modes = [mode for mode in bias.modes if _key(mode.goal) not in needless]
+        return bias
 
     @cached_property
-    def world(self) -> World:
-        world = World(making.make(self._maker, self._keywords), str(self.path))
-        self._parts = list(readings.parts(world.env.observation_space))
+    def world(self) -> GymWorld:
+        world = GymWorld(making.make(self._maker, self.settings), str(self.path))
         with world.in_use():
-            self._samples = survey.sample_observations(world)
+            samples = survey.sample_observations(world)
+        self._samples = vars(self).get("_samples", samples)
+        world.reading_names = self.spaces.names if "spaces" in vars(self) else world.reading_names
         return world
 
     @cached_property
@@ -103,46 +137,84 @@ class GymDomain(PrologDomain):
             return survey.trusted_snapshots(self.world)
 
     @cached_property
-    def _simulator(self) -> type[GymSimulator]:
-        if self.snapshots:
-            return GymSimulator
+    def host(self) -> Host:
+        """Prolog, which only Prolog tests and policy files need."""
+        program = host_program(self.spaces, self._of_readings, self._samples)
+        call = self._paid_functions.from_prolog
+        return Host("environment.pl", program, self.tests, self.functions, call, self._limit)
+
+    @cached_property
+    def _paid_functions(self) -> PaidFunctions:
+        return PaidFunctions(self.functions, self.spaces, self._samples)
+
+    @cached_property
+    def _python_tests(self) -> PythonTests:
+        return PythonTests(self.bias, self.spaces, self._paid_functions.by_name)
+
+    @cached_property
+    def _can_return(self) -> bool:
         with self.world.in_use():
-            return Replaying if survey.repeats_itself(self.world) else Experimenting
+            return bool(self.snapshots) or survey.repeats_itself(self.world)
 
     def __getstate__(self) -> dict[str, Any]:
-        state: dict[str, Any] = super().__getstate__() | {"_jobs": []}
-        return {name: value for name, value in state.items() if name not in ("world", "snapshots")}
+        state = super().__getstate__() | {"_jobs": 0}
+        return {name: value for name, value in state.items() if name not in LIVE}
 
     def close(self) -> None:
         """The next use makes the environment again."""
-        super().close()
+        if host := vars(self).get("host"):
+            host.close()
         if not self._jobs and (world := vars(self).pop("world", None)):
             vars(self).pop("snapshots", None)
             world.env.close()
 
     @contextmanager
-    def borrow(self) -> Iterator[GymSimulator]:
-        with self.engine() as prolog:
-            self._jobs.append(prolog)
-            try:
-                yield self._simulator(self, prolog)
-            finally:
-                self._jobs.remove(prolog)
+    def _borrow_tests(self) -> Iterator[MixedTests]:
+        with ExitStack() as borrowed:
+            yield MixedTests(
+                self._python_tests,
+                lambda: borrowed.enter_context(self.host.borrow()),
+                self._has_prolog_tests,
+            )
+
+    @contextmanager
+    def borrow(self) -> Iterator[Simulation]:
+        self._jobs += 1
+        try:
+            with self._borrow_tests() as tests:
+                kind = Simulation if self._can_return else OneWaySimulation
+                yield kind(self.world, self.snapshots, tests, self.facts)
+        finally:
+            self._jobs -= 1
 
     @property
     def files(self) -> list[Path]:
-        return [*super().files, *self._price_list, *filter(None, [self._source])]
+        tests = self.host.files if self._has_prolog_tests else self.test_paths
+        return [*tests, *self._price_list, *self._sources]
 
     @property
     def origin(self) -> Origin:
-        name, source = str(self.path), self._source
+        name, home = str(self.path), self.home
+        digests = {os.path.relpath(file, home.parent): digest(file) for file in self._sources}
         own = isinstance(self._maker, str) and making.is_gymnasiums_own(name)
-        domain = Source(name, own, {source.name: digest(source)} if source else {})
-        return replace(super().origin, domain=domain, spaces=self.spaces)
+        tests = (
+            self.host.origin.tests
+            if self._has_prolog_tests
+            else list(map(python_source, self.tests))
+        )
+        domain = Source(name, own, digests)
+        return Origin(domain, tests, dict(self.settings), self.bias.levels, spaces=self.spaces)
 
     @property
     def home(self) -> Path:
-        return self._source or self.path
+        return self._sources[0] if self._sources else self.path
+
+    @classmethod
+    def built_in(cls, source: Source) -> str | None:
+        is_own = source.built_in and making.is_gymnasiums_own(
+            source.name
+        )  # whatever a model claims
+        return source.name if is_own else None
 
     def for_model(self, origin: Origin) -> Self:
         if not origin.spaces:
@@ -154,95 +226,97 @@ class GymDomain(PrologDomain):
         fitted = self.with_stored(origin.settings, origin)
         return fitted if same or fitted is not self else self.reloaded(origin.settings, origin)
 
+    def adopt(self, model: Model) -> None:
+        super().adopt(model)
+        model.origin = replace(model.origin, spaces=self.spaces)
+        model.policy = model.policy.map_literals(partial(map_simple, self._priced))
+
+    def _priced(self, test: Literal) -> Literal:
+        return self._python_tests.priced(test) if self._python_tests.knows(test) else test
+
+    def vet(self) -> None:
+        if not self._vetted:
+            self._paid_functions.vet()
+            self._vetted = True
+        if self._has_prolog_tests:
+            self.host.vet()
+
+    @property
+    def runs_python(self) -> bool:
+        return super().runs_python or self.origin.has_unseen_inputs
+
+    def behaviour(self) -> str:
+        with self.world.in_use():
+            return survey.behaviour(self.world) if self._can_return else ""
+
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
-        report = super().check(episodes, seed)
-        count = max(min(episodes, MOST_CHECKED_STEPS // self.facts.horizon), 1)
         with self.borrow() as own:
-            rows = own.play(RuleList([]), derive(seed, "check"), count).outcomes
-        report.episodes, report.decisions = count, int(rows[:, DECISIONS].sum())
-        report.cut_off = int(rows[:, CUT_OFF].sum())
-        report.success_rate = float(rows[:, WON].mean()) if self.facts.has_success else None
-        report.notes.append(f"an episode is cut off after {self.facts.horizon:,} steps.")
-        if not self.snapshots:
-            report.notes.append("it cannot be copied quickly, so training uses whole episodes.")
+            report = checking.check(own, self.vet, episodes, seed)
+        if self._has_prolog_tests:
+            audit = self.host.check(episodes, seed)
+            report.notes, report.faults = audit.notes + report.notes, audit.faults or report.faults
         return report
 
-    def act(self, policy: Any, observation: Any, mask: Any = None) -> Any:
-        if mask is None and isinstance(observation, dict):
-            mask = observation.get(readings.MASK)
-        if mask is None and self.spaces.masked:
-            raise CsrlError('the rules rely on the mask, so give info["action_mask"].')
-        legal = tuple(np.flatnonzero(mask).tolist()) if mask is not None else ()
+    def use(self, policy: Policy | Model) -> None:
+        with self._borrow_tests() as tests:
+            tests.runner(policy_of(policy))
+
+    def policy_terms(self, path: Path) -> PolicyFile:
+        return self.host.policy_terms(path)
+
+    def read_rules(self, path: Path) -> RuleList:
+        return self.host.read_rules(path).map_literals(partial(map_simple, self._priced))
+
+    def act(self, policy: Policy, observation: Any, mask: Any = None) -> Any:
         try:
-            seen = readings.to_plain(readings.from_plain(self._space, observation))
+            seen = self._seen(observation, mask)
         except (LookupError, TypeError, ValueError):
             raise CsrlError(f"{observation!r} is not an observation of {self.path}.") from None
-        with self.borrow() as own:
-            action = own.choose(policy, seen, legal or self.world.everything)
-        return self.spaces.actions[action]
+        if mask is None and self.spaces.masked and readings.MASK not in _keys(observation):
+            raise CsrlError('the rules rely on the mask, so give info["action_mask"].')
+        with self._borrow_tests() as tests:
+            order = shuffled(seen.legal, random.SystemRandom().random)
+            action = self.spaces.actions[tests.runner(policy)(seen.observation, order)[0]]
+        return action if isinstance(action, int) else np.array(action)
 
-    # Between Python's values and Prolog's
+    def _explain(self, policy: Policy, state: str, seed: int) -> Explanation:
+        observation, legal = self._typed(state)
+        with self._borrow_tests() as tests:
+            order = shuffled(legal, random.Random(seed).random)
+            decision = tests.explain(policy, Seen(observation, order))
+        return replace(decision, drawing=self.world.drawing(observation))
 
-    def typed_state(self, text: str) -> tuple[Any, tuple[int, ...]]:
-        """An observation as a user typed it, and the actions that it allows."""
+    def _query(self, state: str) -> dict[str, list[str]]:
+        seen, bias = self._typed(state), self.bias
+        offers = [offer.test for offer in bias.candidates(bias.scope) if not offer.is_shape]
+        with self._borrow_tests() as tests:
+            (probe,), _ = tests.probe([seen], [query(bias.roots, [], each) for each in offers], [])
+        return {
+            self.world.action_names[action]: [offers[i].label.text for i in np.flatnonzero(held)]
+            for action, held in zip(seen.legal, probe.holds, strict=True)
+        }
+
+    def _typed(self, text: str) -> Seen:
         try:
-            typed = making.read_value(text)
-            given = readings.from_plain(self._space, typed)
-            if isinstance(given, int) and given != typed:
-                raise ValueError
+            return self._seen(making.read_value(text), None)
         except (LookupError, TypeError, ValueError):
+            example = as_lists(self._samples[0])
             raise CsrlError(
-                f"{text} is not an observation of {self.path}. Write one like {self._samples[0]}"
+                f"{text} is not an observation of {self.path}. Write one like {example}"
             ) from None
-        mask = given.get(readings.MASK, ()) if isinstance(given, dict) else ()
-        return readings.to_plain(given), tuple(np.flatnonzero(mask)) or self.world.everything
 
-    def drawing(self, observation: Any) -> str:
-        pairs = zip(self.spaces.names, self._parts, strict=True)
-        return ", ".join(
-            f"{name} = {Reading(name, p.path).of(observation):.6g}" for name, p in pairs
-        )
+    def _seen(self, given: Any, mask: Any) -> Seen:
+        observation = shaped_like(self._samples[0], given)
+        if mask is None and readings.MASK in _keys(observation):
+            mask = observation[readings.MASK]
+        legal = [] if mask is None else np.flatnonzero(mask).tolist()
+        return Seen(observation, legal or range(len(self.spaces.actions)))
 
-    def actions_text(self, legal: tuple[int, ...]) -> str:
-        return f"[{','.join(action_text(self.spaces.actions[each]) for each in legal)}]"
 
-    def plain_test(self, name: str) -> Callable[..., Any]:
-        """A user's function, as one of an observation that is held in Python's own types."""
-        space, call = self._space, self.functions.call
-        return lambda seen, *action: call(name, readings.from_plain(space, seen), *action)
+def _keys(observation: Any) -> Any:
+    return observation if isinstance(observation, dict) else ()
 
-    def _call_python(self, name: str, observation: Any, *action: Any) -> Any:
-        actions = (making.read_value(each) if isinstance(each, str) else each for each in action)
-        return self.plain_test(name)(observation, *actions)
 
-    def _written(self) -> list[str]:
-        spaces, values = self.spaces, {part.path: part.values for part in self._parts}
-        lines = [f"user:recorded_observation({term_text(each)})." for each in self._samples]
-        lines.append(f"user:all_actions({self.actions_text(self.world.everything)}).")
-        lines += [f"action({action_text(action)})." for action in spaces.actions]
-        # As a rule and not as facts, since a price that no test uses would be refused.
-        prices = ",".join(f"{quote(key)}-{numeral(p)}" for key, p in spaces.prices.items())
-        lines.append(f"price(Key, Price) :- atom(Key), memberchk(Key-Price, [{prices}]).")
-        lines += [
-            f"key_needs({quote(r.name)}, {quote(fee)})." for r in spaces.readings for fee in r.needs
-        ]
-        for name, part in zip(spaces.names, self._parts, strict=True):
-            lines.append(f"user:reading_path({quote(name)}, {term_text(part.path)}).")
-        for reading in spaces.readings:
-            name, own = quote(reading.name), values[reading.path] or range(0)
-            options = f"[cost(0), uses({term_text(spaces.keys(reading))})]"
-            if not 0 < len(own) <= 3:
-                lines.append(f"test(reading(+state, {name}, -number), {options}).")
-            for value in own[1:] if len(own) <= 2 else own:
-                lines.append(f"test(reading_is(+state, {name}, {value}), {options}).")
-        return ["\n".join(lines), *super()._written()]
-
-    def _named(self, mode: Mode) -> Mode:
-        """A reading's test is shown by the reading's name, as in angle > 0.1."""
-        if functor(mode.goal) not in ("reading", "reading_is") or "written_by" not in mode.location:
-            return mode
-        _, name, value = mode.goal.arguments
-        reading = next(each for each in self.spaces.readings if each.name == unquote(name))
-        title = reading.label or reading.name
-        frame = [f"{title}(", ")"] if value.variables else [f"{title} = ", ""]
-        return replace(mode, label=Term(frame, [value]), location=str(self.path))
+def _key(goal: Term) -> str:
+    """The same however the goal's atoms are quoted."""
+    return repr(constant(goal))

@@ -1,7 +1,8 @@
 """Make an environment from its id or its function, with the user's settings."""
 
 import ast
-import inspect
+import re
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from gymnasium.wrappers import TimeLimit
 
 from csrl.common.arguments import check_whole
 from csrl.common.errors import CsrlError
+from csrl.common.files import is_installed
 from csrl.domains.functions import describe_error, importing_from
 from csrl.domains.library import GYM, OWN_ENVIRONMENT
 
@@ -67,12 +69,29 @@ def horizon(env: Env) -> int:
     return min(limits, default=0)
 
 
-def source_file(env: Env) -> Path | None:
-    """Where a user's environment is defined, unless that is a notebook."""
-    module = inspect.getmodule(type(env.unwrapped))
-    file = getattr(module, "__file__", None)
-    own = module and file and not module.__name__.startswith(("gymnasium.", "__main__"))
-    return Path(str(file)).resolve() if own and Path(str(file)).is_file() else None
+def source_files(maker: Maker, env: Env) -> list[Path]:
+    """The modules that define a user's environment, and those beside them that they name.
+
+    The first is the environment's own. A notebook has no file.
+    """
+    named = maker.removeprefix(GYM).partition(":")[0] if isinstance(maker, str) else ""
+    names = [*(type(layer).__module__ for layer in reversed(layers(env))), named]
+    files = [file for name in dict.fromkeys(names) if (file := _file_of(name))]
+    for file in files:
+        words = re.findall(r"[\w.]+", file.read_text(errors="replace"))
+        beside = (
+            each for each in map(_file_of, dict.fromkeys(words)) if each and each not in files
+        )
+        files += [
+            each for each in beside if each.is_relative_to(file.parent) and not is_installed(each)
+        ]
+    return files
+
+
+def _file_of(module: str) -> Path | None:
+    file = getattr(sys.modules.get(module), "__file__", None)
+    is_own = file and module.partition(".")[0] not in ("gymnasium", "csrl", "__main__")
+    return Path(str(file)).resolve() if is_own and str(file).endswith(".py") else None
 
 
 def read_value(text: str) -> Any:

@@ -10,22 +10,38 @@ from gymnasium import Space, spaces
 
 from csrl.common.arguments import check_type
 from csrl.common.errors import CsrlError
+from csrl.domains.table.cells import fold
 from csrl.domains.table.prices import read_prices
-from csrl.domains.table.sheet import Sheet, fold
-from csrl.policies.spaces import Reading, Spaces
+from csrl.domains.table.sheet import Sheet
+from csrl.logic.bias import MAX_CANDIDATES, Declarations, Mode, Shape, Slot
+from csrl.logic.labels import READING, READING_IS, reading_label
+from csrl.logic.literals import NUMBER
+from csrl.logic.reader import read_term
+from csrl.logic.values import atom
+from csrl.policies.spaces import Reading, Spaces, action_text
 
 MOST_READINGS, MOST_ACTIONS = 512, 1000
 MOST_VALUES, MOST_BOX_VALUES = 256, 8
 """A whole number gets a test for each value if it has no more. A Box is seldom categories."""
+MOST_VALUE_TESTS = MAX_CANDIDATES // 2
+"""For all the readings together, which leaves room for their cuts."""
 MASK = "action_mask"
+
+Route = tuple[int | str, ...]
+"""The indices and keys that lead to a number."""
 
 
 class Part(NamedTuple):
     """One number in an observation."""
 
-    path: tuple[int | str, ...]
+    path: Route
     values: range | None
     """If each is worth a test of its own."""
+
+    @property
+    def is_few(self) -> bool:
+        """The tests of its values say all that cuts would."""
+        return 0 < len(self.values or ()) <= 3
 
     @property
     def name(self) -> str:
@@ -33,7 +49,7 @@ class Part(NamedTuple):
         return "_".join(map(str, steps))
 
 
-def parts(space: Space[Any], path: tuple[int | str, ...] = ()) -> Iterator[Part]:
+def parts(space: Space[Any], path: Route = ()) -> Iterator[Part]:
     match space:
         case spaces.Dict():
             for key, each in space.spaces.items():
@@ -134,24 +150,28 @@ def _names(given: Any, count: int) -> list[str]:
     return names
 
 
-def to_plain(observation: Any) -> Any:
-    """As Python's numbers, lists and dicts. It is a copy, whatever the environment reuses."""
-    if isinstance(observation, np.ndarray):
-        return (observation.astype(int) if observation.dtype == bool else observation).tolist()
-    if isinstance(observation, dict):
-        return {key: to_plain(each) for key, each in observation.items()}
-    if isinstance(observation, tuple | list):
-        return [to_plain(each) for each in observation]
-    return float(observation) if isinstance(observation, float | np.floating) else int(observation)
+def declarations(spaces: Spaces, found: Sequence[Part], location: str) -> Declarations:
+    """The tests of the readings, and the actions, as a Prolog file would declare them."""
+    values, titles, modes = _tested_values(found), spaces.titles, []
+    for reading in spaces.readings:
+        name, uses = atom(reading.name), tuple(sorted(map(atom, spaces.keys(reading))))
+        tests: list[tuple[str, tuple[Slot, ...]]] = [
+            (f"{READING}(State,{name},_1)", (Slot("out", NUMBER, 1),))
+        ]
+        tests += [(f"{READING_IS}(State,{name},{each})", ()) for each in values[reading.path]]
+        for text, places in tests:
+            label = reading_label(goal := read_term(text), titles)
+            assert label
+            title = titles[reading.name] if places else label.text
+            modes.append(Mode("test", goal, label, places, 0.0, uses, 0, title, location))
+    # The space keeps Prolog from reading =- as one operator.
+    goals = (f"Action={action_text(action)}".replace("=-", "= -") for action in spaces.actions)
+    shapes = [Shape(read_term(goal), (), location) for goal in goals]
+    return Declarations(modes, shapes, [(atom(key), p) for key, p in spaces.prices.items()])
 
 
-def from_plain(space: Space[Any], plain: Any) -> Any:
-    """As the environment gave it. A dict may also come as Prolog's list of Key=Value."""
-    if isinstance(space, spaces.Dict):
-        given = plain if isinstance(plain, dict) else {key: each for _, key, each in plain}
-        return {key: from_plain(each, given[key]) for key, each in space.spaces.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(from_plain(*pair) for pair in zip(space.spaces, plain, strict=True))
-    if isinstance(space, spaces.Discrete):
-        return int(plain)
-    return np.array(plain, space.dtype).reshape(space.shape or ())
+def _tested_values(found: Sequence[Part]) -> dict[Route, Sequence[int]]:
+    """Of two values, one is enough. Past the limit, cuts stand in for the longer lists."""
+    fit = sum(len(part.values or ()) for part in found) <= MOST_VALUE_TESTS
+    lists = {p.path: p.values if p.values and (fit or p.is_few) else range(0) for p in found}
+    return {path: own[1:] if len(own) <= 2 else own for path, own in lists.items()}

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from gymnasium import wrappers
 
-from csrl.domains.gym.world import GENERATORS, World
+from csrl.domains.gym.world import GENERATORS, GymWorld
 
 BOOKKEEPING = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 LIVE = {"_np_random", "_np_random_seed", "_cached_spec"}
@@ -25,12 +25,12 @@ Attribute = tuple[int, str]
 """A place in `stateful_layers`, and a name in that layer."""
 
 
-def stateful_layers(world: World) -> list[Any]:
+def stateful_layers(world: GymWorld) -> list[Any]:
     return [layer for layer in world.layers if not isinstance(layer, BOOKKEEPING)]
 
 
 class Snapshots:
-    def __init__(self, world: World, constants: Iterable[Attribute]) -> None:
+    def __init__(self, world: GymWorld, constants: Iterable[Attribute]) -> None:
         self.world, self._layers = world, stateful_layers(world)
         self.left_out = [set(LIVE) for _ in self._layers]
         """By layer, the names that have no bearing on what comes next."""

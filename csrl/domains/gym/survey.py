@@ -1,6 +1,7 @@
 """Play a few random episodes, to see what an environment shows and how it can be revisited."""
 
 import dis
+import hashlib
 import inspect
 import pickle
 import random
@@ -15,14 +16,16 @@ from gymnasium.envs.registration import EnvSpec
 
 from csrl.common.errors import CsrlError
 from csrl.domains.gym.snapshots import IMMUTABLE, LIVE, Attribute, Snapshots, stateful_layers
-from csrl.domains.gym.world import World
+from csrl.domains.gym.world import GymWorld
+from csrl.logic.values import term_text
 
 EPISODES, STEPS = 12, 25
+DIGESTED_STEPS = 5000
 LARGE, TOO_LARGE = 1000, 100_000
 """In bytes. A large attribute that random play never changes is taken to be a constant."""
 
 
-def wander(world: World, seed: int, steps: int = STEPS) -> Iterator[tuple[Any, ...]]:
+def wander(world: GymWorld, seed: int, steps: int = STEPS) -> Iterator[tuple[Any, ...]]:
     """What each random step gives, from where the world stands."""
     draws = random.Random(seed)
     for _ in range(steps):
@@ -31,7 +34,7 @@ def wander(world: World, seed: int, steps: int = STEPS) -> Iterator[tuple[Any, .
         yield world.step(draws.choice(world.legal)), world.observation, world.legal, world.ended
 
 
-def sample_observations(world: World) -> list[Any]:
+def sample_observations(world: GymWorld) -> list[Any]:
     """Also finds out whether the environment has masks, successes and chance of its own."""
     seen, other_chance = [], False
     for seed in range(EPISODES):
@@ -43,6 +46,13 @@ def sample_observations(world: World) -> list[Any]:
         after = _global_chance()
         other_chance |= before != after
         world.find_generators()
+    try:
+        world.drawing(seen[0])
+    except (LookupError, TypeError, ValueError):
+        space = world.env.observation_space
+        raise CsrlError(
+            f"{world.name} gave {seen[0]!r}, which is no observation of {space}."
+        ) from None
     world.has_other_chance = other_chance or bool(world.generators)
     return random.Random(0).sample(seen, min(len(seen), 200))
 
@@ -51,18 +61,29 @@ def _global_chance() -> object:
     return random.getstate(), pickle.dumps(np.random.get_state())
 
 
-def repeats_itself(world: World) -> bool:
+def repeats_itself(world: GymWorld) -> bool:
     """One seed and the same actions give the same episode."""
 
     def episode(seed: int) -> str:
         world.reset(seed)
-        return repr([world.observation, *wander(world, seed)])
+        return term_text([world.observation, *wander(world, seed)])
 
     first = list(map(episode, range(EPISODES)))
     return first[::-1] == list(map(episode, reversed(range(EPISODES))))
 
 
-def trusted_snapshots(world: World) -> Snapshots | None:
+def behaviour(world: GymWorld) -> str:
+    """A digest of some seeded random episodes."""
+    played, steps, seed = hashlib.sha256(), 0, 0
+    while steps < DIGESTED_STEPS:
+        world.reset(seed)
+        episode = [world.observation, *wander(world, seed, world.horizon)]
+        played.update(term_text(episode).encode())
+        steps, seed = steps + len(episode), seed + 1
+    return played.hexdigest()
+
+
+def trusted_snapshots(world: GymWorld) -> Snapshots | None:
     """None unless they are small, and a restored episode goes on just as the first did."""
     if (constants := _constants(world)) is None:
         return None
@@ -75,7 +96,7 @@ def trusted_snapshots(world: World) -> Snapshots | None:
     return None
 
 
-def _restores(world: World, snapshots: Snapshots, seed: int) -> bool:
+def _restores(world: GymWorld, snapshots: Snapshots, seed: int) -> bool:
     world.reset(seed)
     list(wander(world, seed, seed // 2))
     if world.ended or world.cut_off:
@@ -92,10 +113,10 @@ def _restores(world: World, snapshots: Snapshots, seed: int) -> bool:
         world.reset(seed + EPISODES)
         list(wander(world, seed + 1))
     first, second = futures
-    return len(saved) < TOO_LARGE and repr(first) == repr(second[: len(first)])
+    return len(saved) < TOO_LARGE and term_text(first) == term_text(second[: len(first)])
 
 
-def _constants(world: World) -> list[Attribute] | None:
+def _constants(world: GymWorld) -> list[Attribute] | None:
     """The attributes that snapshots can share. None if one changes that cannot be saved."""
     seen: dict[Attribute, list[tuple[Any, bytes | None]]] = {}
     for seed in range(3):
@@ -120,7 +141,7 @@ def _is_local(value: Any) -> bool:
     return isinstance(value, list | dict | tuple) or "<locals>" in type(value).__qualname__
 
 
-def _pickled(value: Any, world: World) -> bytes | None:
+def _pickled(value: Any, world: GymWorld) -> bytes | None:
     if isinstance(value, Space | EnvSpec) or any(value is layer for layer in world.layers):
         return None
     try:
@@ -129,7 +150,7 @@ def _pickled(value: Any, world: World) -> bytes | None:
         return None
 
 
-def _overwritten(world: World, snapshots: Snapshots) -> list[Attribute]:
+def _overwritten(world: GymWorld, snapshots: Snapshots) -> list[Attribute]:
     """Those that each step sets without reading, such as a note of the last action.
 
     Left in, they would make one state look like several.

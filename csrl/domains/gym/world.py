@@ -3,7 +3,7 @@
 import random
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import reduce
 from itertools import islice
@@ -16,7 +16,9 @@ import numpy as np
 from csrl.common.errors import CsrlError
 from csrl.domains.functions import describe_error
 from csrl.domains.gym import making
-from csrl.domains.gym.readings import MASK, actions, to_plain
+from csrl.domains.gym.observations import copier
+from csrl.domains.gym.readings import MASK, actions, parts
+from csrl.policies.spaces import Reading, action_text
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
@@ -28,16 +30,16 @@ Way = tuple[Any, ...]
 _turn = threading.RLock()
 
 
-class World:
+class GymWorld:
     """An action is known by its place in `actions`."""
 
     def __init__(self, env: making.Env, name: str) -> None:
         self.env, self.name, self.layers = env, name, making.layers(env)
         self.horizon, self.actions = making.horizon(env), actions(env.action_space)
-        self._given = [
-            each if isinstance(each, int) else np.array(each, env.action_space.dtype)
-            for each in self.actions
-        ]
+        self.action_names: Sequence[str] = list(map(action_text, self.actions))
+        self.parts = list(parts(env.observation_space))
+        self.reading_names: Sequence[str] = [part.name for part in self.parts]
+        self._copy = copier(env.observation_space)
         self.everything = tuple(range(len(self.actions)))
         self.observation: Any = None
         self.legal = self.everything
@@ -68,9 +70,14 @@ class World:
             raise self._fault("reset(seed=...)", error) from error
 
     def step(self, action: int) -> float:
+        given: Any = self.actions[action]
+        if not isinstance(given, int):  # a new array each time, since the environment may change it
+            given = np.array(given, self.env.action_space.dtype)
         try:
-            observation, reward, self.ended, cut_off, info = self.env.step(self._given[action])
-            if not isfinite(reward := float(reward)):
+            observation, reward, self.ended, cut_off, info = self.env.step(given)
+            if not isfinite(
+                reward := reward if type(reward) is float else float(np.asarray(reward).item())
+            ):
                 raise ValueError(f"the reward is {reward}")
             self._see(observation, info)
         except Exception as error:
@@ -84,6 +91,15 @@ class World:
         _seed(self.env.np_random, seed)
         if self.has_other_chance:
             self._seed_others(seed)
+
+    def chance_mark(self) -> object:
+        return None if self.has_other_chance else self.env.np_random.bit_generator.state
+
+    def drawing(self, observation: Any) -> str:
+        pairs = zip(self.reading_names, self.parts, strict=True)
+        return ", ".join(
+            f"{name} = {Reading(name, p.path).of(observation):.6g}" for name, p in pairs
+        )
 
     def find_generators(self) -> None:
         """Note the way to each generator that it holds beside its `np_random`."""
@@ -105,7 +121,7 @@ class World:
             _seed(each, (seed + number * 0x9E3779B1) % 2**32)
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
-        self.observation = to_plain(observation)
+        self.observation = self._copy(observation)
         mask = info.get(MASK, observation.get(MASK) if isinstance(observation, dict) else None)
         self.legal, self.won = self.everything, bool(info.get("is_success"))
         self.has_success |= "is_success" in info

@@ -12,28 +12,38 @@ from msgspec.structs import replace
 from csrl.common.arguments import check_path, check_type, check_whole
 from csrl.common.errors import CsrlError, did_you_mean, needs_extra
 from csrl.common.files import digest
+from csrl.common.job import Job
 from csrl.domains import library
 from csrl.domains.pddl import vocabulary as forms
+from csrl.domains.pddl.evaluation import evaluate_plans
 from csrl.domains.pddl.ordering import Sizes
 from csrl.domains.pddl.plans import LIMIT, Plan, Rewriter
 from csrl.domains.pddl.translation import translate
 from csrl.domains.pddl.vocabulary import Test, Vocabulary
 from csrl.domains.prolog.domain import PrologDomain
 from csrl.domains.report import Report
+from csrl.evaluation.episodes import Evaluation
 from csrl.logic.bias import Mode
 from csrl.logic.plan import kept_apart
 from csrl.logic.values import functor
-from csrl.policies.model import Model, Origin, Policy, Source, policy_of
+from csrl.policies.model import Measured, Model, Policy, policy_of
+from csrl.policies.origin import Origin, Source
 
 with needs_extra("pddl", "a PDDL domain"):
     from csrl.domains.pddl import parsing
 
 HOST = library.PROLOG / "hosts/strips.pl"
+CLOSING_HORIZONS = 10
+"""The limit on the plan of a training problem, when training ends."""
 
 
 class PddlDomain(PrologDomain):
     terms = ("problems",)
     why_no_decision = "every problem is solved at its start, or has no applicable action."
+    diagnosis_notes = (
+        "These episodes use no search, and choose at random where the rules tie or give no action, "
+        "so some may be won by chance. csrl plan also avoids loops, and backtracks.",
+    )
 
     def _load(self, name: Any) -> None:
         self.path = library.locate("domain", name)
@@ -46,7 +56,7 @@ class PddlDomain(PrologDomain):
         largest = Sizes(self.words, self.problems[-1] if read else None)
         self._program = translate(self.words, self.problems, largest)
         self._start(HOST, list(settings.items()), list(self._stored.items()))
-        self.facts = self.facts._replace(is_graded=True)
+        self.facts = self.facts._replace(grows=True)
         self.bias.modes = [mode for mode in self.bias.modes if self._may_tell(mode)]
 
     def _written(self) -> list[str]:
@@ -99,7 +109,7 @@ class PddlDomain(PrologDomain):
     @property
     def origin(self) -> Origin:
         domain = Source(self.path.name, False, {self.path.name: digest(self.path)})
-        return replace(super().origin, domain=domain)
+        return replace(super().origin, domain=domain, has_problems=True)
 
     def vet(self) -> None:
         if not self.problems:
@@ -112,6 +122,19 @@ class PddlDomain(PrologDomain):
         if not self.problems:
             self.vet()
         return super().check(episodes, seed)
+
+    def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
+        """Plan for each problem once."""
+        self.vet()
+        plans = []
+        for plan in self.plans(policy, limit or LIMIT):
+            plans.append(plan)
+            job.progress(len(plans) / len(self.problems), plan.problem.name)
+        return evaluate_plans(plans, job.cost)
+
+    def closing_figure(self, policy: Policy, job: Job, steps: float) -> tuple[Evaluation, Measured]:
+        seen = self.evaluate(policy, job, 0, CLOSING_HORIZONS * self.facts.horizon)
+        return seen, seen.measured()
 
     def plans(self, policy: Policy | Model, limit: int = LIMIT) -> Iterator[Plan]:
         """Search for a plan by following the policy, in each problem from the smallest up."""
@@ -138,6 +161,12 @@ class PddlDomain(PrologDomain):
                 tallies,
                 max(1.0, problem.initial_cost, *problem.cost_range(self.words.strips.schemas)),
             )
+
+
+def names_problems(path: Path) -> bool:
+    """It is a folder, or a PDDL file that is no domain."""
+    is_pddl = path.suffix.lower() == ".pddl"
+    return path.is_dir() or (is_pddl and not (path.is_file() and parsing.is_domain(path)))
 
 
 def _problem_files(given: Any) -> list[Path]:

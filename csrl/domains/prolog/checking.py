@@ -3,73 +3,55 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from typing import TYPE_CHECKING
 
-from csrl.common.errors import CsrlError, did_you_mean
+from msgspec import Struct
+
+from csrl.common.errors import did_you_mean
 from csrl.common.seeds import derive
-from csrl.domains.report import Measurement, Report
-from csrl.logic.bias import Bias, Candidate, Mode, Scope
+from csrl.domains.prolog.simulator import PrologSimulator
+from csrl.domains.report import Report, Trial, measurements, states_to_try
+from csrl.logic.bias import Bias, Mode, Scope
 from csrl.logic.literals import Literal
 from csrl.logic.plan import query
 from csrl.logic.terms import ACTION
-
-if TYPE_CHECKING:
-    from csrl.domains.prolog.domain import PrologDomain
-
-MOST_STATES = 400
-MOST_QUESTIONS = 100_000
-"""States times tests, so that a large bias is checked on fewer states."""
+from csrl.worlds.protocol import CUT_OFF, DECISIONS, WON
 
 
-def check(domain: "PrologDomain", episodes: int = 200, seed: int = 0) -> Report:
-    refusals = []
-    try:
-        domain.vet()
-    except CsrlError as error:
-        refusals.append(str(error))
-    bias = domain.bias
+class Contract(Struct):
+    """What a domain's files define."""
+
+    discount: float
+    horizon: int
+    default_cost: float
+    provides: list[str]
+    """Those of the optional predicates that the domain has."""
+    lacks: list[str]
+    defines: list[str]
+
+
+def audit(own: PrologSimulator, bias: Bias, contract: Contract, episodes: int, seed: int) -> Report:
     trials = list(_trials(bias))
-    states = max(min(MOST_STATES, MOST_QUESTIONS // max(len(trials), 1)), 10)
-    with domain.engine() as own:
-        ids = own.query_ids(query(bias.roots, above, offer.test) for offer, _, above in trials)
-        reply = own.call("audit", derive(seed, "check"), episodes, states, ids)
+    ids = own.query_ids(query(bias.roots, above, offer.test) for offer, _, above in trials)
+    reply = own.call("audit", derive(seed, "check"), episodes, states_to_try(trials), ids)
     costs = {
         bias.declared.modes[id_]: (1e6 * seconds / calls, inferences / calls)
         for id_, calls, seconds, inferences in reply["costs"]
     }
-    first_with: dict[str, str] = {}
-    tests = []
-    for (candidate, mode, above), answers in zip(trials, reply["answers"], strict=True):
-        label = ", ".join(test.label.text for test in (*above, candidate.test))
-        holds = answers.count("1") / len(answers) if answers else None
-        if holds is None:
-            note = ""
-        elif holds in (0, 1):
-            note = "always holds" if holds else "never holds"
-        else:
-            twin = first_with.setdefault(answers, label)
-            note = "" if twin == label else f"same as {twin}"
-        measured = costs.get(mode, (None, None))
-        tests.append(
-            Measurement(label, mode.location, candidate.test.units, holds, *measured, note)
-        )
-    wins, decisions, cut_off = (sum(row[i] for row in reply["episodes"]) for i in (0, 4, 5))
-    played = len(reply["episodes"])
-    if played and not decisions:
-        refusals.append(domain.no_decision_fault)
+    rows = reply["episodes"]
+    wins, decisions, cut_off = (sum(row[i] for row in rows) for i in (WON, DECISIONS, CUT_OFF))
     return Report(
-        played,
+        len(rows),
         decisions,
         cut_off,
-        wins / played if domain.facts.has_success and played else None,
+        wins / len(rows) if own.facts.has_success and rows else None,
         len(bias.candidates(bias.scope)),
-        tests,
-        list(_notes(domain)),
-        reply["faults"] or refusals,
+        measurements(trials, reply["answers"], costs),
+        list(_notes(bias, contract)),
+        reply["faults"],
     )
 
 
-def _trials(bias: Bias) -> Iterator[tuple[Candidate, Mode, tuple[Literal, ...]]]:
+def _trials(bias: Bias) -> Iterator[Trial]:
     """Each test at the root. A mode that needs more variables is tried below what supplies them."""
     tried: set[Mode] = set()
     contexts: list[tuple[Scope, tuple[Literal, ...]]] = [(bias.scope, ())]
@@ -85,10 +67,10 @@ def _trials(bias: Bias) -> Iterator[tuple[Candidate, Mode, tuple[Literal, ...]]]
                 contexts.append((scope + candidate.new, (*above, candidate.test)))
 
 
-def _notes(domain: "PrologDomain") -> Iterator[str]:
+def _notes(bias: Bias, facts: Contract) -> Iterator[str]:
     """Things that the contract allows, but that are usually mistakes."""
-    facts, declared = domain.contract, domain.bias.declared
-    if not domain.bias.candidates(domain.bias.scope):
+    declared = bias.declared
+    if not bias.candidates(bias.scope):
         yield "no test is declared, so a policy can only act at random."
     elif not declared.shapes and not any(ACTION in mode.goal.variables for mode in declared.modes):
         found = any(slot.type == "action" for mode in declared.modes for slot in mode.places)

@@ -3,44 +3,37 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from weakref import WeakMethod
 
 import msgspec
-from msgspec import UNSET, Struct
+from msgspec import UNSET
 
 from csrl.common.errors import CsrlError, log
 from csrl.common.files import digest
 from csrl.domains import library
-from csrl.domains.domain import Domain, FullSimulator
-from csrl.domains.functions import Functions, is_python, mark_of
+from csrl.domains.domain import Domain, PolicyFile
+from csrl.domains.duel import Duel
+from csrl.domains.functions import Functions, is_python, python_source
+from csrl.domains.given import Tests
 from csrl.domains.prolog import checking
 from csrl.domains.prolog.connection import Connection
+from csrl.domains.prolog.engine import CallPython
 from csrl.domains.prolog.simulator import PrologSimulator
-from csrl.domains.protocol import Facts
 from csrl.domains.report import Report
 from csrl.logic.bias import Bias, Declarations
 from csrl.logic.literals import term_from_text
-from csrl.policies.model import Origin, Source
+from csrl.policies.explanation import Explanation
+from csrl.policies.model import Model, Policy, policy_of
+from csrl.policies.origin import Origin, Source
+from csrl.policies.rules import RuleList
+from csrl.worlds.protocol import Facts
 
 STEPS_A_TRANSITION = 0.2
 """A transition in a search needs no decision, and often no simulation, as answers are kept."""
 Settings = list[tuple[str, str]]
-
-
-class Contract(Struct):
-    """What a domain's files define."""
-
-    discount: float
-    horizon: int
-    default_cost: float
-    provides: list[str]
-    """Those of the optional predicates that the domain has."""
-    lacks: list[str]
-    defines: list[str]
 
 
 class PrologDomain(Domain):
@@ -74,22 +67,17 @@ class PrologDomain(Domain):
     def _describe(self, loaded: Any) -> None:
         for warning in loaded["warnings"]:
             log.warning(warning)
-        self.contract = own = msgspec.convert(loaded["facts"], Contract)
+        self.contract = own = msgspec.convert(loaded["facts"], checking.Contract)
         self.facts = Facts(own.discount, own.horizon, own.default_cost, "success/1" in own.provides)
         if library.BUILT_IN["tests"]["lookahead"] in self.test_paths:
             self.facts = self.facts._replace(steps_a_unit=STEPS_A_TRANSITION)
         self.bias = Bias(msgspec.convert(loaded["bias"], Declarations, dec_hook=term_from_text))
         major, rest = divmod(loaded["version"], 10_000)
         self.versions = {"swipl": f"{major}.{rest // 100}.{rest % 100}"}
-        self.has_duel = {"duel_start/2", "duel_turn/4"} <= set(own.provides)
         self.settings = dict(loaded["settings"])
         self._modules = dict(zip([self._main, *self._prolog_tests], loaded["modules"], strict=True))
         self._digests.update({path: digest(path) for path in self.test_paths if is_python(path)})
         self._loaded = list(self._digests)
-
-    @cached_property
-    def functions(self) -> Functions:
-        return Functions(self.test_paths, [each for each in self.tests if callable(each)])
 
     @property
     def _prolog_tests(self) -> list[Path]:
@@ -127,25 +115,20 @@ class PrologDomain(Domain):
             _source("tests" if position else "domain", path, read[path], self._modules.get(path))
             for position, path in enumerate(starts)
         )
-        others += [
-            Source(f"{mark_of(each).name}()", False) for each in self.tests if callable(each)
-        ]
+        others += [python_source(each) for each in self.tests if callable(each)]
         sensors = any(mode.kind == "sensor" for mode in self.bias.declared.modes) or UNSET
         return Origin(first, others, dict(self.settings), self.bias.levels, has_sensors=sensors)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, in this process or another, starts engines of its own."""
-        return {k: v for k, v in vars(self).items() if k != "functions"} | {"_connections": []}
+        return super().__getstate__() | {"_connections": []}
 
     def close(self) -> None:
         for connection in self._own_connections():
             connection.close()
 
-    def borrow(self) -> AbstractContextManager[FullSimulator]:
-        return self.engine()
-
     @contextmanager
-    def engine(self) -> Iterator[PrologSimulator]:
+    def borrow(self) -> Iterator[PrologSimulator]:
         """The simulator takes an idle engine, or else starts a new one."""
         connection = None
         with suppress(IndexError):
@@ -161,7 +144,7 @@ class PrologDomain(Domain):
         """Refuse a domain that is not pure, or that needs a horizon."""
         if not self._vetted:  # only once: an impure domain is changed by the first trial
             try:
-                with self.engine() as own, closing(own.twin()) as fresh:
+                with self.borrow() as own, closing(own.twin()) as fresh:
                     if journal := own.call("vet_purity"):
                         fresh.call("replay_journal", journal)
                     own.call("vet_horizon")
@@ -172,7 +155,50 @@ class PrologDomain(Domain):
             raise CsrlError(self._fault)
 
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
-        return checking.check(self, episodes, seed)
+        refusals = []
+        try:
+            self.vet()
+        except CsrlError as error:
+            refusals.append(str(error))
+        with self.borrow() as own:
+            report = checking.audit(own, self.bias, self.contract, episodes, seed)
+        if report.episodes and not report.decisions:
+            refusals.append(self.no_decision_fault)
+        report.faults = report.faults or refusals
+        return report
+
+    def use(self, policy: Policy | Model) -> None:
+        with self.borrow() as own:
+            own.use(policy_of(policy))
+
+    def _explain(self, policy: Policy, state: str, seed: int) -> Explanation:
+        with self.borrow() as own:
+            return own.explain(policy, state, seed)
+
+    def _query(self, state: str) -> dict[str, list[str]]:
+        with self.borrow() as own:
+            return own.query(state)
+
+    def policy_terms(self, path: Path) -> PolicyFile:
+        terms = self.call("policy_terms", str(path))
+        return PolicyFile(terms["cost"], dict(terms["settings"]))
+
+    def read_rules(self, path: Path) -> RuleList:
+        with self.borrow() as own:
+            return own.read_rules(path)
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        with self.borrow() as own:
+            return own.call(name, *arguments)
+
+    def duel(self, policy: Policy, seed: int) -> AbstractContextManager[Duel] | None:
+        @contextmanager
+        def game() -> Iterator[Duel]:
+            with self.borrow() as own:
+                own.use(policy)
+                yield Duel(own.call, seed)
+
+        return game() if {"duel_start/2", "duel_turn/4"} <= set(self.contract.provides) else None
 
     def _own_connections(self) -> list[Connection]:
         """A forked child must leave its parent's engines alone."""
@@ -184,6 +210,29 @@ class PrologDomain(Domain):
         # A method would keep this domain, and so its engines, alive until a collection.
         call_python = WeakMethod(self._call_python)
         return Connection(self._twins, load, self._digests, lambda *given: call_python()(*given))  # type: ignore[misc]
+
+
+class Host(PrologDomain):
+    """The Prolog side of a domain that is not written in Prolog, for a user's Prolog tests."""
+
+    def __init__(
+        self,
+        file: str,
+        program: str,
+        tests: Tests,
+        functions: Functions,
+        call: CallPython,
+        limit: int,
+    ) -> None:
+        """`file` is in prolog/hosts, and `program` is loaded after it. `call` runs a function."""
+        self._program, self.functions, self._call = program, functions, call
+        super().__init__(library.PROLOG / "hosts" / file, tests, inference_limit=limit)
+
+    def _written(self) -> list[str]:
+        return [self._program, *super()._written()]
+
+    def _call_python(self, name: str, observation: Any, *action: Any) -> Any:
+        return self._call(name, observation, *action)
 
 
 def _source(kind: str, main: Path, read: Mapping[Path, str], module: str | None) -> Source:

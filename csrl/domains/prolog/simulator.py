@@ -7,13 +7,21 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
 
-from csrl.common.arguments import check_cost, check_type
+from csrl.common.arguments import check_cost
 from csrl.common.statistics import Floats
 from csrl.domains.prolog.connection import NO_TERMS, Connection, Terms
-from csrl.domains.protocol import (
-    WORD,
+from csrl.logic.bias import Bias
+from csrl.logic.literals import LEGAL, TRUE, Body, Literal, negation, once
+from csrl.logic.plan import kept_apart, query
+from csrl.logic.reader import read_term
+from csrl.logic.terms import Variable
+from csrl.logic.values import unquote
+from csrl.policies.explanation import Episode, Explanation
+from csrl.policies.model import Policy
+from csrl.policies.rules import Rule, RuleList
+from csrl.policies.tree import Leaf, Tree
+from csrl.worlds.protocol import (
     Bill,
     Call,
     Explored,
@@ -23,22 +31,13 @@ from csrl.domains.protocol import (
     Probe,
     Rollout,
     State,
-    Trace,
     Valued,
     Visit,
+    packed_sets,
 )
-from csrl.logic.bias import Bias
-from csrl.logic.literals import LEGAL, TRUE, Body, Literal, negation, once
-from csrl.logic.plan import kept_apart, query
-from csrl.logic.reader import read_term
-from csrl.logic.terms import Variable
-from csrl.policies.explanation import Episode, Explanation
-from csrl.policies.model import Policy
-from csrl.policies.rules import Rule, RuleList
-from csrl.policies.tree import Leaf, Tree
 
 MODES = 1 << 14
-"""The meter logs a call as its number times this, plus its mode."""
+"""The meter logs a call as a hash of it times this, plus its mode."""
 
 
 class PrologSimulator:
@@ -74,7 +73,9 @@ class PrologSimulator:
         self, policy: Policy, seed: int, episodes: int, rate: float
     ) -> tuple[Floats, list[Visit]]:
         self.use(policy)
-        outcomes, visits = self.call("sample_states", seed, episodes, float(rate))
+        outcomes, visits = self.call(
+            "sample_states", seed, episodes, None if rate == np.inf else float(rate)
+        )
         return np.array(outcomes, float), list(map(Visit._make, visits))
 
     def roll_out(
@@ -90,13 +91,9 @@ class PrologSimulator:
         bills: dict[tuple[int, ...], Bill] = {}
         probes, total = [], 0.0
         for actions, units, sets, log in self.call("probe", states, asked):
-            if actions > WORD:
-                sets = [
-                    each >> i & (1 << WORD) - 1 for i in range(0, actions, WORD) for each in sets
-                ]
             if (key := (actions, *log)) not in bills:
                 bills[key] = self._bill(actions, log)
-            probes.append(Probe(actions, np.array(sets, np.int64).tobytes(), bills[key]))
+            probes.append(Probe(actions, packed_sets(actions, sets), bills[key]))
             total += units
         return probes, total
 
@@ -151,10 +148,6 @@ class PrologSimulator:
         answers = self.call("query_state", state, ids)
         return {action: [labels[id_].label.text for id_ in held] for action, held in answers}
 
-    def trace(self, policy: Policy, seed: int, episodes: int) -> list[Trace]:
-        self.use(policy)
-        return list(map(Trace._make, self.call("trace_episodes", seed, episodes)))
-
     def describe(self, state: State) -> tuple[str, list[str]]:
         return self.call("describe_state", state)
 
@@ -171,7 +164,6 @@ class PrologSimulator:
 
     def use(self, policy: Policy) -> None:
         """Put a policy in force. Refuses one with any goal outside the declared modes."""
-        check_type("the policy", policy, Policy, "a model's `policy`")
         if isinstance(policy, Tree):
             self.call("set_tree", self._nodes(policy, range(len(policy.nodes))))
         else:
@@ -193,7 +185,7 @@ class PrologSimulator:
         goal, label, id_ = read_term(step[0]), read_term(step[1]), step[2]
         if id_ is None:
             return Literal(goal, label)
-        return replace(self.bias.literal(self.bias.declared.modes[id_]), goal=goal, label=label)
+        return self.bias.instance(self.bias.declared.modes[id_], goal)
 
     def _nodes(self, tree: Tree, indices: Iterable[int]) -> list[list[Any]]:
         queries: dict[int, Body] = {}
@@ -208,15 +200,14 @@ class PrologSimulator:
 
     def _bill(self, actions: int, log: list[int]) -> Bill:
         """In the log, a 0 ends the calls of each action."""
-        numbers: dict[int, int] = {}
         traces: list[tuple[Call, ...]] = [()]
         for entry in log:
             mode = self.bias.declared.modes[entry % MODES]
             if not entry:
                 traces.append(())
             elif mode.cost or mode.uses:
-                keys = tuple((key, self.bias.prices[key]) for key in mode.uses)
-                traces[-1] += (Call(numbers.setdefault(entry, len(numbers)), mode.cost, keys),)
+                keys = tuple((unquote(key), self.bias.prices[key]) for key in mode.uses)
+                traces[-1] += (Call(entry, mode.cost, keys),)
         return tuple(tuple(traces[i : i + actions]) for i in range(0, len(traces) - 1, actions))
 
 

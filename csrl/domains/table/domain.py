@@ -5,28 +5,32 @@ from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 
 from csrl.common.arguments import check_type
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.files import digest
+from csrl.common.job import Job
 from csrl.domains import library
 from csrl.domains.domain import Domain
 from csrl.domains.given import number_or_path
-from csrl.domains.protocol import Facts
 from csrl.domains.report import Measurement, Report
 from csrl.domains.table.cases import Cases, read_cases, read_values, training_cases
 from csrl.domains.table.cells import fold, match
-from csrl.domains.table.running import Protocol
+from csrl.domains.table.evaluation import evaluate_table
+from csrl.domains.table.running import CaseSet, Protocol
 from csrl.domains.table.sheet import Sheet, read_sheet
 from csrl.domains.table.tests import Truths, offer, plain_tests
-from csrl.domains.table.user_tests import UserTests
+from csrl.domains.table.user_tests import TableTests
+from csrl.evaluation.episodes import Evaluation
 from csrl.logic.bias import Bias, Candidate, Declarations
 from csrl.policies.explanation import Explanation
-from csrl.policies.model import Model, Origin, Policy, Source, policy_of
+from csrl.policies.model import Model, Policy, policy_of
+from csrl.policies.origin import Origin, Source
 from csrl.policies.schema import Schema
+from csrl.worlds.protocol import Facts
 
 
 class TableDomain(Domain):
@@ -91,17 +95,18 @@ class TableDomain(Domain):
         return training_cases(self.sheet, self._target, self._prices, penalty)
 
     @cached_property
-    def user(self) -> UserTests | None:
-        if not self.tests:
-            return None
-        return UserTests(self.schema, self.tests, inference_limit=self._limit)
+    def user(self) -> TableTests | None:
+        return (
+            TableTests(self.schema, self.tests, self.functions, self._limit) if self.tests else None
+        )
 
     @property
-    def unpriced(self) -> list[str]:
+    def case_set(self) -> CaseSet:
         schema, header = self.schema, self.sheet.header
         used = set(map(self.sheet.find, [schema.target, *schema.places, *(schema.left_out or ())]))
         unused = [i for i in range(len(header)) if i not in used and any(self.sheet.columns[i])]
-        return [header[i] or f"unnamed column {i + 1}" for i in unused]
+        names = [header[i] or f"unnamed column {i + 1}" for i in unused]
+        return CaseSet(self.cases, self.user, names)
 
     @cached_property
     def bias(self) -> Bias:  # type: ignore[override]
@@ -112,24 +117,37 @@ class TableDomain(Domain):
     @property
     def files(self) -> list[Path]:
         lists = [path.resolve() for path in (self._prices, self._penalty) if isinstance(path, Path)]
-        tests = self.user.domain.files[1:] if self.user else []
+        tests = self.user.files if self.user else []
         return [*([self.path] if self.name else []), *lists, *tests]
 
     @property
     def origin(self) -> Origin:
         table = Source(self.path.name, False, {self.path.name: digest(self.path)})
-        tests = self.user.domain.origin.tests if self.user else []
+        tests = self.user.sources if self.user else []
         return Origin(table, tests, {}, [0], self.schema)
 
-    def close(self) -> None:
-        if user := vars(self).get("user"):
-            user.domain.close()
+    @classmethod
+    def built_in(cls, source: Source) -> str:
+        """No file at all, since a model holds all that it needs of a table."""
+        return ""
 
-    def borrow(self) -> NoReturn:
-        raise CsrlError(
-            "a table has no episodes to play. Use train, evaluate, predict or ask, with the "
-            "direct learner and a JSON model."
-        )
+    @property
+    def home(self) -> None:
+        """Any file of cases will do."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "user"}
+
+    def close(self) -> None:
+        if (user := vars(self).get("user")) and user.host:
+            user.host.close()
+
+    def adopt(self, model: Model) -> None:
+        """The model holds its own terms."""
+
+    def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
+        """Score each row once."""
+        return evaluate_table(self.sheet, self.protocol(policy), job.cost)
 
     def protocol(self, policy: Policy | Model) -> Protocol:
         return Protocol(policy_of(policy), self.schema, self.user)
@@ -170,14 +188,14 @@ class TableDomain(Domain):
         hint = did_you_mean(name, places) or f" It has {', '.join(places)}."
         raise CsrlError(f"the model has no column {name}.{hint}")
 
-    def explain(self, policy: Policy | Model, state: str, seed: int = 0) -> Explanation:
+    def _explain(self, policy: Policy, state: str, seed: int) -> Explanation:
         case, known = self._state(state)
         advice, steps = self.protocol(policy).advise(case, known)
         if advice.answer is None:
             raise CsrlError(f"the protocol needs {advice.next}. Add {advice.next}=VALUE.")
         return Explanation(advice.answer, advice.spent, steps, state, rule=advice.rule)
 
-    def query(self, state: str) -> dict[str, list[str]]:
+    def _query(self, state: str) -> dict[str, list[str]]:
         case, known = self._state(state)
         given = dict(self.schema.keys(known)).keys()
         unknown = self.schema.places.keys() - given
@@ -202,7 +220,7 @@ class TableDomain(Domain):
             notes.append(
                 f"{column.name} holds {kind or 'nothing'}; {np.isnan(values).sum()} blank."
             )
-        notes += [f"{name} has no price, and is never used." for name in self.unpriced]
+        notes += [f"{name} has no price, and is never used." for name in self.case_set.unpriced]
         return Report(0, len(cases), 0, None, len(tests), tests, notes, [])
 
     def _offers(self, cases: Cases) -> list[tuple[Candidate, Truths]]:
@@ -212,7 +230,7 @@ class TableDomain(Domain):
         return plain + (self.user.offers(values) if self.user else [])
 
     def _state(self, state: str) -> tuple[Cases, list[int]]:
-        pairs = next(csv.reader(check_type("the state", state, str, "text").splitlines()), [])
+        pairs = next(csv.reader(state.splitlines()), [])
         return self.typed_case(named_values(pairs))
 
 

@@ -1,11 +1,11 @@
-"""Run a protocol: on one case by the interpreter, or on many at once by the same plan.
+"""Run a protocol by the Python runner, once for each group of cases that answer alike.
 
 A protocol is a rule list in which each rule names one answer, and the last has no condition.
 """
 
-from collections.abc import Collection, Iterable, Sequence
-from math import inf
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -13,18 +13,26 @@ from msgspec import Struct
 from csrl.common.errors import CsrlError
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases, Indices
-from csrl.domains.table.tests import Truths, read_test
-from csrl.logic.interpreter import ROUNDING, Actions, decide
-from csrl.logic.literals import LEGAL, Kind, Literal, equality
+from csrl.domains.table.tests import Truths, UserTests, read_test
+from csrl.logic.literals import LEGAL, Kind, Literal, equality, negation
+from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION, Term
 from csrl.logic.values import quote
 from csrl.policies.explanation import Step
+from csrl.policies.meter import Meter
 from csrl.policies.model import Policy
+from csrl.policies.program import Writer, load
 from csrl.policies.rules import Rule, RuleList
 from csrl.policies.schema import Flow, Schema
 
-if TYPE_CHECKING:
-    from csrl.domains.table.user_tests import UserTests
+
+class CaseSet(NamedTuple):
+    """What a door gives in place of a world."""
+
+    cases: Cases
+    user: UserTests | None
+    unpriced: list[str]
+    """The columns that no protocol may use."""
 
 
 class Condition(NamedTuple):
@@ -80,16 +88,23 @@ def condition(literal: Literal, schema: Schema) -> Condition:
     return Condition(test, negated, columns)
 
 
-def holds(test: Literal, cases: Cases, rows: Indices, user: "UserTests | None") -> Truths:
-    if own := read_test(test.goal, cases.schema):
-        return own.holds(cases.filled)[rows]
-    if user is None:
-        raise CsrlError(f"{test.goal} is not a test of the table. Give its file with --tests.")
-    return user.holds(test, cases.filled[rows])
+class _Tracing(Meter):
+    """Notes each condition that a case comes to: its rule, its place, and the units paid there."""
+
+    def __init__(self, *terms: Any) -> None:
+        super().__init__(*terms)
+        self.trace: list[tuple[int, int, float]] = []
+
+    def ask(self, name: str, rule: int, place: int, **price: Any) -> Any:  # type: ignore[override]
+        before = self.units
+        try:
+            return super().ask(name, rule, place, **price)
+        finally:
+            self.trace.append((rule, place, self.units - before))
 
 
 class Protocol:
-    def __init__(self, policy: Policy, schema: Schema, user: "UserTests | None" = None) -> None:
+    def __init__(self, policy: Policy, schema: Schema, user: UserTests | None = None) -> None:
         heads = [tuple(each.goal for each in write_rule(a, ()).body) for a in schema.answers]
         rules = policy.rules if isinstance(policy, RuleList) else []
         starts = [tuple(literal.goal for literal in rule.body[:2]) for rule in rules]
@@ -99,7 +114,7 @@ class Protocol:
                 "answers, and the last must have no condition."
             )
         self.schema, self.user, self.rules = schema, user, rules
-        self.budget = inf if policy.budget is None else policy.budget
+        self.budget = policy.budget
         self.answers = [heads.index(start) for start in starts]
         self.conditions = [[condition(each, schema) for each in rule.body[2:]] for rule in rules]
 
@@ -110,59 +125,107 @@ class Protocol:
         return list(dict.fromkeys(read))
 
     def run(self, cases: Cases) -> Run:
-        answers, prices = np.full(len(cases), -1), np.zeros(len(cases))
-        bought: dict[str, Indices] = {}
-        flows, turn = [], 0
-        for answer, conditions in zip(self.answers, self.conditions, strict=True):
-            rows, reached, paid = np.flatnonzero(answers < 0), [], []
-            for test, negated, _ in conditions:
-                reached.append(len(rows))
-                due = np.zeros(len(rows))
-                for key, price in test.keys:
-                    due += price * (bought.setdefault(key, np.zeros_like(answers))[rows] == 0)
-                affordable = prices[rows] + due <= self.budget * (1 + ROUNDING)
-                rows, due = rows[affordable], due[affordable]
-                prices[rows] += due
-                paid.append(float(due.sum()))
-                for key, _ in test.keys:
-                    turn += 1
-                    bought[key][rows[bought[key][rows] == 0]] = turn
-                rows = rows[holds(test, cases, rows, self.user) != negated]
-            answers[rows] = answer
-            truth = cases.truth[rows] if len(cases.truth) else cases.truth
-            outcomes = np.bincount(truth, minlength=len(self.schema.classes)).tolist()
-            flows.append(Flow([*reached, len(rows)], paid, outcomes))
-        return Run(answers, prices, bought, flows)
+        answers, prices = np.zeros(len(cases), np.intp), np.zeros(len(cases))
+        bought = {key: np.zeros_like(answers) for key in self._program[1]}
+        flows = [Flow([0] * (len(each) + 1), [0.0] * len(each), []) for each in self.conditions]
+        deciding, holds = np.zeros_like(answers), self._holds(cases)
+        groups = [(np.arange(len(cases)), dict[Term, bool]())] * bool(len(cases))
+        while groups:
+            rows, known = groups.pop()
+
+            def ask(condition: Condition, known: dict[Term, bool] = known) -> bool:
+                """The cases that answer otherwise than the first leave for a group of their own."""
+                nonlocal rows
+                if (test := condition.test).goal not in known:
+                    truths = holds(test, rows)
+                    if not (alike := truths == truths[0]).all():
+                        groups.append((rows[~alike], known | {test.goal: not truths[0]}))
+                    rows, known[test.goal] = rows[alike], bool(truths[0])
+                return known[test.goal]
+
+            meter = self._meter(ask)
+            rule = self._decide(meter)
+            deciding[rows], prices[rows] = rule, meter.units
+            for turn, key in enumerate((each for each in meter.paid if each in bought), 1):
+                bought[key][rows] = turn
+            for asked, place, units in meter.trace:
+                flows[asked].reached[place] += len(rows)
+                flows[asked].paid[place] += units * len(rows)
+            flows[rule].reached[-1] += len(rows)
+        for rule, flow in enumerate(flows):
+            truth = cases.truth[deciding == rule] if len(cases.truth) else cases.truth
+            flow.outcomes.extend(np.bincount(truth, minlength=len(self.schema.classes)).tolist())
+        return Run(np.array(self.answers)[deciding], prices, bought, flows)
 
     def advise(self, case: Cases, known: Collection[int]) -> tuple[Advice, list[Step]]:
         """Go as far as the known columns of one case allow. Also gives each test that ran."""
-        schema, steps = self.schema, list[Step]()
-        by_goal = {each.test.goal: each for rule in self.conditions for each in rule}
+        schema, steps, holds = self.schema, dict[Term, Step](), self._holds(case)
         paid: dict[str, float] = {}
 
-        def solve(goal: Term) -> Sequence[Term]:
-            test, _, columns = by_goal[goal]
-            before = sum(paid.values())
-            for place in columns:
+        def ask(condition: Condition) -> bool:
+            test, before = condition.test, sum(paid.values())
+            for place in condition.columns:
                 if place not in known:
                     raise UnknownColumnError(place)
                 paid.update(schema.keys([place]))
             paid.update(test.keys)
-            found = bool(holds(test, case, np.arange(1), self.user)[0])
-            steps.append(Step(test.label.text, None, found, sum(paid.values()) - before))
-            return [goal] * found
+            if test.goal not in steps:
+                found = bool(holds(test, np.arange(1))[0])
+                steps[test.goal] = Step(test.label.text, None, found, sum(paid.values()) - before)
+            return steps[test.goal].holds
 
-        actions = [Term([quote(answer)]) for answer in schema.answers]
-        answer = wanted = rule = None
+        answer = wanted = number = None
         due = 0.0
         try:
-            bodies = [each.body for each in self.rules]
-            action, spent, rule = decide(bodies, Actions(actions, actions), solve, self.budget)
-            answer = schema.answers[actions.index(action)]
+            rule = self._decide(self._meter(ask))
+            answer, number = schema.answers[self.answers[rule]], rule + 1
         except UnknownColumnError as unknown:
-            wanted, spent = schema.columns[unknown.args[0]].name, sum(paid.values())
+            wanted = schema.columns[unknown.args[0]].name
             due = sum(price for key, price in schema.keys(unknown.args) if key not in paid)
-        places = schema.places
+        places, spent = schema.places, round(sum(paid.values()), 10)
         read = [key for key in paid if key in places]
         missing = [name for name in read if np.isnan(case.values[0, places[name]])]
-        return Advice(answer, wanted, round(due, 10), round(spent, 10), read, missing, rule), steps
+        return Advice(answer, wanted, round(due, 10), spent, read, missing, number), [
+            *steps.values()
+        ]
+
+    @cached_property
+    def _program(self) -> tuple[Callable[..., Any], dict[str, float]]:
+        """The runner's function and its prices. It asks for each condition by rule and place."""
+        rules = []
+        for number, conditions in enumerate(self.conditions):
+            asked = []
+            for place, (test, negated, _) in enumerate(conditions):
+                goal = read_term(f"holds(State,{number},{place})")
+                literal = Literal(goal, goal, keys=tuple((quote(k), p) for k, p in test.keys))
+                asked.append(negation([literal]) if negated else literal)
+            rules.append(Rule((LEGAL, *asked)))
+        writer = Writer()
+        return load(writer.source(RuleList(rules, self.budget)))["choose"], writer.prices
+
+    def _meter(self, ask: Callable[[Condition], bool]) -> _Tracing:
+        tests = {"holds": lambda _, rule, place: ask(self.conditions[rule][place])}
+        return _Tracing(None, tests, self._program[1], self.budget)
+
+    def _decide(self, meter: Meter) -> int:
+        """The place of the rule that decides. Each names its answer, so any action will do."""
+        return self._program[0](None, [None], meter)[1] - 1
+
+    def _holds(self, cases: Cases) -> Callable[[Literal, Indices], Truths]:
+        """A table's own tests are quickest on all cases at once. A user's see only those asked."""
+
+        @cache
+        def of_all(goal: Term) -> Truths | None:
+            own = read_test(goal, cases.schema)
+            return own.holds(cases.filled) if own else None
+
+        def holds(test: Literal, rows: Indices) -> Truths:
+            if (truths := of_all(test.goal)) is not None:
+                return truths[rows]
+            if self.user is None:
+                raise CsrlError(
+                    f"{test.goal} is not a test of the table. Give its file with --tests."
+                )
+            return self.user.holds(test, cases.filled[rows])
+
+        return holds

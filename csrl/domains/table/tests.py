@@ -7,7 +7,7 @@ score_above(State, [points('age', 0.5), points('sex', 'male', 12)], 40)
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec import structs
@@ -26,6 +26,15 @@ from csrl.policies.schema import Column, Schema, digits, shown
 
 CUTS = 12
 Truths = NDArray[np.bool_]
+
+
+class UserTests(Protocol):
+    """The tests that a user adds. `values` has a row for each case."""
+
+    def offers(self, values: Floats) -> list[tuple[Candidate, Truths]]:
+        """Each test, with a few cuts of each number that it gives, and the rows where it holds."""
+
+    def holds(self, test: Literal, values: Floats) -> Truths: ...
 
 
 class Addend(NamedTuple):

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csrl.domains.protocol import WORD, Bill, Probe
+from csrl.worlds.protocol import WORD, Bill, Call, Probe
 
 Integers = NDArray[np.int64]
 Rule = tuple[int, ...]
@@ -62,12 +62,12 @@ class Columns(NamedTuple):
 def pack(probes: Sequence[Probe], columns: Columns) -> tuple[Answers, Integers]:
     """The distinct observations, and which one each probe is."""
     numbers: dict[Probe, int] = {}
-    observations = np.array([numbers.setdefault(probe, len(numbers)) for probe in probes])
+    seen = {each: each._replace(bill=_renumbered(each.bill)) for each in dict.fromkeys(probes)}
+    observations = np.array([numbers.setdefault(seen[probe], len(numbers)) for probe in probes])
     widths = np.array([probe.actions for probe in numbers])
     words = np.append(0, np.cumsum(-(-widths // WORD)))
-    found = np.frombuffer(b"".join(probe.sets for probe in numbers), np.int64).reshape(
-        words[-1], -1
-    )
+    by_word = (p.sets if p.actions <= WORD else p.words.T.tobytes() for p in numbers)
+    found = np.frombuffer(b"".join(by_word), np.int64).reshape(words[-1], -1)
     legal = np.full(words[-1], (1 << WORD) - 1)
     legal[words[1:] - 1] >>= -widths % WORD
     sets = np.empty((len(found), 2 * len(columns.holds)), np.int64)
@@ -91,6 +91,17 @@ def pack(probes: Sequence[Probe], columns: Columns) -> tuple[Answers, Integers]:
 
 
 @lru_cache(maxsize=4096)
+def _renumbered(bill: Bill) -> Bill:
+    """With its calls numbered in order, so that bills that differ only in names are equal."""
+    numbers: dict[object, int] = {}
+
+    def numbered(call: Call) -> Call:
+        return Call(numbers.setdefault(call.identity, len(numbers)), call.cost, call.keys)
+
+    return tuple(tuple(tuple(map(numbered, calls)) for calls in line) for line in bill)
+
+
+@lru_cache(maxsize=4096)
 def _charges(bill: Bill) -> tuple[Integers, NDArray[Any]]:
     """How many charges each line has for each action, and the charges."""
     accounts: dict[object, int] = {}
@@ -98,7 +109,7 @@ def _charges(bill: Bill) -> tuple[Integers, NDArray[Any]]:
     for line in bill:
         # A call that costs nothing itself is only its keys.
         by_action = [
-            [[*([(call.number, call.cost)] * (call.cost > 0)), *call.keys] for call in calls]
+            [[*([(call.identity, call.cost)] * (call.cost > 0)), *call.keys] for call in calls]
             for calls in line
         ]
         sharing = Counter(name for calls in by_action for call in calls for name, _ in call)

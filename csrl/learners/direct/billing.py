@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from csrl.common.compiling import compiled, inlined, lowest_bit, popcount
-from csrl.domains.protocol import WORD
 from csrl.learners.direct.answers import FREE, Answers, Integers
-from csrl.logic.interpreter import ROUNDING
+from csrl.policies.meter import ROUNDING
+from csrl.worlds.protocol import WORD
 
 Array = Any
 UNPAID = 1 << 30

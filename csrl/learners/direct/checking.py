@@ -10,7 +10,7 @@ from csrl.common.statistics import standard_error
 from csrl.evaluation.episodes import Evaluation, play
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.probing import Prober
-from csrl.logic.interpreter import ROUNDING
+from csrl.policies.meter import ROUNDING
 from csrl.policies.model import CurvePoint
 from csrl.policies.rules import RuleList
 

@@ -15,8 +15,9 @@ def finish(judge: Judge, table: Table | None) -> RuleList:
     if rules is None or table is None:
         return judge.best.policy
     objective, steps = Objective(table, config), config.checking * config.steps / 10
-    leaner = lean(table, config, rules)
-    rules = leaner if _no_worse(judge, leaner, rules, 3 * steps) else rules
+    if not _no_worse(judge, leaner := lean(table, config, rules), rules, 3 * steps):
+        leaner = lean(table, config, rules, lambda new, old: _no_worse(judge, new, old, steps))
+    rules = leaner
     rules = _completed(rules, objective, judge, steps)
     policy = judge.prober.policy(rules)
     if (bound := judge.prober.policy(rules, binding_plan)) != policy:

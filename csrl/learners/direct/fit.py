@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, permutations
+from itertools import chain, combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from csrl.learners.direct.config import Config
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposal, Proposer
 from csrl.learners.direct.table import Table
+from csrl.policies.meter import ROUNDING
 
 Map = Callable[..., Iterable[Any]]
 """The built-in `map`, or one that uses threads."""
@@ -44,20 +45,45 @@ def shorten(table: Table, config: Config, rules: Rules, map: Map = map) -> Rules
     return search.rules
 
 
-def lean(table: Table, config: Config, rules: Rules) -> Rules:
-    """Without the rules and literals that change no choice in the table, and save nothing."""
+def lean(
+    table: Table,
+    config: Config,
+    rules: Rules,
+    is_safe: Callable[[Rules, Rules], bool] | None = None,
+) -> Rules:
+    """Without the rules and literals that change no choice in the table, and save nothing.
+
+    `is_safe(shorter, rules)` can keep one that matters in states that the table lacks.
+    """
     # With random values, two lists score alike only if they choose alike.
     tags = np.random.default_rng(config.seed).random(table.values.shape)
-    objective = Objective(table.with_values(tags), config)
+    objective, unsafe = Objective(table.with_values(tags), config), set[object]()
     while True:
         now = objective.score(rules)
-        for shorter in (each for place in range(len(rules)) for each in _shorter(rules, place)):
+        allowed = ROUNDING * table.total(now.outcomes[1])
+        edits = (edit(rules, place) for place in range(len(rules)) for edit in (_shorter, _hoisted))
+        for shorter in chain.from_iterable(edits):
             choices, units, _ = objective.score(shorter, now).outcomes - now.outcomes
-            if np.abs(choices).max() < 1e-9 and table.total(units) <= 0:
-                rules = shorter
-                break
+            change = frozenset(rules) ^ frozenset(shorter)
+            if (
+                np.abs(choices).max() < 1e-9
+                and table.total(units) <= allowed
+                and change not in unsafe
+            ):
+                if is_safe is None or is_safe(shorter, rules):
+                    rules = shorter
+                    break
+                unsafe.add(change)
         else:
             return rules
+
+
+def _hoisted(rules: Rules, place: int) -> Iterator[Rules]:
+    """A condition takes the place of an earlier one, as age > 24 can that of age > 8."""
+    before, rule, after = rules[:place], rules[place], rules[place + 1 :]
+    for i, j in combinations(range(len(rule)), 2):
+        if j > i + 1:
+            yield (*before, (*rule[:i], rule[j], *rule[i + 1 : j], *rule[j + 1 :]), *after)
 
 
 def _shorter(rules: Rules, place: int) -> Iterator[Rules]:

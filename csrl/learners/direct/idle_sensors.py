@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import standard_error
-from csrl.domains.pool import WorkerPool
-from csrl.domains.protocol import DISCOUNTED_UNITS, Simulator
 from csrl.evaluation.episodes import Evaluation, play
 from csrl.learners.direct.config import Config
 from csrl.policies.refusal import NO_BETTER, TOO_DEAR, Refusal
 from csrl.policies.rules import RuleList
+from csrl.worlds.pool import WorkerPool
+from csrl.worlds.protocol import DISCOUNTED_UNITS, Simulator
 
 ROUNDS, SHARE = 3, 1 / 8
 """The most lists that are learned, and the share of the steps that each may take."""

@@ -3,8 +3,6 @@
 from dataclasses import replace
 
 from csrl.common.progress import Progress
-from csrl.domains.pool import WorkerPool
-from csrl.domains.protocol import Simulator
 from csrl.learners.direct.checking import Contender, Judge
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.features import single_tests
@@ -18,6 +16,8 @@ from csrl.learners.direct.widening import Widener
 from csrl.logic.plan import kept_apart
 from csrl.policies.model import Policy, Training
 from csrl.policies.rules import Rule, RuleList
+from csrl.worlds.pool import WorkerPool
+from csrl.worlds.protocol import Simulator
 
 
 def learn_rules(
@@ -29,7 +29,7 @@ def learn_rules(
     original: Policy | None = None,
 ) -> RuleList:
     """Improve on the original, or on random play. After Ctrl-C, give the best list so far."""
-    judge, config = None, config.for_larger_problems() if simulator.facts.is_graded else config
+    judge, config = None, config.for_larger_problems() if simulator.facts.grows else config
     try:
         with WorkerPool(simulator, jobs) as pool:
             effort, features = (

@@ -1,6 +1,6 @@
 """Ask the features of sampled states, and make a table of the answers and the actions' values."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from csrl.common.statistics import Floats
-from csrl.domains.pool import WorkerPool, pieces
-from csrl.domains.protocol import DECISIONS, UNITS, Probe, Simulator, State
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.table import Table
@@ -17,6 +15,8 @@ from csrl.logic.bias import Candidate
 from csrl.logic.literals import Body
 from csrl.logic.plan import Condition, needed_roots, plan
 from csrl.policies.rules import Rule, RuleList
+from csrl.worlds.pool import WorkerPool, pieces
+from csrl.worlds.protocol import DECISIONS, UNITS, Probe, State
 
 
 @dataclass
@@ -60,21 +60,25 @@ def draw(decisions: Sequence[Decision], size: int, random: np.random.Generator) 
 
 
 class Prober:
-    """Remembers the answers, so that no state is asked twice."""
+    """Asks the features of states. No state is asked the same test twice."""
 
     def __init__(
         self, pool: WorkerPool, features: Sequence[Candidate], config: Config, effort: Effort
     ) -> None:
         self.pool, self.config, self.effort = pool, config, effort
-        self.use(features)
-
-    def use(self, features: Sequence[Candidate]) -> None:
-        self.features, bias = features, self.pool.simulator.bias
-        self.known: dict[State, Probe] = {}
-        queries: dict[Body, int] = {}
-        lines: dict[object, int] = {}
-        self.billed: list[int] = []
+        self.features: list[Candidate] = []
         self.columns = Columns([], [], [])
+        self.known: dict[State, Probe] = {}
+        """A state's answers to as many of the queries as there were when it was last asked."""
+        self._queries: dict[Body, int] = {(): 0}
+        self._lines: dict[object, int] = {}
+        self._billed: list[int] = []
+        """For each line of the bill, the query whose calls it lists."""
+        self.add(features)
+
+    def add(self, features: Sequence[Candidate]) -> None:
+        self.features = [*self.features, *features]  # a table keeps the list that it was made with
+        bias, queries, lines = self.pool.simulator.bias, self._queries, self._lines
         for feature in features:
             roots = () if feature.is_shape else needed_roots(bias.roots, feature.literals)
             negatable = queries.setdefault(roots, len(queries))
@@ -82,30 +86,44 @@ class Prober:
             if feature.is_shape:  # a rule names the action that it takes, not one that it avoids
                 negatable = holds
             first, *later = (part for each in feature.literals for part in each.parts or [each])
-            # Thresholds on one reading make the same calls, so one of them is billed for all.
+            # Cuts on one number make the same calls, so one of them is billed for all.
             alike = (roots, first.keys, first.goal if first.cost else None)
             line = holds if any(literal.units for literal in later) else alike
-            if feature.paid and lines.setdefault(line, len(lines)) == len(self.billed):
-                self.billed.append(holds)
+            if feature.paid and lines.setdefault(line, len(lines)) == len(self._billed):
+                self._billed.append(holds)
             self.columns.holds.append(holds)
             self.columns.negatable.append(negatable)
             self.columns.billed.append(lines[line] if feature.paid else FREE)
-        self.queries = list(queries)
+
+    def trying(self, features: Sequence[Candidate]) -> "Prober":
+        """A copy with more features, which starts from the answers that are known here."""
+        trial = Prober(self.pool, self.features, self.config, self.effort)
+        trial.known = dict(self.known)
+        trial.add(features)
+        return trial
 
     def probe(self, states: Iterable[State]) -> list[Probe]:
         states = list(states)
-        new = [state for state in dict.fromkeys(states) if state not in self.known]
-        parts = [new[piece.start : piece.stop] for piece in pieces(len(new))]
+        waiting = defaultdict[int, list[State]](list)
+        for state in dict.fromkeys(states):
+            waiting[self.known[state].queries if state in self.known else 0].append(state)
+        for answered, own in waiting.items():
+            if answered < len(self._queries):
+                self._ask(own, answered)
+        return [self.known[state] for state in states]
 
-        def ask(simulator: Simulator, piece: list[State]) -> tuple[list[Probe], float]:
-            return simulator.probe(piece, self.queries, self.billed)
-
-        for piece, (probes, units) in zip(parts, self.pool.map(ask, parts), strict=True):
-            self.known.update(zip(piece, probes, strict=True))
-            questions = len(self.queries) * sum(probe.actions for probe in probes)
+    def _ask(self, states: list[State], first: int) -> None:
+        """The queries from the first on."""
+        queries = list(self._queries)[first:]
+        billed = [place - first for place in self._billed if place >= first]
+        parts = [states[piece.start : piece.stop] for piece in pieces(len(states))]
+        replies = self.pool.map(lambda own, part: own.probe(part, queries, billed), parts)
+        for part, (probes, units) in zip(parts, replies, strict=True):
+            for state, probe in zip(part, probes, strict=True):
+                self.known[state] = self.known[state].followed_by(probe) if first else probe
+            questions = len(queries) * sum(probe.actions for probe in probes)
             self.effort.steps += questions / self.config.questions_a_step
             self.effort.pay(units)
-        return [self.known[state] for state in states]
 
     def table(self, decisions: Sequence[Decision], episodes: int) -> Table:
         """Of decisions that were drawn from so many episodes."""

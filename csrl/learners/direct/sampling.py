@@ -11,12 +11,13 @@ import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
-from csrl.domains.pool import pieces
-from csrl.domains.protocol import (
+from csrl.learners.direct.probing import Decision, Prober
+from csrl.policies.model import Policy
+from csrl.worlds.pool import pieces
+from csrl.worlds.protocol import (
     DECISIONS,
     DISCOUNTED_UNITS,
     RETURN,
-    WORD,
     Probe,
     Rollout,
     Simulator,
@@ -24,8 +25,6 @@ from csrl.domains.protocol import (
     Valued,
     Visit,
 )
-from csrl.learners.direct.probing import Decision, Prober
-from csrl.policies.model import Policy
 
 Row = tuple[tuple[State, tuple[float, ...]], tuple[float, float, float]]
 """A state with its actions' values, and the weight, square and number of its draws."""
@@ -124,7 +123,9 @@ class Sampler:
         ).tolist()
         random, drawn = np.random.default_rng(seed), defaultdict(list)
         for piece, own in zip(pieces(episodes), visits, strict=True):
-            for (state, episode, time), uniform in zip(own, random.random(len(own)), strict=True):
+            for (state, episode, time, *_), uniform in zip(
+                own, random.random(len(own)), strict=True
+            ):
                 weight, offered = gamma**time, min(1, most * self._rate * gamma**time)
                 chance = min(offered, self._rate * weight * surprise[piece[episode]])
                 if uniform * offered < chance:
@@ -162,10 +163,7 @@ class Sampler:
 @lru_cache(maxsize=4096)
 def _alike(actions: int, sets: bytes) -> list[list[int]]:
     """The actions, grouped by their answers."""
-    words = np.frombuffer(sets, np.int64).reshape(-(-actions // WORD), -1)
-    numbers = np.arange(actions)
-    answers = (words[numbers // WORD] >> (numbers % WORD)[:, None] & 1).astype(np.bool_)
     groups = defaultdict[bytes, list[int]](list)
-    for action, row in enumerate(answers):
+    for action, row in enumerate(Probe(actions, sets, ()).holds):
         groups[row.tobytes()].append(action)
     return list(groups.values())

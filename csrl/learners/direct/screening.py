@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from csrl.common.compiling import compiled, inlined, lowest_bit, popcount
-from csrl.domains.protocol import WORD
 from csrl.learners.direct.answers import FREE, Answers, Integers
 from csrl.learners.direct.billing import (
     UNPAID,
@@ -15,6 +14,7 @@ from csrl.learners.direct.billing import (
     choose,
     screen_actions,
 )
+from csrl.worlds.protocol import WORD
 
 ORDERS = 2
 """Where a budget runs out, an estimate tries so many orders of the actions."""

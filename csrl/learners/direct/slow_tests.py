@@ -34,7 +34,7 @@ def worth_running(
         size = int(np.clip(affordable, 10, config.cut_states))
         sample = draw(decisions, size, random)
         features = [*prober.features, *taken, feature]
-        table = Prober(prober.pool, features, config, prober.effort).table(sample, 1)
+        table = prober.trying([*taken, feature]).table(sample, 1)
         fitted = fit(table, replace(config, passes=4, blind_work=0), rules)[-1]
         if any(condition // 2 == len(features) - 1 for rule in fitted for condition in rule):
             taken.append(feature)

@@ -29,7 +29,7 @@ class Widener:
         self._links = 1
         self._paths: list[Candidate] = []
         """Where the tests are the bare relations of a planning domain, these are tried first."""
-        if prober.pool.simulator.facts.is_graded:
+        if prober.pool.simulator.facts.grows:
             self._paths = list(islice(paths(self.bias), self.config.offered))
         self.slow = list(slow)
         """The slow tests that have not yet proved themselves."""
@@ -43,7 +43,7 @@ class Widener:
         """Add the tests that need up to so much detail in a state."""
         known, self.bias = self.bias.detail, self.prober.pool.simulator.bias.up_to(detail)
         if new := [f for f in single_tests(self.bias) if f.mode and f.mode.detail > known]:
-            self.prober.use([*self.prober.features, *new])
+            self.prober.add(new)
 
     def widen(self, decisions: Sequence[Decision], rules: Rules, chains: bool, seed: int) -> bool:
         """Add cuts, and perhaps chains and slow tests, after the old features. True if any."""
@@ -62,8 +62,7 @@ class Widener:
         found = list(readings(self.bias, features))
         for reading in found:
             features += self._new_cuts(reading, drawn, used, len(found))
-        if len(features) > len(old):
-            self.prober.use(features)
+        self.prober.add(features[len(old) :])
         return len(features) > len(old)
 
     def _new_cuts(
@@ -106,7 +105,7 @@ class Widener:
         prober.effort.steps += (len(features) - len(old)) * config.steps_a_list
         actions = sum(len(decision.values) for decision in decisions) / len(decisions)
         size = int(np.clip(config.trial_questions / (len(features) * actions), 30, 300))
-        table = Prober(prober.pool, features, config, prober.effort).table(decisions[:size], 1)
+        table = prober.trying(features[len(old) :]).table(decisions[:size], 1)
         numeric = {candidate for candidate, _ in readings(self.bias, features[len(old) :])}
         new = _telling(table, len(old))
         if len(new) > config.taken or (new and not first):

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from csrl.common.statistics import Floats
-from csrl.domains.protocol import WORD, Call, Probe
 from csrl.domains.table.cases import Cases
 from csrl.domains.table.running import Protocol, answer_literal, write_rule
-from csrl.domains.table.tests import Test, Truths, negated, offer
+from csrl.domains.table.tests import Test, Truths, UserTests, negated, offer
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import fit, lean
@@ -35,13 +33,11 @@ from csrl.logic.bias import Candidate
 from csrl.policies.refusal import Refusal
 from csrl.policies.rules import RuleList
 from csrl.policies.schema import Keys, Schema
-
-if TYPE_CHECKING:
-    from csrl.domains.table.user_tests import UserTests
+from csrl.worlds.protocol import WORD, Call, Probe
 
 
 def fit_protocol(
-    cases: Cases, config: Config, user: "UserTests | None" = None, with_reasons: bool = False
+    cases: Cases, config: Config, user: UserTests | None = None, with_reasons: bool = False
 ) -> RuleList:
     """Of `config`, only what the user asks for counts: the cost, budget, length and seed."""
     schema, random = cases.schema, np.random.default_rng(abs(config.seed))

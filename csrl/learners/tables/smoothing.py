@@ -16,8 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases, Indices
-from csrl.domains.table.tests import Addend
-from csrl.domains.table.user_tests import UserTests
+from csrl.domains.table.tests import Addend, UserTests
 from csrl.learners.tables import config
 from csrl.policies.schema import Schema
 

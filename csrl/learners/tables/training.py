@@ -7,12 +7,13 @@ import numpy as np
 from csrl.common.errors import needs_extra
 from csrl.common.progress import Progress, silent
 from csrl.domains.table.cases import Cases
+from csrl.domains.table.evaluation import estimate
 from csrl.domains.table.running import Protocol
-from csrl.domains.table.user_tests import UserTests
-from csrl.evaluation.cases import estimate
+from csrl.domains.table.tests import UserTests
 from csrl.learners.direct.config import Config
 from csrl.learners.tables.config import FOLDS
-from csrl.policies.model import Model, Origin, Training
+from csrl.policies.model import Model, Training
+from csrl.policies.origin import Origin
 from csrl.policies.rules import RuleList
 from csrl.policies.schema import Estimate
 
@@ -39,7 +40,7 @@ def train_on_cases(
     training.flows = Protocol(policy, cases.schema, user).run(cases).flows
     for rule, flow in zip(policy.rules, training.flows, strict=True):
         rule.share = flow.reached[-1] / len(cases)
-    return Model(cost=cost, origin=origin, policy=policy, training=training)
+    return Model(cost=cost, origin=origin, policy=policy, training=training).sealed()
 
 
 def cross_validate(

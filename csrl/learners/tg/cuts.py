@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from csrl.common.seeds import derive
-from csrl.domains.protocol import DECISIONS, Simulator
 from csrl.logic.bias import Bias, Candidate
 from csrl.logic.cuts import Reading, choose_cuts, reading_query, readings, with_cut
 from csrl.logic.terms import Variable
 from csrl.policies.rules import RuleList
+from csrl.worlds.protocol import DECISIONS, Simulator
 
 CUTS, MOST_CUTS = 15, 240
 """For one number, and for all together, unless that leaves each fewer than three."""

@@ -2,12 +2,12 @@
 
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
-from csrl.domains.protocol import Explored, Simulator
 from csrl.learners.options import TGOptions
 from csrl.learners.tg import cuts
 from csrl.learners.tg.growth import TG
 from csrl.policies.model import CurvePoint, Training
 from csrl.policies.tree import Tree
+from csrl.worlds.protocol import Explored, Simulator
 
 CURVE_POINTS = 40
 TRACE_DECAY = 0.9

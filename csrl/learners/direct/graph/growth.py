@@ -25,7 +25,7 @@ class Growth:
         """Grow from the starts. False if a graph would be no use."""
         graph, seen, began = self.graph, self.judge.seen, self.effort.steps
         self.has_all_starts = self._starts_repeat()
-        if self.prober.pool.simulator.facts.is_graded:
+        if self.prober.pool.simulator.facts.grows:
             self._smallest_problems(began)
         elif self.has_all_starts:
             self._spread(graph.missing_starts(), began)
@@ -141,8 +141,8 @@ class Growth:
             return []
         policy, seed = self.prober.policy(rules), int(self.random.integers(1 << 62))
         episodes = int(steps / self.judge.length) + 1
-        outcomes, visits = self.prober.pool.simulator.sample(policy, seed, episodes, rate=1e4)
+        outcomes, visits = self.prober.pool.simulator.sample(policy, seed, episodes, rate=np.inf)
         self.effort.count(outcomes)
         self.effort.episodes += episodes
         simpler = self.graph.simplify(self.prober.pool.simulator, (each.state for each in visits))
-        return [(self.graph.number(simpler[state]), episode) for state, episode, _ in visits]
+        return [(self.graph.number(simpler[each.state]), each.episode) for each in visits]

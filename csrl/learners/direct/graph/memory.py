@@ -8,10 +8,10 @@ import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
-from csrl.domains.pool import pieces
-from csrl.domains.protocol import Outcome, Simulator, State
 from csrl.learners.direct.answers import Answers, Integers, pack
 from csrl.learners.direct.probing import Prober
+from csrl.worlds.pool import pieces
+from csrl.worlds.protocol import Outcome, Simulator, State
 
 END = -1
 PAIR, TARGET, COUNT, REWARD = range(4)

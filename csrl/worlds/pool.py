@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from queue import LifoQueue
 from typing import Any, Self, TypeVar
 
-from csrl.domains.protocol import Simulator
+from csrl.worlds.protocol import Simulator
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

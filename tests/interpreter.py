@@ -1,4 +1,4 @@
-"""Run a rule list without Prolog. It chooses and pays as prolog/runtime/meter.pl does."""
+"""An oracle for every runner: a rule list interpreted literal by literal, with backtracking."""
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,7 +10,13 @@ from csrl.logic.terms import ACTION, Bindings, Term, Variable, resolve, unify
 
 ROUNDING = 1e-12
 """Prices that add up to the budget fit in it, although 0.1 + 0.2 > 0.3."""
-ORDERS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "=<": operator.le}
+ORDERS = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "=<": operator.le,
+    "=:=": operator.eq,
+}
 
 Solve = Callable[[Term], Iterable[Term]]
 """Gives the instances of a goal that hold in the state, which stays the variable State."""
@@ -65,6 +71,22 @@ def decide(rules: Sequence[Body], actions: Actions, solve: Solve, budget: float 
         except UnaffordableError:
             continue
     return Choice(actions.shuffled[0], meter.units, None)
+
+
+def decide_by_tree(tree, order, solve):
+    """The first action of the highest value, and the units paid to sort them all."""
+    meter, queries = Meter(solve, inf), tree.queries()
+
+    def value(action):
+        index = 0
+        while index in queries:
+            proof = next(
+                _prove(queries[index], {ACTION: action}, Actions(order, order), meter), None
+            )
+            index = tree.nodes[index].no if proof is None else tree.nodes[index].yes
+        return tree.nodes[index].value
+
+    return max(order, key=value), meter.units
 
 
 def _prove(

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from csrl.common.frames import data_frame
-from csrl.common.progress import Progress, silent
 from csrl.common.statistics import Floats
-from csrl.domains.pddl.plans import LIMIT as LIMIT
 from csrl.domains.pddl.plans import Plan, verdict
 from csrl.evaluation.episodes import Evaluation
-from csrl.policies.model import Policy
+from csrl.policies.model import Measured
 
 FAILURE = 1e9
 """An unsolved problem costs this many times its `cost_scale`, whatever the limit on steps."""
@@ -34,6 +34,9 @@ class PlanEvaluation(Evaluation):
         """A sentence that says so if the rules alone would not reach every goal."""
         return verdict(self.plans)
 
+    def measured(self) -> Measured:
+        return replace(super().measured(), caveat=self.verdict() or UNSET)
+
     def figures(self) -> dict[str, Any]:
         solved = [plan for plan in self.plans if plan.solved]
         return {
@@ -52,16 +55,11 @@ class PlanEvaluation(Evaluation):
         return data_frame(self.details()["problems"])
 
 
-def evaluate_plans(
-    domain: Any, policy: Policy, cost: float, limit: int = LIMIT, progress: Progress = silent
-) -> PlanEvaluation:
-    domain.vet()
-    plans, rows, tallies = [], [], Counter[tuple[str, Any]]()
-    for plan in domain.plans(policy, limit):
+def evaluate_plans(plans: list[Plan], cost: float) -> PlanEvaluation:
+    rows = []
+    for plan in plans:
         steps = sum(times for (kind, _), times in plan.tallies.items() if kind == "rule")
         paid = plan.cost if plan.solved else FAILURE * plan.cost_scale
         rows.append([plan.solved, -paid, plan.units, plan.units, steps, plan.ending == "limit"])
-        plans.append(plan)
-        tallies += plan.tallies
-        progress(len(plans) / len(domain.problems), plan.problem.name)
+    tallies = sum((plan.tallies for plan in plans), Counter[tuple[str, Any]]())
     return PlanEvaluation(cost, True, np.array(rows, float), tallies, plans)

@@ -9,9 +9,9 @@ from msgspec import to_builtins
 
 from csrl.common.statistics import Floats, margin
 from csrl.domains.table.cases import Cases, Indices, read_cases
-from csrl.domains.table.domain import TableDomain
+from csrl.domains.table.running import Protocol
+from csrl.domains.table.sheet import Sheet
 from csrl.evaluation.episodes import Evaluation
-from csrl.policies.model import Policy
 from csrl.policies.schema import Estimate, Schema
 
 
@@ -47,10 +47,10 @@ class TableEvaluation(Evaluation):
         }
 
 
-def evaluate_table(domain: TableDomain, policy: Policy, cost: float) -> TableEvaluation:
-    protocol, schema = domain.protocol(policy), domain.schema
-    present = [i for i, c in enumerate(schema.columns) if domain.sheet.find(c.name) is not None]
-    cases = read_cases(domain.sheet, schema, {*protocol.columns, *present})
+def evaluate_table(sheet: Sheet, protocol: Protocol, cost: float) -> TableEvaluation:
+    schema = protocol.schema
+    present = [i for i, c in enumerate(schema.columns) if sheet.find(c.name) is not None]
+    cases = read_cases(sheet, schema, {*protocol.columns, *present})
     run = protocol.run(cases)
     confusion = np.zeros((len(schema.classes), len(schema.answers)), np.intp)
     np.add.at(confusion, (cases.truth, run.answers), 1)

@@ -5,16 +5,17 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from csrl.diagnosis.findings import SHOWN, Confusion, Diagnosis, Mistake, Move
-from csrl.domains.table.domain import TableDomain
+from csrl.domains.table.running import CaseSet, Protocol
 from csrl.policies.model import Policy
 
 ADVICE = "Raise that mistake's penalty if it matters more, or add a column or a test that shows it."
 SAME_VALUES = "These cases differ in no priced column. Only a new column can tell them apart."
 
 
-def diagnose_table(domain: TableDomain, policy: Policy) -> Diagnosis:
-    cases, schema = domain.cases, domain.schema
-    answers, penalties = domain.protocol(policy).run(cases).answers, np.array(schema.penalties)
+def diagnose_cases(given: CaseSet, policy: Policy) -> Diagnosis:
+    cases, schema = given.cases, given.cases.schema
+    answers = Protocol(policy, schema, given.user).run(cases).answers
+    penalties = np.array(schema.penalties)
     best = penalties.argmin(axis=1)
 
     def shown(row: int) -> str:

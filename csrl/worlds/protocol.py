@@ -1,11 +1,16 @@
-"""All that a learner may ask of a domain. A new kind of domain implements `Simulator`.
+"""All that a learner may ask of a domain.
 
-Each call takes a batch, and any chance in it comes from its seed.
+Each call takes a batch, and any chance in it comes from its seed. A door need not implement
+`Simulator` itself: simulation.py does that for any small `World`.
 """
 
+from array import array
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from csrl.common.statistics import Floats
 from csrl.logic.bias import Bias
@@ -30,8 +35,8 @@ class Facts(NamedTuple):
     """`starts` and `successors` can be asked, and equal states are known to be equal."""
     steps_a_unit: float = 0.0
     """Where tests simulate, the steps that take as long as one of their units."""
-    is_graded: bool = False
-    """Its starts are problems, and `starts` gives them from small to large."""
+    grows: bool = False
+    """`starts` gives problems from small to large, and the policy is meant for larger ones."""
 
 
 WON, RETURN, DISCOUNTED_UNITS, UNITS, DECISIONS, CUT_OFF = range(6)
@@ -46,18 +51,13 @@ class Played(NamedTuple):
 
 
 class Visit(NamedTuple):
+    """One decision of an episode."""
+
     state: State
     episode: int
     time: int
-
-
-class Trace(NamedTuple):
-    """One episode, decision by decision."""
-
-    outcome: list[float]
-    states: list[State]
-    choices: list[int]
-    rewards: list[float]
+    choice: int
+    reward: float
 
 
 class Rollout(NamedTuple):
@@ -77,9 +77,10 @@ class Valued(NamedTuple):
 
 
 class Call(NamedTuple):
-    """A paid call of a test. Within a state, the same call has the same number."""
+    """A paid call of a test."""
 
-    number: int
+    identity: Hashable
+    """Within a state, it is the same for the same call, whichever request made it."""
     cost: float
     keys: tuple[tuple[str, float], ...]
 
@@ -89,10 +90,38 @@ Bill = tuple[tuple[tuple[Call, ...], ...], ...]
 
 
 class Probe(NamedTuple):
+    """What some queries say in one state."""
+
     actions: int
     sets: bytes
-    """The actions for which each query holds: 64-bit integers, by word and then by query."""
+    """The actions for which each query holds: 64-bit words, by query and then by word."""
     bill: Bill
+
+    @property
+    def queries(self) -> int:
+        return len(self.sets) // 8 // -(-self.actions // WORD)
+
+    @property
+    def words(self) -> NDArray[np.int64]:
+        """By query and word."""
+        return np.frombuffer(self.sets, np.int64).reshape(-1, -(-self.actions // WORD))
+
+    @property
+    def holds(self) -> NDArray[np.bool_]:
+        """By action and query."""
+        actions = np.arange(self.actions)
+        return (self.words[:, actions // WORD] >> actions % WORD & 1).T.astype(np.bool_)
+
+    def followed_by(self, more: "Probe") -> "Probe":
+        """The answers of both requests."""
+        return Probe(self.actions, self.sets + more.sets, self.bill + more.bill)
+
+
+def packed_sets(actions: int, sets: Sequence[int]) -> bytes:
+    """`Probe.sets`, from an integer for each query whose bit i is for action i."""
+    if actions > WORD:
+        sets = [each >> i & (1 << WORD) - 1 for each in sets for i in range(0, actions, WORD)]
+    return array("q", sets).tobytes()
 
 
 Outcome = tuple[State | None, int, float]
@@ -182,3 +211,8 @@ class Simulator(Protocol):
 
     def record(self, policy: Policy, seed: int, most: int) -> Episode:
         """The first decisions of an episode, each explained."""
+
+    def describe(self, state: State) -> tuple[str, list[str]]:
+        """A drawing of it, and its legal actions."""
+
+    def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float: ...

@@ -1,0 +1,1 @@
+"""What `import csrl` offers. The arguments are checked here, and nowhere below."""

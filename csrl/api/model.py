@@ -1,0 +1,81 @@
+"""A model as users hold it: it can also act, draw itself, and be saved and loaded."""
+
+from collections.abc import Mapping
+from copy import copy
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec.structs import asdict
+
+from csrl.common.arguments import check_path
+from csrl.common.errors import CsrlError
+from csrl.common.files import read_text, write_text
+from csrl.policies.migration import read_model
+from csrl.policies.model import Model as ModelData
+
+if TYPE_CHECKING:
+    from csrl.domains.domain import Domain
+
+
+class Model(ModelData):
+    """This is `csrl.Model`. The layers below need only its data."""
+
+    @classmethod
+    def of(cls, model: ModelData, domain: "Domain | None" = None) -> Self:
+        """`act` may use the domain. It is never saved."""
+        live = cls(**asdict(model))
+        vars(live)["domain"] = domain
+        return live
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls.from_json(read_text(Path(check_path("the file", path))), str(path))
+
+    @classmethod
+    def from_json(cls, text: str, name: str = "the text") -> Self:
+        return cls.of(read_model(text, name))
+
+    def save(self, path: str | Path) -> None:
+        output = Path(check_path("the file", path))
+        self.origin.check_not_named(output)
+        write_text(output, self.with_own_figures().to_json())
+
+    def _repr_html_(self) -> str:
+        """How a notebook draws it."""
+        from csrl.views.formats import embedded
+
+        return embedded(self)
+
+    def act(self, observation: Any, mask: Any = None, tests: Any = ()) -> Any:
+        """The action for an observation, the answer for a row, or the action in a typed state.
+
+        A model from `train`, `revise` or `open_model` has its tests. One from `load` needs any
+        that a user wrote as `tests`: functions, in a list or by name.
+        """
+        domain, module = vars(self).get("domain"), self._exported()
+        if tests and not isinstance(tests, Mapping):
+            from csrl.domains.functions import mark_of, marked
+
+            tests = {mark_of(marked(each)).name: each for each in tests}
+        lacking = [name for name in module.TESTS if name not in tests] if module else []
+        if module and not lacking:
+            try:
+                if self.origin.table:
+                    return module.predict(observation, tests)
+                return module.act(observation, mask, tests)
+            except (LookupError, TypeError, ValueError) as error:
+                raise CsrlError(f"cannot act on {observation!r}: {error!r}") from error
+        if domain:
+            return domain.act(self.policy, observation, mask)
+        cure = f"Give {', '.join(lacking)} in `tests`, or open" if lacking else "Open"
+        raise CsrlError(f"the model needs its tests to act. {cure} it with csrl.open_model.")
+
+    def _exported(self) -> ModuleType | None:
+        """Made once, unless the policy is changed. None if Prolog has to run it."""
+        held = vars(self)
+        if held.get("exported") != self.policy:
+            from csrl.export.python import as_module
+
+            held["exported"], held["module"] = copy(self.policy), as_module(self)
+        return held["module"]

@@ -1,0 +1,91 @@
+"""A user's Python tests of an environment. None learns a priced reading without paying for it."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from csrl.common.errors import CsrlError
+from csrl.domains.functions import Functions, Mark, fault, same_answer
+from csrl.domains.gym.making import read_value
+from csrl.domains.gym.observations import hider, shaped_like
+from csrl.policies.spaces import Reading, Spaces
+
+REPEATED = 20
+"""The calls that are made twice, to see that a test answers alike."""
+
+
+class PaidFunctions:
+    """Each test sees a stand-in for the priced readings that it does not name in its `uses`."""
+
+    def __init__(self, functions: Functions, spaces: Spaces, samples: Sequence[Any]) -> None:
+        self.functions, self.spaces, self.samples = functions, spaces, samples
+        self._copy = hider(samples[0], ())
+        self._unpaid = {mark.name: list(self._unpaid_by(mark)) for mark in functions.marks}
+        self.by_name = {
+            mark.name: partial(self._call, mark, self._hider(self._unpaid[mark.name]))
+            for mark in functions.marks
+        }
+        for mark in functions.marks:
+            functions.survey(mark, (self._true_answer(mark, *each) for each in self._trials(mark)))
+
+    def from_prolog(self, name: str, observation: Any, *action: Any) -> Any:
+        actions = (read_value(each) if isinstance(each, str) else each for each in action)
+        return self.by_name[name](shaped_like(self.samples[0], observation), *actions)
+
+    def vet(self) -> None:
+        for mark in self.functions.marks:
+            trials = list(self._trials(mark))
+            first = [(each, self._true_answer(mark, *each)) for each in trials[:REPEATED]]
+            for (observation, *action), answer in reversed(first):
+                if not same_answer(answer, self._true_answer(mark, observation, *action)):
+                    raise fault(
+                        mark, "changes its answer when asked again", observation, (*action,)
+                    )
+            for each in trials if self._unpaid[mark.name] else ():
+                self._check_paid(mark, self.by_name[mark.name](*each), *each)
+
+    def _call(self, mark: Mark, hide: Any, observation: Any, *action: Any) -> Any:
+        try:
+            answer = self.functions.call(mark.name, hide(observation), *action)
+        except CsrlError:
+            if self._unpaid[mark.name]:  # a stand-in may be to blame
+                self._check_paid(mark, CsrlError, observation, *action)
+            raise
+        if self._unpaid[mark.name] and not mark.cost:  # a second call of a dear test would cost
+            self._check_paid(mark, answer, observation, *action)
+        return answer
+
+    def _check_paid(self, mark: Mark, answer: Any, observation: Any, *action: Any) -> None:
+        """Refuse a test whose answer with the stand-ins is not its true one."""
+        true, unpaid = self._true_answer(mark, observation, *action), self._unpaid[mark.name]
+
+        def matters(reading: Reading) -> bool:
+            try:
+                blind = self._hider([reading])(observation)
+                return not same_answer(true, self.functions.call(mark.name, blind, *action))
+            except CsrlError:
+                return True
+
+        if not same_answer(true, answer):
+            name = next(filter(matters, unpaid), unpaid[0]).name
+            raise CsrlError(
+                f"{mark.location}: test {mark.name} depends on the priced reading {name}. "
+                f"Give it uses={[*mark.uses, name]}."
+            )
+
+    def _true_answer(self, mark: Mark, observation: Any, *action: Any) -> Any:
+        return self.functions.call(mark.name, self._copy(observation), *action)
+
+    def _trials(self, mark: Mark) -> Iterator[tuple[Any, ...]]:
+        actions = self.spaces.actions
+        for number, observation in enumerate(self.samples):
+            yield (observation, actions[number % len(actions)])[: 1 + mark.takes_action]
+
+    def _unpaid_by(self, mark: Mark) -> Iterator[Reading]:
+        paid = {each for key in mark.uses for each in self.spaces.paid_with.get(key, ())}
+        return (
+            each for each in self.spaces.readings if not paid.issuperset(self.spaces.keys(each))
+        )
+
+    def _hider(self, readings: Sequence[Reading]) -> Any:
+        return hider(self.samples[0], {reading.path for reading in readings})

@@ -1,0 +1,62 @@
+"""Copies of observations. They keep the environment's own number types, so no digit is lost."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from csrl.common.arguments import plain
+from csrl.domains.gym.readings import Route
+
+
+def copier(space: Space[Any]) -> Callable[[Any], Any]:
+    """An environment may reuse its arrays, and a test may change what it is given."""
+    if isinstance(space, spaces.Dict):
+        by_key = {key: copier(each) for key, each in space.spaces.items()}
+        return lambda given: {key: copy(given[key]) for key, copy in by_key.items()}
+    if isinstance(space, spaces.Tuple):
+        copiers = list(map(copier, space.spaces))
+        return lambda given: tuple(copy(each) for copy, each in zip(copiers, given, strict=True))
+    return int if isinstance(space, spaces.Discrete) else np.array
+
+
+def shaped_like(example: Any, given: Any) -> Any:
+    """An observation from lists and numbers. A dict may come as Prolog's list of Key=Value."""
+    if isinstance(example, dict):
+        given = given if isinstance(given, dict) else {key: each for _, key, each in given}
+        return {key: shaped_like(each, given[key]) for key, each in example.items()}
+    if isinstance(example, tuple):
+        return tuple(shaped_like(*pair) for pair in zip(example, given, strict=True))
+    if isinstance(example, int):
+        if int(given) != given:
+            raise ValueError(f"{given} is not a whole number")
+        return int(given)
+    exact = np.array(given, float).reshape(example.shape)
+    with np.errstate(all="ignore"):
+        narrow = exact.astype(example.dtype)
+    return narrow if np.array_equal(narrow, exact, equal_nan=True) else exact
+
+
+def as_lists(observation: Any) -> Any:
+    """As a user would type it."""
+    if isinstance(observation, dict):
+        return {key: as_lists(each) for key, each in observation.items()}
+    return (
+        list(map(as_lists, observation)) if isinstance(observation, tuple) else plain(observation)
+    )
+
+
+def hider(stand_in: Any, hidden: Collection[Route], route: Route = ()) -> Callable[[Any], Any]:
+    """Copies an observation, with the stand-in's numbers in the hidden places."""
+    if isinstance(stand_in, dict):
+        by_key = {key: hider(each, hidden, (*route, key)) for key, each in stand_in.items()}
+        return lambda given: {key: hide(given[key]) for key, hide in by_key.items()}
+    if isinstance(stand_in, tuple):
+        hiders = [hider(each, hidden, (*route, place)) for place, each in enumerate(stand_in)]
+        return lambda given: tuple(hide(each) for hide, each in zip(hiders, given, strict=True))
+    if isinstance(stand_in, int):
+        return (lambda _: stand_in) if route in hidden else int
+    places = [(*route, *index) in hidden for index in np.ndindex(stand_in.shape)]
+    mask = np.reshape(places, stand_in.shape)
+    return lambda given: np.where(mask, stand_in, given)

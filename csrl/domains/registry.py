@@ -1,0 +1,38 @@
+"""Which door opens which domain. No other shared code knows the kinds of domain.
+
+Each door is imported when it is first needed, since it may need an optional package.
+"""
+
+from typing import Any
+
+from csrl.domains import library
+from csrl.domains.domain import Domain as Domain
+from csrl.policies.origin import Origin
+
+
+def door_for(name: Any) -> type[Domain]:
+    if callable(name) or str(name).startswith(library.GYM):
+        from csrl.domains.gym.domain import GymDomain
+
+        return GymDomain
+    if str(name).lower().endswith(".csv"):
+        from csrl.domains.table.domain import TableDomain
+
+        return TableDomain
+    if str(name).lower().endswith(".pddl"):
+        from csrl.domains.pddl.domain import PddlDomain
+
+        return PddlDomain
+    from csrl.domains.prolog.domain import PrologDomain
+
+    return PrologDomain
+
+
+def door_of(origin: Origin) -> type[Domain]:
+    """The door of a model's domain. A data frame or a function has no name that would tell."""
+    return door_for(
+        ".csv" if origin.table else library.GYM if origin.spaces else origin.domain.name
+    )
+
+
+Domain.door_for = staticmethod(door_for)

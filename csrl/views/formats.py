@@ -1,0 +1,65 @@
+"""The formats of `csrl show`. A new view or export gets a name in `FORMATS` and `_renderer`."""
+
+from collections.abc import Callable
+from html import escape
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from csrl.common.arguments import check_flag, check_type
+from csrl.common.errors import CsrlError
+
+if TYPE_CHECKING:
+    from csrl.policies.model import Model
+
+FORMATS = {
+    "text": "",
+    "prolog": ".pl",
+    "python": ".py",
+    "dot": ".dot",
+    "html": ".html",
+    "svg": ".svg",
+}
+"""With the suffix that suggests each."""
+
+
+def show(model: "Model", format: str = "text", *, with_episode: bool = False) -> str:
+    """The page of a domain that reads data files shows no episode, unless it is asked for."""
+    from csrl.policies.model import Model  # not at the top, so that --help starts quickly
+
+    model = check_type("the model", model, Model, "a csrl.Model").with_own_figures()
+    asked = check_flag("with_episode", with_episode)
+    if model.origin.reads_data and not (asked or model.training.with_episode):
+        model = replace(model, training=replace(model.training, episode=None))
+    if format not in list(FORMATS):
+        raise CsrlError(f"the format is one of {', '.join(FORMATS)}, not {format}.")
+    return _renderer(format, is_protocol=bool(model.origin.table))(model)
+
+
+def embedded(model: "Model") -> str:
+    """For a notebook. A frame keeps the page's styles and script to itself."""
+    style = f'style="width: 100%; height: {min(520 + 44 * model.policy.size, 800)}px; border: 0"'
+    page = escape(show(model, "html"))
+    return f'<iframe title="Policy" sandbox="allow-scripts" {style} srcdoc="{page}"></iframe>'
+
+
+def _renderer(format: str, is_protocol: bool) -> Callable[["Model"], str]:
+    """Each is imported only if it is used, since a page needs slow imports."""
+    match format, is_protocol:
+        case "text", False:
+            from csrl.views.text import render
+        case "text", True:
+            from csrl.views.protocol import render
+        case "html", False:
+            from csrl.views.html import render
+        case "html", True:
+            from csrl.views.protocol_page import render
+        case "prolog", _:
+            from csrl.export.prolog import render
+        case "python", _:
+            from csrl.export.python import render
+        case "dot", _:
+            from csrl.views.dot import render
+        case _:
+            from csrl.views.flowchart import render
+    return render

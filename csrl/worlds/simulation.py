@@ -1,0 +1,252 @@
+"""Episodes, rollouts and exploration, for any `World` that Python steps.
+
+A Prolog domain has these loops in its engine instead, since a step there takes less time than a
+message through the pipe.
+"""
+
+import pickle
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from random import Random
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from csrl.common.statistics import Floats
+from csrl.logic.literals import Body
+from csrl.logic.terms import Variable
+from csrl.policies.explanation import Episode, Explanation
+from csrl.policies.model import Policy
+from csrl.policies.tree import Tree
+from csrl.worlds.exploration import Explorer
+from csrl.worlds.protocol import (
+    Explored,
+    Facts,
+    Outcome,
+    Played,
+    Probe,
+    Rollout,
+    State,
+    Valued,
+    Visit,
+)
+from csrl.worlds.world import Choice, Decide, Legal, Seen, Snapshots, Tallies, Tests, World
+
+
+class Moment(NamedTuple):
+    """A state is one of these, pickled."""
+
+    observation: Any
+    legal: tuple[int, ...]
+    way_back: Any
+    """A snapshot, or else the seed and the actions that led here."""
+
+
+def moment(state: State) -> Moment:
+    assert isinstance(state, bytes)
+    return Moment(*pickle.loads(state))
+
+
+def shuffled(legal: Legal, draw: Callable[[], float]) -> list[int]:
+    """The order in which a decision tries its actions. Every tie is broken by it."""
+    return sorted(legal, key=lambda _: draw())
+
+
+class Simulation:
+    """Returns to a moment by a snapshot, or else by playing its episode again from its seed."""
+
+    def __init__(self, world: World, snapshots: Snapshots | None, tests: Tests, facts: Facts):
+        self.world, self.snapshots, self.tests = world, snapshots, tests
+        self.bias, self.facts = tests.bias, facts
+        self._seed, self._taken = 0, list[int]()
+        """Of the episode in play."""
+        self._explorer: Explorer | None = None
+
+    def twin(self) -> Self:
+        return type(self)(self.world, self.snapshots, self.tests.twin(), self.facts)
+
+    def at_price(self, cost: float, budget: float | None) -> Self:
+        return self
+
+    def close(self) -> None:
+        self.tests.close()
+
+    def simplified(self, states: Sequence[State], detail: int) -> list[State]:
+        return list(states)
+
+    def describe(self, state: State) -> tuple[str, list[str]]:
+        observation, legal, _ = moment(state)
+        return self.world.drawing(observation), [self.world.action_names[each] for each in legal]
+
+    def probe(
+        self, states: Sequence[State], queries: Sequence[Body], billed: Sequence[int]
+    ) -> tuple[list[Probe], float]:
+        return self.tests.probe([Seen(*moment(each)[:2]) for each in states], queries, billed)
+
+    def numbers(
+        self, states: Sequence[State], query: Body, variable: Variable
+    ) -> tuple[list[list[float]], float]:
+        return self.tests.numbers([Seen(*moment(each)[:2]) for each in states], query, variable)
+
+    def play(self, policy: Policy, seed: int, episodes: int, tally: bool = False) -> Played:
+        tallies: Tallies = Counter()
+        decide = self._runner(policy, seed, tallies if tally else None)
+        rows = [self._episode(decide) for _ in self._starts(seed, episodes)]
+        return Played(np.array(rows, float), tallies)
+
+    def sample(
+        self, policy: Policy, seed: int, episodes: int, rate: float
+    ) -> tuple[Floats, list[Visit]]:
+        decide, draw, world = self._runner(policy, seed), Random(seed + 1).random, self.world
+        visits, rows = list[Visit](), list[tuple[float, ...]]()
+
+        def step(action: int) -> float:
+            if draw() >= rate:
+                return world.step(action)
+            before = self._state(), len(rows), len(self._taken), world.legal.index(action)
+            visits.append(Visit(*before, world.step(action)))
+            return visits[-1].reward
+
+        for _ in self._starts(seed, episodes):
+            rows.append(self._episode(decide, step))
+        return np.array(rows, float), visits
+
+    def roll_out(
+        self, policy: Policy, seed: int, rollouts: Sequence[Rollout], cost: float
+    ) -> Valued:
+        decide, seeds = self._runner(policy, seed), Random(seed)
+        values: list[list[list[float]]] = []
+        steps, units = 0, 0.0
+        with self.world.in_use():
+            for state, groups, length, repeats in rollouts:
+                at = moment(state)
+                values.append([[] for _ in range(repeats)])
+                for repeat in values[-1]:
+                    future = seeds.getrandbits(32)
+                    for group in groups:
+                        steps += self._return_to(at, future) + 1
+                        first = self.world.step(at.legal[seeds.choice(group)])
+                        earned, paid, decisions = self._play_on(decide, length)
+                        repeat.append(first + earned - cost * paid)
+                        steps, units = steps + decisions, units + paid
+        return Valued(values, steps, units)
+
+    def starts(self, seed: int, count: int) -> list[Outcome]:
+        drawn = Counter(self._state() for _ in self._starts(seed, count))
+        return [(state, times, 0.0) for state, times in drawn.items()]
+
+    def successors(
+        self, seed: int, draws: Sequence[tuple[State, int]]
+    ) -> list[list[list[Outcome]]]:
+        seeds = Random(seed)
+        with self.world.in_use():
+            return [
+                [self._outcomes(at, action, count, future) for action in at.legal]
+                for at, count, future in ((moment(s), n, seeds.getrandbits(32)) for s, n in draws)
+            ]
+
+    def explore(
+        self,
+        tree: Tree,
+        changed: Iterable[int],
+        candidates: Mapping[int, Sequence[Body]],
+        temperature: float,
+        epsilon: float,
+        seed: int | None,
+    ) -> Explored:
+        if seed is not None or self._explorer is None:
+            self._explorer = Explorer(self.world, self.tests, Random(seed))
+        explorer = self._explorer
+        explorer.update(tree, candidates)
+        for _ in self._starts(explorer.draws.getrandbits(60), 1):
+            explored = explorer.episode(temperature, epsilon)
+        return explored
+
+    def record(self, policy: Policy, seed: int, most: int) -> Episode:
+        world, decisions, draw = self.world, list[Explanation](), Random(seed + 2).random
+        for _ in self._starts(seed, 1):
+            while len(decisions) < most and not (world.ended or world.cut_off):
+                seen = Seen(world.observation, shuffled(world.legal, draw))
+                decisions.append(decision := self.tests.explain(policy, seen))
+                decision.drawing = world.drawing(world.observation)
+                decision.reward = world.step(world.action_names.index(decision.action))
+            won = world.won if self.facts.has_success else None
+            stop: Any = "end" if world.ended else "horizon" if world.cut_off else "recording"
+            episode = Episode(decisions, world.drawing(world.observation), won, stop)
+        return episode
+
+    def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float:
+        seen = [moment(visit.state) for visit in self.sample(policy, seed, episodes, 0.2)[1]]
+        decide, start = self._runner(policy, seed), time.perf_counter()
+        for observation, legal, _ in seen:
+            decide(observation, legal)
+        return (time.perf_counter() - start) / max(len(seen), 1)
+
+    def _runner(self, policy: Policy, seed: int, tallies: Tallies | None = None) -> Decide:
+        """It shuffles the actions itself."""
+        in_order, draw = self.tests.runner(policy, tallies), Random(seed + 2).random
+
+        def decide(observation: Any, legal: Legal) -> Choice:
+            return in_order(observation, shuffled(legal, draw))
+
+        return decide
+
+    def _starts(self, seed: int, count: int) -> Iterator[None]:
+        """Each time, the world stands at the start of an episode that has a seed of its own."""
+        seeds = Random(seed)
+        with self.world.in_use():
+            for _ in range(count):
+                self._seed, self._taken = seeds.getrandbits(32), []
+                self.world.reset(self._seed)
+                yield
+
+    def _episode(
+        self, decide: Decide, step: Callable[[int], float] | None = None
+    ) -> tuple[float, ...]:
+        earned, paid, decisions = self._play_on(decide, self.facts.horizon, step)
+        return self.world.won, earned, paid, paid, decisions, not self.world.ended
+
+    def _play_on(
+        self, decide: Decide, most: int, step: Callable[[int], float] | None = None
+    ) -> tuple[float, float, int]:
+        """The rewards, the units and the decisions. `step` stands in for the world's own."""
+        world, taken, earned, paid, decisions = self.world, self._taken, 0.0, 0.0, 0
+        step = step or world.step
+        while decisions < most and not (world.ended or world.cut_off):
+            action, units, _ = decide(world.observation, world.legal)
+            earned, paid, decisions = earned + step(action), paid + units, decisions + 1
+            taken.append(action)
+        return earned, paid, decisions
+
+    def _state(self) -> bytes:
+        way_back = self.snapshots.save() if self.snapshots else (self._seed, self._taken)
+        return pickle.dumps((self.world.observation, self.world.legal, way_back))
+
+    def _return_to(self, at: Moment, future: int | None) -> int:
+        """With new random numbers, or with None those that come next. Gives the steps it took."""
+        world, self._taken, steps = self.world, [], 0
+        if self.snapshots:
+            self.snapshots.restore(at.way_back)
+            world.observation, world.legal, world.ended, world.cut_off = *at[:2], False, False
+        else:
+            seed, taken = at.way_back
+            world.reset(seed)
+            for action in taken:
+                world.step(action)
+            steps = len(taken) + 1
+        if future is not None:
+            world.reseed(future)
+        return steps
+
+    def _outcomes(self, at: Moment, action: int, draws: int, future: int) -> list[Outcome]:
+        world = self.world
+        rewards: dict[State | None, list[float]] = defaultdict(list)
+        for draw in range(draws):
+            self._return_to(at, None if draw else future)
+            before = None if draw else world.chance_mark()
+            reward = world.step(action)
+            rewards[None if world.ended or world.cut_off else self._state()].append(reward)
+            if before and before == world.chance_mark():
+                break
+        return [(state, len(each), sum(each)) for state, each in rewards.items()]
