@@ -22,8 +22,8 @@ from river.tree import HoeffdingTreeRegressor
 import csrl
 from csrl.domains.given import BACKENDS
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_store import Effort, FeatureStore
 from csrl.learners.direct.features import single_tests
-from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.sampling import Sampler
 from csrl.learners.options import TGOptions
 from csrl.learners.tg.growth import TG, GrowingLeaf
@@ -137,9 +137,9 @@ def river(steps: int = 50_000) -> None:
     """The same examples for both: the paper's 27 tests on a move, and its return in a rollout."""
     model, domain = csrl.open_model("search1", "connect4")
     with domain, domain.borrow() as simulator, WorkerPool(simulator) as pool:
-        prober = Prober(pool, single_tests(domain.bias), Config(), Effort())
-        batch = Sampler(prober, 10).sample(model.policy, steps, steps, 1, 0)
-        table = prober.table(batch.decisions, batch.episodes)
+        store = FeatureStore(pool, single_tests(domain.bias), Config(), Effort())
+        batch = Sampler(store, 10).sample(model.policy, steps, steps, 1, 0)
+        table = store.table(batch.decisions, batch.episodes)
     names = [feature.test.goal.text for feature in table.features]
     holds, widths = table.answers.sets[:, ::2], table.answers.widths
     examples = [

@@ -16,9 +16,9 @@ from interpreter import Actions, decide
 
 import csrl
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_store import Decision, Effort, FeatureStore
 from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.probing import Decision, Effort, Prober
 from csrl.learners.direct.proposals import Proposer
 from csrl.logic.plan import Condition, binding_plan, plan
 from csrl.logic.reader import read_term
@@ -206,23 +206,23 @@ def pool(loaded):
 
 
 def learner_lists(drawn, pool):
-    """Random lists, each with its objective and the prober that writes it out.
+    """Random lists, each with its objective and the store that writes it out.
 
     The table has a row for each action of each world, in which that action alone is worth 1. So
     the value of the row is the chance that the action is chosen.
     """
-    prober = Prober(pool, drawn.features(pool.simulator.bias), Config(), Effort())
+    store = FeatureStore(pool, drawn.features(pool.simulator.bias), Config(), Effort())
     met = [world for world, _ in drawn.turns]
     decisions = [
         Decision(str(met.index(world)), tuple(values), 1, 0, 1)
         for world in drawn.worlds
         for values in np.eye(len(world.actions))
     ]
-    table = prober.table(decisions, 1)
+    table = store.table(decisions, 1)
     for _ in range(LISTS):
-        prober.config = Config(budget=drawn.budget())
-        objective = Objective(table, prober.config)
-        yield drawn.rules(objective), objective, prober
+        store.config = Config(budget=drawn.budget())
+        objective = Objective(table, store.config)
+        yield drawn.rules(objective), objective, store
 
 
 def metered(drawn, pool, policy):
@@ -254,8 +254,8 @@ def shown(policy):
 
 
 def test_the_fit_bills_the_mean_of_the_meter_over_all_orders(drawn, pool):
-    for rules, objective, prober in learner_lists(drawn, pool):
-        policy, table = prober.policy(rules), objective.table
+    for rules, objective, store in learner_lists(drawn, pool):
+        policy, table = store.policy(rules), objective.table
         decisions = metered(drawn, pool, policy)
         chances, units, _ = objective.score(rules).outcomes
         for number, world in enumerate(drawn.worlds):
@@ -268,8 +268,8 @@ def test_the_fit_bills_the_mean_of_the_meter_over_all_orders(drawn, pool):
 
 
 def test_the_interpreter_runs_both_plans_as_the_meter_does(drawn, pool):
-    for rules, _, prober in learner_lists(drawn, pool):
-        planned, bound = prober.policy(rules), prober.policy(rules, binding_plan)
+    for rules, _, store in learner_lists(drawn, pool):
+        planned, bound = store.policy(rules), store.policy(rules, binding_plan)
         decisions = metered(drawn, pool, planned)
         assert_interpreted_alike(drawn, planned, decisions)
         if bound != planned:
@@ -324,7 +324,7 @@ def shelves(tmp_path_factory):
     """Gives the objective on some shelves, where an action is worth its number, or 0 if bad."""
     (path := tmp_path_factory.mktemp("shelf") / "shelf.pl").write_text(SHELF)
     with csrl.Domain(path) as domain, domain.borrow() as own, WorkerPool(own) as pool:
-        prober = Prober(pool, single_tests(domain.bias), Config(), Effort())
+        store = FeatureStore(pool, single_tests(domain.bias), Config(), Effort())
 
         def objective(states, **config):
             decisions = [
@@ -333,7 +333,7 @@ def shelves(tmp_path_factory):
                 )
                 for n, good in states
             ]
-            return Objective(prober.table(decisions, 1), Config(**config))
+            return Objective(store.table(decisions, 1), Config(**config))
 
         yield objective
 

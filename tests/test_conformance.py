@@ -23,8 +23,8 @@ from interpreter import Actions, decide, decide_by_tree
 import csrl
 from csrl.learners.direct.answers import pack
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_store import Decision, Effort, FeatureStore
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.probing import Decision, Effort, Prober
 from csrl.logic.literals import LEGAL, negation
 from csrl.logic.reader import read_term
 from csrl.logic.terms import Variable
@@ -101,16 +101,16 @@ def test_the_fit_bills_the_mean_of_the_runner_over_all_orders(door):
     with door.domain.borrow() as own, WorkerPool(own) as pool:
         states = [visit.state for visit in own.sample(RuleList([]), 0, 1, 0.012)[1]]
         # Half of the features come later, so that the answers of two requests must add up.
-        prober = Prober(pool, features[::2], Config(), Effort())
-        prober.probe(states)
-        prober.add(features[1::2])
-        table = prober.table([Decision(s, (0.0, 1.0, 4.0), 1, 0, 1) for s in states], 1)
+        store = FeatureStore(pool, features[::2], Config(), Effort())
+        store.probe(states)
+        store.add(features[1::2])
+        table = store.table([Decision(s, (0.0, 1.0, 4.0), 1, 0, 1) for s in states], 1)
         conditions = np.flatnonzero(table.answers.sets.any(axis=0)).tolist()
         for _ in range(30):
-            prober.config = Config(budget=draws.choice([inf, inf, 2.7, 4.0]))
-            objective = Objective(table, prober.config)
+            store.config = Config(budget=draws.choice([inf, inf, 2.7, 4.0]))
+            objective = Objective(table, store.config)
             rules = tuple(objective.tidy(draws.sample(conditions, 2)) for _ in range(3))
-            runner = own.tests.runner(prober.policy(rules))
+            runner = own.tests.runner(store.policy(rules))
             for number, *fitted in zip(
                 table.states, *objective.score(rules).outcomes[:2], strict=True
             ):
@@ -134,11 +134,11 @@ def test_a_new_feature_is_the_only_one_asked():
     ):
         offers = {each.test.label.text: each for each in domain.bias.candidates(domain.bias.scope)}
         first, second = offers["first"], offers["second"]
-        prober = Prober(pool, [first], Config(), Effort())
-        prober.probe(["lamp(on)"])
+        store = FeatureStore(pool, [first], Config(), Effort())
+        store.probe(["lamp(on)"])
         calls.clear()
-        prober.add([second])
-        answers, _ = pack(prober.probe(["lamp(on)", "lamp(on)"]), prober.columns)
+        store.add([second])
+        answers, _ = pack(store.probe(["lamp(on)", "lamp(on)"]), store.columns)
     assert calls == ["second"]
     assert answers.sets.tolist() == [[3, 0, 3, 0]]
 

@@ -11,10 +11,10 @@ from csrl.experiments import blocks
 from csrl.experiments.rivals import rover
 from csrl.experiments.rover_gap import exact_value
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_store import Effort, FeatureStore
 from csrl.learners.direct.features import single_tests
 from csrl.learners.direct.fit import shorten
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.sampling import Sampler
 from csrl.worlds.pool import WorkerPool
 
@@ -26,7 +26,7 @@ def train(domain, cost, **options):
 @contextmanager
 def sampler_of(domain):
     with domain.borrow() as own, WorkerPool(own) as pool:
-        yield Sampler(Prober(pool, single_tests(own.bias), Config(), Effort()), length=1)
+        yield Sampler(FeatureStore(pool, single_tests(own.bias), Config(), Effort()), length=1)
 
 
 def goals(model):
@@ -90,7 +90,7 @@ def test_actions_that_reach_one_state_share_its_rollout(write, actions):
     """
     with csrl.Domain(write("d.pl", text)) as domain, sampler_of(domain) as sampler:
         batch = sampler.sample(rule_list(["Action=high"]), 1e6, 64, 1, seed=0)
-        table = sampler.prober.table(batch.decisions, batch.episodes)
+        table = sampler.store.table(batch.decisions, batch.episodes)
     for decision in batch.decisions:
         regrets = [-value for value in decision.values]
         assert regrets == [0, 1, 2 * int(decision.state)][: len(actions)]
@@ -141,8 +141,8 @@ def test_blocks_rules_are_optimal_on_many_blocks_and_run_few_tests():
 def test_a_flawless_list_is_shortened_by_mending_two_rules():
     """On up to 5 blocks, the highest block can stand in for those above the goal's."""
     with csrl.Domain("blocks") as domain, sampler_of(domain) as sampler:
-        prober = sampler.prober
-        numbers = {feature.test.label.text: 2 * i for i, feature in enumerate(prober.features)}
+        store = sampler.store
+        numbers = {feature.test.label.text: 2 * i for i, feature in enumerate(store.features)}
         names = str.maketrans({"X": "Block", "Y": "Block2", "A": "Block3", "B": "Block4"})
 
         def rules(*texts):
@@ -150,8 +150,8 @@ def test_a_flawless_list_is_shortened_by_mending_two_rules():
             return tuple(tuple(sorted(numbers[test] for test in body)) for body in bodies)
 
         best = rules("above(X,A) floor(Y)", "above(X,B) floor(Y)", "X=A Y=B")
-        batch = sampler.sample(prober.policy(best), 1e6, 500, 1, seed=0)
-        table = prober.table(batch.decisions, batch.episodes)
+        batch = sampler.sample(store.policy(best), 1e6, 500, 1, seed=0)
+        table = store.table(batch.decisions, batch.episodes)
     start = rules("on(X,B) floor(Y)", "on(X,A) floor(Y)", "X=A Y=B", "floor(Y) highest(X)")
     shortened, objective = shorten(table, Config(), start), Objective(table, Config())
     assert len(shortened) == 3

@@ -9,9 +9,9 @@ from gymnasium import spaces
 
 import csrl
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_store import Decision, Effort, FeatureStore
 from csrl.learners.direct.features import longer_chains, single_tests
 from csrl.learners.direct.fit import lean
-from csrl.learners.direct.probing import Decision, Effort, Prober
 from csrl.logic.cuts import readings, with_cut
 from csrl.policies.advice import advice
 from csrl.policies.rules import RuleList
@@ -56,7 +56,7 @@ def test_an_implied_condition_is_dropped_wherever_it_stands(prices):
             with_cut(age, ">", 24),
         ]
         states = [visit.state for visit in own.sample(RuleList([]), 0, 1, 0.2)[1]]
-        table = Prober(pool, features, Config(), Effort()).table(
+        table = FeatureStore(pool, features, Config(), Effort()).table(
             [Decision(state, (0, 1), 1, 0, 1) for state in states], 1
         )
         chains = [each for cut in features[1:] for each in longer_chains(domain.bias, cut)]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from csrl.common.errors import CsrlError
 
 LARGEST = 1e150
-"""Squares of anything smaller are still floats."""
+"""The largest number allowed, so that its square is still a float."""
 
 Kind = TypeVar("Kind")
 
@@ -54,6 +54,6 @@ def check_type(name: str, value: Kind, kind: Any, described: str) -> Kind:
 
 
 def check_path(name: str, value: str | Path) -> str | Path:
-    """A string stays one, since it may be a built-in name."""
+    """A string is returned as it is, since it may be a built-in name."""
     value = check_type(name, value, str | os.PathLike, "a name or a path")
     return value if isinstance(value, str) else Path(value)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit, types
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 Function = Callable[..., Any]
@@ -44,10 +43,20 @@ def _can_cache(function: Function) -> bool:
 
 
 # Compiled code is handed its arrays and makes none. Without numba's runtime it then counts no
-# references, which is several times faster.
+# references, which is several times faster. That option is not public, hence the upper bound on
+# numba in pyproject.toml.
 compiled = jit(nogil=True, error_model="numpy", _nrt=False)
 inlined = jit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
-lowest_bit = trailing_zeros
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, value: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), generate
 
 
 @intrinsic

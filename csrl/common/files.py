@@ -41,7 +41,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def _descriptor(path: Path) -> int | None:
-    """The open stream that a path such as /dev/stdout stands for. A log may lie behind it."""
+    """The open stream that a path such as /dev/stdout stands for. It may be a redirected log."""
     for _ in range(MOST_LINKS):
         if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
             return int(path.name)
@@ -97,7 +97,7 @@ def digest(path: Path) -> str:
 
 
 def is_installed(path: str | Path) -> bool:
-    """It belongs to Python, to an installed package or to the system."""
+    """True if the file belongs to Python, to an installed package or to the system."""
     python = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     system = ["/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share"]
     return any(Path(path).is_relative_to(folder) for folder in [*python, *system])

@@ -9,12 +9,12 @@ import numpy as np
 from csrl.common.progress import silent
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
-from csrl.learners.direct.checking import Contender, Judge
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_store import Effort, FeatureStore
 from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.learners.direct.graph import planning
 from csrl.learners.direct.graph.growth import Growth
-from csrl.learners.direct.probing import Effort, Prober
+from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.logic.bias import Candidate
 from csrl.logic.cuts import reading_query, readings
 from csrl.policies.model import Policy
@@ -32,10 +32,10 @@ def best_values(pool: WorkerPool, config: Config) -> dict[State, Floats]:
     """Each action's value under the best policy, if the states are few enough to know them all."""
     if not pool.simulator.facts.has_graph or pool.simulator.bias.detail:
         return {}
-    prober = Prober(pool, single_tests(pool.simulator.bias)[:1], config, Effort())
-    judge = Judge(prober, Contender((), RuleList([])), silent)
-    growth = Growth(judge, np.random.default_rng(config.seed))
-    if not prober.features or not growth.closes() or not growth.graph.nodes:
+    store = FeatureStore(pool, single_tests(pool.simulator.bias)[:1], config, Effort())
+    validator = Validator(store, CandidateList((), RuleList([])), silent)
+    growth = Growth(validator, np.random.default_rng(config.seed))
+    if not store.features or not growth.closes() or not growth.graph.nodes:
         return {}
     growth.sharpen(growth.graph.mdp(), np.ones(len(growth.graph.nodes)), config.steps / 4)
     mdp = growth.graph.mdp()
@@ -79,8 +79,8 @@ def looks(pool: WorkerPool, config: Config, states: Sequence[State], paid: bool)
     features: list[Candidate] = [
         f for f in [*singles, *islice(chains, CHAINS)] if paid or not f.paid
     ]
-    prober = Prober(pool, features, config, Effort())
-    found = [[[each.tobytes()] for each in probe.holds] for probe in prober.probe(states)]
+    store = FeatureStore(pool, features, config, Effort())
+    found = [[[each.tobytes()] for each in probe.holds] for probe in store.probe(states)]
     for reading in readings(bias, [each for each in features if len(each.literals) == 1]):
         numbers = iter(pool.simulator.numbers(states, reading_query(bias, reading), reading[1])[0])
         for action in chain.from_iterable(found):

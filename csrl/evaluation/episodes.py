@@ -103,7 +103,7 @@ class Evaluation:
         }
 
     def measured(self) -> Measured:
-        """What a model keeps of it."""
+        """The figures that a model file keeps."""
         doubt = float(margin(self.net_returns))
         return Measured(len(self.outcomes), self.net_return, doubt, self.success_rate, self.cut_off)
 
@@ -121,7 +121,7 @@ class Evaluation:
         )
 
     def details(self) -> dict[str, Any]:
-        """Figures that are no single numbers."""
+        """Adds the figures that are not single numbers."""
         return {}
 
     def usage(self) -> dict[str, Any]:

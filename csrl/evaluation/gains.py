@@ -6,7 +6,7 @@ from csrl.policies.rules import RuleList
 from csrl.worlds.pool import WorkerPool
 
 PILOT, FEWEST, MOST = 3, 10, 2000
-"""Episodes."""
+"""The fewest and the most episodes for one rule."""
 
 
 def note_gains(pool: WorkerPool, policy: RuleList, cost: float, seed: int, steps: float) -> None:

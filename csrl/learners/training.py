@@ -26,7 +26,7 @@ from csrl.worlds.pool import WorkerPool
 from csrl.worlds.protocol import Simulator
 
 GAIN_SHARE = 0.005
-"""Of the steps, for measuring each rule."""
+"""The share of the steps that is spent on measuring what each rule earns."""
 RECORDED_DECISIONS = 60
 
 

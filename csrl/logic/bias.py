@@ -39,7 +39,7 @@ class Mode(Struct, frozen=True):
     name: str
     location: str
     detail: int = 0
-    """The least at which its answers are right in a simplified state."""
+    """The least detail that a simplified state must keep for this test to be right."""
 
     @property
     def gives_number(self) -> bool:
@@ -70,7 +70,7 @@ class Candidate:
     new: Scope = ()
     """The variables that it introduces."""
     mode: Mode | None = None
-    """Of its last declared test. None for an action's shape, or an equality."""
+    """The mode of its last declared test. None for an action's shape, or an equality."""
 
     @property
     def test(self) -> Literal:
@@ -82,7 +82,7 @@ class Candidate:
 
     @property
     def family(self) -> tuple[str, Scope]:
-        """The same for all the thresholds on one reading."""
+        """A key that all the thresholds on one reading share."""
         goal = self.test.goal
         name = self.mode.name if self.mode else goal.text if self.is_shape else goal.frame[1]
         return name, variables(self.literals)
@@ -168,7 +168,7 @@ class Bias:
                 yield Candidate(literals, new, candidate.mode)
 
     def finds_for_free(self, test: Literal, unbound: Iterable[Variable]) -> bool:
-        """Some mode of a free test has these variables in its - places."""
+        """True if a mode of a free test has these variables in its - places."""
         for mode in self.modes:
             slots = unify(mode.goal, test.goal, {}) or {}
             if mode.goal.substitute(slots) == test.goal and mode.goal not in self._paid_goals:

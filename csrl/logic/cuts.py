@@ -15,7 +15,7 @@ from csrl.logic.plan import needed_roots
 from csrl.logic.terms import Term, Variable, joined
 
 Reading = tuple[Candidate, Variable]
-"""The tests that find a number, and its variable. One in scope needs no test."""
+"""The tests that find a number, and its variable. A number in scope needs none."""
 
 
 def readings(bias: Bias, candidates: Iterable[Candidate]) -> Iterator[Reading]:

@@ -98,7 +98,7 @@ class _Wording:
                 yield literal
 
     def _is_idle_once(self, literal: Literal) -> bool:
-        """No other goal sees what it finds, so which proof comes first makes no difference."""
+        """True if no other goal sees what it finds, so the order of its proofs does not matter."""
         own = _uses([literal])
         return literal.kind is Kind.ONCE and all(self._uses[each] == own[each] for each in own)
 

@@ -2,7 +2,7 @@
 
 A learned rule asks its root goals, takes the legal actions of its shape in random order, and asks
 of each its free conditions and then its paid ones, as they were given. The fit bills that plan, and
-the meter, the interpreter and the exports run the body that `plan` writes.
+the other runners and the exports run the body that `plan` writes.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from csrl.logic.terms import ACTION, STATE, Variable, unify
 
 
 class Condition(NamedTuple):
-    """True or false of a state and an action. No other condition sees its new variables."""
+    """A test of a state and an action. No other condition sees its new variables."""
 
     candidate: Candidate
     negated: bool = False

@@ -31,7 +31,7 @@ class Baseline(Struct, frozen=True):
     """A policy that asks no test."""
 
     action: str | None
-    """The one that it always takes, or None for random play."""
+    """The action that it always takes, or None for random play."""
     net_return: float
 
 
@@ -68,11 +68,11 @@ class Training(Struct):
     with_episode: bool | UnsetType = UNSET
     """The user asked for the episode, whatever data it may show."""
     estimate: Estimate | UnsetType = UNSET
-    """Of a table's protocol, by cross-validation."""
+    """The cross-validated figures of a table's protocol."""
     flows: list[Flow] | UnsetType = UNSET
     """For each rule of a table's protocol."""
     fingerprint: str | UnsetType = UNSET
-    """Of the model that these figures belong to."""
+    """The fingerprint of the model that these figures belong to."""
     outdated: bool | UnsetType = UNSET
     """The figures were dropped, since the model is no longer that one."""
 
@@ -107,12 +107,12 @@ class Model(Struct, kw_only=True, dict=True):
         return hashlib.sha256(msgspec.json.encode(terms)).hexdigest()[:16]
 
     def sealed(self) -> Self:
-        """With its figures marked as those of the model as it now stands."""
+        """The model, with its figures marked as belonging to it as it now stands."""
         self.training.fingerprint = self.fingerprint()
         return self
 
     def with_own_figures(self) -> Self:
-        """Without any figure, if it has been changed since it was measured."""
+        """The model, without its figures if it has been changed since it was measured."""
         is_same = self.training.fingerprint in (UNSET, self.fingerprint())
         return self if is_same else self.without_figures()
 

@@ -57,7 +57,7 @@ class Writer:
 
     def __init__(self) -> None:
         self.prices: dict[str, float] = {}
-        """Of the keys that the policy uses."""
+        """The price of each key that the policy uses."""
         self.calls: dict[str, str] = {}
         """The parameters of each function that the caller must give."""
 

@@ -12,7 +12,7 @@ from csrl.policies.refusal import Refusal, Verdict
 
 class Rule(Struct):
     body: Body
-    """With legal_action/2 in its place."""
+    """The literals in the order of proof, legal_action/2 among them."""
     share: float | None = 0.0
     """The share of decisions that this rule makes."""
     gain: float | None = None
@@ -22,7 +22,7 @@ class Rule(Struct):
 
 
 class RuleList(Struct, tag="rules", tag_field="kind"):
-    """Answers the same questions as a Tree."""
+    """The first rule that some legal action passes decides. Views use it as they do a Tree."""
 
     title: ClassVar[str] = "Rule list"
     parts: ClassVar[str] = "Tests"
@@ -46,7 +46,7 @@ class RuleList(Struct, tag="rules", tag_field="kind"):
         return replace(self, rules=rules)
 
     def choices(self) -> object:
-        """All that bears on what it does."""
+        """Everything that affects the list's choices or its bill."""
         return [[literal.goal.text for literal in rule.body] for rule in self.rules]
 
     def without_figures(self) -> "RuleList":

@@ -27,7 +27,7 @@ def shown(name: str) -> str:
 
 
 def digits(number: float) -> str:
-    """All of them, so that two numbers never print alike."""
+    """A number with all its digits, so that two numbers never print alike."""
     return repr(float(number)).removesuffix(".0")
 
 
@@ -66,7 +66,7 @@ class Column(Struct, frozen=True, omit_defaults=True):
 class Schema(Struct, frozen=True):
     target: str
     columns: tuple[Column, ...]
-    """Those that have a price."""
+    """The columns that have a price."""
     fees: dict[str, Amount]
     classes: tuple[str, ...]
     answers: tuple[str, ...]

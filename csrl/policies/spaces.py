@@ -27,9 +27,9 @@ class Reading(Struct, frozen=True, omit_defaults=True):
 
 class Spaces(Struct, frozen=True):
     names: tuple[str, ...]
-    """Of all the numbers in an observation, in order."""
+    """The names of all the numbers in an observation, in order."""
     readings: tuple[Reading, ...]
-    """Those that a policy may use."""
+    """The readings that a policy may use."""
     fees: dict[str, Amount]
     actions: tuple[int | tuple[int, ...], ...]
     masked: bool = False

@@ -33,7 +33,7 @@ class Split(Struct, tag="split", tag_field="kind"):
 
 
 class Tree(Struct, tag="tree", tag_field="kind"):
-    """Answers the same questions as a RuleList."""
+    """The action with the highest leaf is taken. Views use it as they do a RuleList."""
 
     title: ClassVar[str] = "Q-tree"
     parts: ClassVar[str] = "Nodes"
@@ -90,7 +90,7 @@ class Tree(Struct, tag="tree", tag_field="kind"):
         return replace(self, roots=list(map(change, self.roots)), nodes=nodes)
 
     def choices(self) -> object:
-        """All that bears on what it does."""
+        """Everything that affects the tree's choices or its bill."""
         return [root.goal.text for root in self.roots], [
             (n.test.goal.text, n.yes, n.no) if isinstance(n, Split) else float(n.value)
             for n in self.nodes

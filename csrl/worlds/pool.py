@@ -18,7 +18,7 @@ def cores() -> int:
 
 
 def pieces(count: int) -> list[range]:
-    """Split range(count) into pieces. They do not depend on the number of cores."""
+    """Split range(count) into pieces, in the same way for any number of cores."""
     size = min(max(-(-count // 4), 20), 500)
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 

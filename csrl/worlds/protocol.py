@@ -135,7 +135,7 @@ class Explored(NamedTuple):
     totals: tuple[float, float, float, int]
     """Of the decisions alone: return, discounted units, units, decisions."""
     units: float
-    """With those of the candidates."""
+    """The units paid, including those of the candidate tests."""
 
 
 class Simulator(Protocol):
@@ -192,7 +192,7 @@ class Simulator(Protocol):
         """For each state and action, the outcomes of so many draws, or of one if all are alike."""
 
     def simplified(self, states: Sequence[State], detail: int) -> list[State]:
-        """With only what the tests up to that detail need. Asked only if some test needs more."""
+        """The states, with only the memory that tests of up to that detail need."""
 
     def explore(
         self,
@@ -213,6 +213,6 @@ class Simulator(Protocol):
         """The first decisions of an episode, each explained."""
 
     def describe(self, state: State) -> tuple[str, list[str]]:
-        """A drawing of it, and its legal actions."""
+        """A drawing of a state, and its legal actions."""
 
     def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float: ...

@@ -45,7 +45,7 @@ class PythonTests:
         pass
 
     def knows(self, test: Literal) -> bool:
-        """It is no test, or one of these."""
+        """True if the literal needs no Prolog."""
         names = (READING, READING_IS, *self.functions)
         return test.kind is not Kind.TEST or functor(test.goal) in names
 

@@ -35,7 +35,7 @@ from csrl.worlds.world import Choice, Decide, Legal, Seen, Snapshots, Tallies, T
 
 
 class Moment(NamedTuple):
-    """A state is one of these, pickled."""
+    """A moment of an episode. A learner's `State` is one of these, pickled."""
 
     observation: Any
     legal: tuple[int, ...]
@@ -184,7 +184,7 @@ class Simulation:
         return (time.perf_counter() - start) / max(len(seen), 1)
 
     def _runner(self, policy: Policy, seed: int, tallies: Tallies | None = None) -> Decide:
-        """It shuffles the actions itself."""
+        """A runner that first puts the legal actions in random order."""
         in_order, draw = self.tests.runner(policy, tallies), Random(seed + 2).random
 
         def decide(observation: Any, legal: Legal) -> Choice:
@@ -224,7 +224,7 @@ class Simulation:
         return pickle.dumps((self.world.observation, self.world.legal, way_back))
 
     def _return_to(self, at: Moment, future: int | None) -> int:
-        """With new random numbers, or with None those that come next. Gives the steps it took."""
+        """Return to a moment, and reseed unless the seed is None. Gives the steps that it took."""
         world, self._taken, steps = self.world, [], 0
         if self.snapshots:
             self.snapshots.restore(at.way_back)

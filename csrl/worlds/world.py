@@ -17,7 +17,7 @@ Legal = Sequence[int]
 
 
 class World(Protocol):
-    """It stands at one moment of one episode."""
+    """An environment that stands at one moment of one episode."""
 
     action_names: Sequence[str]
     observation: Any
@@ -27,7 +27,7 @@ class World(Protocol):
     won: bool
 
     def in_use(self) -> AbstractContextManager[None]:
-        """Held while a job plays."""
+        """A lock that a job holds while it plays."""
 
     def reset(self, seed: int) -> None: ...
 
@@ -38,7 +38,7 @@ class World(Protocol):
         """Give the rest of the episode new random numbers, so that a rollout foresees nothing."""
 
     def chance_mark(self) -> object:
-        """It changes whenever a random number is drawn. None if the world cannot tell."""
+        """A value that changes whenever a random number is drawn. None if the world cannot tell."""
 
     def drawing(self, observation: Any) -> str: ...
 
@@ -94,4 +94,4 @@ class Tests(Protocol):
         """`tallies` gains the paid tests and keys of each decision."""
 
     def explain(self, policy: Policy, seen: Seen) -> Explanation:
-        """With no drawing. The actions are tried in the order of `seen.legal`."""
+        """Explain one decision. The actions are tried in the order of `seen.legal`."""

@@ -33,7 +33,7 @@ class Ledger(NamedTuple):
     """Room to work in, which also holds the results of the last choice."""
 
     chances: Array
-    """That each action is the one chosen."""
+    """For each action, the chance that it is chosen."""
     accounts: Array
     opened: Array
     """How many accounts are in use, and then which."""
@@ -67,7 +67,7 @@ def screen_actions(answers: Answers, word: int, rule: Integers) -> tuple[int, in
 
 @inlined
 def charges_of(answers: Answers, observation: int, line: int, action: int) -> range:
-    """Their places in `answers.charges`."""
+    """Where an action's charges are in `answers.charges`."""
     start = answers.bills[observation] + line * answers.widths[observation] + action
     return range(answers.starts[start], answers.starts[start + 1])
 
@@ -256,7 +256,7 @@ def outcomes(
 
 @inlined
 def _all_idle(answers: Answers, observation: int, rules: Integers) -> bool:
-    """None of the rules decides or pays."""
+    """True if none of the rules decides or pays."""
     for rule in rules:
         for word in range(answers.words[observation], answers.words[observation + 1]):
             asked, passing = screen_actions(answers, word, rule)

@@ -15,7 +15,7 @@ def single_tests(bias: Bias) -> list[Candidate]:
     offers = sorted(bias.candidates(bias.scope), key=lambda offer: offer.mode is not None)
     linked = (each for offer in offers for each in bias.linked(offer, bias.scope))
     features = list(islice(distinct(bias, linked), MAX_CANDIDATES))
-    # The one shape of all actions tells nothing, but its numbers can be cut.
+    # If all actions have one shape, it is no test. It is still needed to cut the action's numbers.
     shapes = [Candidate(shape.literals) for shape in bias.shapes]
     return features or (shapes if any(readings(bias, [])) else [])
 
@@ -65,7 +65,7 @@ def _steps(bias: Bias, chain: Candidate, own: Scope) -> Iterator[Candidate]:
 
 
 def distinct(bias: Bias, features: Iterable[Candidate]) -> Iterator[Candidate]:
-    """Each once, and none that needs the action to have two shapes."""
+    """The features without repeats, and without any that needs the action to have two shapes."""
     seen = set()
     for feature in features:
         shapes = sum(root.shape is not None for root in needed_roots(bias.roots, feature.literals))

@@ -1,36 +1,36 @@
 """Write the best list out, with why other paid tests were left out."""
 
 from csrl.learners.direct.answers import Rules
-from csrl.learners.direct.checking import Judge
 from csrl.learners.direct.fit import lean
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.refusals import refusals
 from csrl.learners.direct.table import Table
+from csrl.learners.direct.validation import Validator
 from csrl.logic.plan import binding_plan
 from csrl.policies.rules import RuleList
 
 
-def finish(judge: Judge, table: Table | None) -> RuleList:
-    config, rules = judge.config, judge.best.rules
+def finish(validator: Validator, table: Table | None) -> RuleList:
+    config, rules = validator.config, validator.best.rules
     if rules is None or table is None:
-        return judge.best.policy
+        return validator.best.policy
     objective, steps = Objective(table, config), config.checking * config.steps / 10
-    if not _no_worse(judge, leaner := lean(table, config, rules), rules, 3 * steps):
-        leaner = lean(table, config, rules, lambda new, old: _no_worse(judge, new, old, steps))
+    if not _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
+        leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
     rules = leaner
-    rules = _completed(rules, objective, judge, steps)
-    policy = judge.prober.policy(rules)
-    if (bound := judge.prober.policy(rules, binding_plan)) != policy:
+    rules = _completed(rules, objective, validator, steps)
+    policy = validator.store.policy(rules)
+    if (bound := validator.store.policy(rules, binding_plan)) != policy:
         policy = (
             bound
-            if judge.lead(*judge.compare([bound, policy], steps)) > -config.as_good
+            if validator.lead(*validator.compare([bound, policy], steps)) > -config.as_good
             else policy
         )
     policy.refused = refusals(rules, objective)
     return policy
 
 
-def _completed(rules: Rules, objective: Objective, judge: Judge, steps: float) -> Rules:
+def _completed(rules: Rules, objective: Objective, validator: Validator, steps: float) -> Rules:
     """End in a fixed choice, where that is no worse than a random one."""
     features, config = objective.table.features, objective.config
     shapes = [(2 * i,) for i, feature in enumerate(features) if feature.is_shape]
@@ -42,12 +42,15 @@ def _completed(rules: Rules, objective: Objective, judge: Judge, steps: float) -
         gains = objective.score((*rules, best)).net - now.net
         if objective.table.total(gains) < -config.to_keep * objective.table.error(gains):
             break
-        if not _no_worse(judge, (*rules, best), rules, steps):
+        if not _no_worse(validator, (*rules, best), rules, steps):
             break
         rules += (best,)
     return rules
 
 
-def _no_worse(judge: Judge, new: Rules, old: Rules, steps: float) -> bool:
-    policies = [judge.prober.policy(new), judge.prober.policy(old)]
-    return new == old or judge.lead(*judge.compare(policies, steps)) > -judge.config.as_good
+def _no_worse(validator: Validator, new: Rules, old: Rules, steps: float) -> bool:
+    policies = [validator.store.policy(new), validator.store.policy(old)]
+    return (
+        new == old
+        or validator.lead(*validator.compare(policies, steps)) > -validator.config.as_good
+    )

@@ -117,17 +117,17 @@ class Search:
             self.simplify()
 
     def offer(self, options: Iterable[Rules | None]) -> bool:
-        """Move to the best of some lists, if it has earned that."""
+        """Move to the best of some lists, if the evidence for its gain is enough."""
         fresh = [
             rules
             for rules in dict.fromkeys(options)
             if rules is not None and rules not in self.path and len(rules) <= self.config.max_rules
         ]
 
-        def judge(rules: Rules) -> float:
+        def merit(rules: Rules) -> float:
             return self.objective.merit(self.objective.score(rules, self.score), self.score)
 
-        merits = list((self.map if len(fresh) > 1 else map)(judge, fresh))
+        merits = list((self.map if len(fresh) > 1 else map)(merit, fresh))
         if not merits or max(merits) <= 0:
             return False
         self.path.append(fresh[int(np.argmax(merits))])
@@ -166,7 +166,7 @@ class Search:
         return strict._adopt(guesses) and self.offer([strict.rules])
 
     def _adopt(self, proposals: list[Proposal]) -> bool:
-        """Best first. The weak ones wait, since the strong ones may make them needless."""
+        """Take the best proposals first. Weak ones wait, as a strong one may make them needless."""
         taken = 0.0
         for proposal in sorted(proposals, key=lambda proposal: -proposal.promise):
             if proposal.promise <= taken / 3:

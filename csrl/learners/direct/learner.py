@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from csrl.common.progress import Progress
-from csrl.learners.direct.checking import Contender, Judge
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_generator import FeatureGenerator
+from csrl.learners.direct.feature_store import Effort, FeatureStore
 from csrl.learners.direct.features import single_tests
 from csrl.learners.direct.finishing import finish
-from csrl.learners.direct.graph.search import GraphSearch
+from csrl.learners.direct.graph.search import GraphSearch, Settled
 from csrl.learners.direct.iteration import Iteration
-from csrl.learners.direct.probing import Effort, Prober
 from csrl.learners.direct.revision import prune
 from csrl.learners.direct.slow_tests import is_slow
-from csrl.learners.direct.widening import Widener
+from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.logic.plan import kept_apart
 from csrl.policies.model import Policy, Training
 from csrl.policies.rules import Rule, RuleList
@@ -29,7 +29,7 @@ def learn_rules(
     original: Policy | None = None,
 ) -> RuleList:
     """Improve on the original, or on random play. After Ctrl-C, give the best list so far."""
-    judge, config = None, config.for_larger_problems() if simulator.facts.grows else config
+    validator, config = None, config.for_larger_problems() if simulator.facts.grows else config
     try:
         with WorkerPool(simulator, jobs) as pool:
             effort, features = (
@@ -37,49 +37,55 @@ def learn_rules(
                 single_tests(simulator.bias.up_to(0)),
             )
             slow = [each for each in features if is_slow(each, effort.steps_a_unit, config)]
-            prober = Prober(pool, [each for each in features if each not in slow], config, effort)
-            start = Contender((), prober.policy(()))
+            store = FeatureStore(
+                pool, [each for each in features if each not in slow], config, effort
+            )
+            start = CandidateList((), store.policy(()))
             if original:
                 rules = [
                     Rule(kept_apart(each.body, simulator.bias)) for each in original.as_rules()
                 ]
-                # By default, a long original may stay whole.
-                if config.max_rules != Config.max_rules:
+                # Unless the user set a limit, a long original may stay whole.
+                if training.options.get("max_rules"):
                     del rules[config.max_rules :]
-                start = Contender(None, RuleList(rules, start.policy.budget))
-            judge = Judge(prober, start, progress)
+                start = CandidateList(None, RuleList(rules, start.policy.budget))
+            validator = Validator(store, start, progress)
             if isinstance(original, RuleList):
-                prune(judge)
-            policy = _improve(judge, Widener(prober, slow), training)
+                prune(validator)
+            policy = _improve(validator, FeatureGenerator(store, slow), training)
             if original:
-                ours, theirs = judge.compare([policy, start.policy], config.checking * config.steps)
+                ours, theirs = validator.compare(
+                    [policy, start.policy], config.checking * config.steps
+                )
                 policy = policy if ours.net_return >= theirs.net_return else start.policy
     except KeyboardInterrupt:
-        if judge is None or judge.best is start:
+        if validator is None or validator.best is start:
             raise
-        training.interrupted, policy = True, judge.best.policy
-    training.units, training.curve = float(judge.effort.units), judge.curve
+        training.interrupted, policy = True, validator.best.policy
+    training.units, training.curve = float(validator.effort.units), validator.curve
     return policy
 
 
-def _improve(judge: Judge, widener: Widener, training: Training) -> RuleList:
-    judge.report()
-    if not judge.prober.features:
+def _improve(validator: Validator, generator: FeatureGenerator, training: Training) -> RuleList:
+    validator.report()
+    if not validator.store.features:
         training.stopped = "no test is declared"
-        return judge.best.policy
-    search = GraphSearch(judge, widener)
-    if reason := search.run():
-        training.stopped = reason
-        return finish(judge, search.table())
-    planned, config = judge.best, judge.config
-    if only_simplified := bool(planned.rules) and widener.bias.detail < search.full_detail:
-        # Small rounds would undo a list that had better evidence than theirs.
-        judge.config = replace(config, rounds=config.rounds[-config.closing_rounds :], to_keep=0)
-    widener.reveal(search.full_detail)
-    iteration = Iteration(judge, widener)
+        return validator.best.policy
+    search = GraphSearch(validator, generator)
+    if isinstance(outcome := search.run(), Settled):
+        training.stopped = f"{outcome.value} on a graph of {len(search.returns.states):,} states"
+        return finish(validator, search.table())
+    planned, config = validator.best, validator.config
+    if only_simplified := bool(planned.rules) and generator.bias.detail < search.full_detail:
+        # Skip the small rounds: their noise would undo the list that the graph gave.
+        validator.config = replace(
+            config, rounds=config.rounds[-config.closing_rounds :], to_keep=0
+        )
+    generator.reveal(search.full_detail)
+    iteration = Iteration(validator, generator)
     training.stopped = iteration.run()
     if only_simplified and planned.rules:
-        judge.challenge(planned.rules, config.checking * config.steps)
-        if judge.best.rules == planned.rules:
-            return finish(judge, search.table())
-    return finish(judge, iteration.table)
+        validator.challenge(planned.rules, config.checking * config.steps)
+        if validator.best.rules == planned.rules:
+            return finish(validator, search.table())
+    return finish(validator, iteration.table)

@@ -1,4 +1,4 @@
-"""Random changes to a rule list, several at once, for the searches that judge whole returns."""
+"""Random changes to a rule list, several at once, for the searches that compare whole returns."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from csrl.common.compiling import compiled, inlined
 from csrl.learners.direct.answers import Answers, Integers, Rules, matrix, tidy
 from csrl.learners.direct.billing import Array
-from csrl.learners.direct.probing import Prober
+from csrl.learners.direct.feature_store import FeatureStore
 from csrl.logic.bias import Candidate
 from csrl.logic.plan import needed_roots
 
@@ -18,14 +18,14 @@ NONE = -1
 NEW_RULE, NARROWER_COPY, DROP_RULE, MOVE_RULE = range(4)
 DROP, ADD, NEGATE, NEIGHBOUR, ASK_LAST, EXCHANGE = range(4, 10)
 CHANGES = np.repeat(np.arange(10), [17, 8, 10, 10, 15, 17, 4, 7, 3, 9])
-"""A hundred to draw from."""
+"""Each kind of change, repeated by its chance in percent."""
 
 
 class Moves(NamedTuple):
     """What a change may draw on."""
 
     conditions: Integers
-    """To draw from: each that tells something, and the short ones more often."""
+    """The conditions whose answers vary. Short ones are repeated, to be drawn more often."""
     shapes: Integers
     shape_of: Integers
     """For each condition, the shape that it needs, or NONE."""
@@ -37,8 +37,8 @@ def sizes(features: Sequence[Candidate]) -> Array:
     return np.repeat([0.0 if each.is_shape else len(each.literals) for each in features], 2)
 
 
-def moves(prober: Prober, answers: Answers) -> Moves:
-    features, roots = prober.features, prober.pool.simulator.bias.roots
+def moves(store: FeatureStore, answers: Answers) -> Moves:
+    features, roots = store.features, store.pool.simulator.bias.roots
     shapes = {each.test: 2 * i for i, each in enumerate(features) if each.is_shape}
     needed = (
         [each.test] if each.is_shape else needed_roots(roots, each.literals) for each in features

@@ -3,30 +3,30 @@
 from collections.abc import Iterator
 
 from csrl.common.errors import CsrlError
-from csrl.learners.direct.checking import Contender, Judge
+from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.policies.rules import Rule, RuleList
 
 
-def prune(judge: Judge) -> None:
+def prune(validator: Validator) -> None:
     """Drop the paid tests and rules that do not pay at this price.
 
     This keeps what an expert wrote that the learner's own conditions cannot express.
     """
-    config, best = judge.config, None
-    end = judge.effort.steps + config.pruning * config.steps
-    while best is not judge.best:
-        best = judge.best
-        for rules in _cheaper(best.policy.rules) if judge.effort.steps < end else ():
+    config, best = validator.config, None
+    end = validator.effort.steps + config.pruning * config.steps
+    while best is not validator.best:
+        best = validator.best
+        for rules in _cheaper(best.policy.rules) if validator.effort.steps < end else ():
             cheaper = RuleList(rules, best.policy.budget)
             try:
-                ours, theirs = judge.compare(
+                ours, theirs = validator.compare(
                     [cheaper, best.policy], config.pruning * config.steps / 40
                 )
             except CsrlError:  # the dropped test bound a variable that a later one needs
                 continue
             if ours.net_return >= theirs.net_return:
-                judge.best, judge.seen = Contender(None, cheaper), ours
-            if judge.best is not best or judge.effort.steps >= end:
+                validator.best, validator.seen = CandidateList(None, cheaper), ours
+            if validator.best is not best or validator.effort.steps >= end:
                 break
 
 

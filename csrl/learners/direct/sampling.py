@@ -11,7 +11,7 @@ import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
-from csrl.learners.direct.probing import Decision, Prober
+from csrl.learners.direct.feature_store import Decision, FeatureStore
 from csrl.policies.model import Policy
 from csrl.worlds.pool import pieces
 from csrl.worlds.protocol import (
@@ -37,24 +37,24 @@ class Batch:
     episodes: int = 0
     decisions: list[Decision] = field(default_factory=list)
     short_sighted: bool = False
-    """Episodes outlasted the rollouts, so a mistake that tells late would not show."""
+    """Episodes outlasted the rollouts, so a mistake with a late effect would not show."""
 
 
 class Sampler:
-    def __init__(self, prober: Prober, length: float) -> None:
+    def __init__(self, store: FeatureStore, length: float) -> None:
         """`length` is a first guess at the decisions in an episode."""
-        self.prober, self.pool = prober, prober.pool
-        self.config, self.effort = prober.config, prober.effort
+        self.store, self.pool = store, store.pool
+        self.config, self.effort = store.config, store.effort
         self.facts = self.pool.simulator.facts
         self.groups_alike = False
-        """Actions that no feature tells apart share a rollout. Later features could not use it."""
+        """Actions that no feature tells apart share a rollout. Only if no features can be added."""
         self._rate = 1 / length
         self._longest, self._longest_episode = self.facts.horizon, 0
 
     def sample(self, policy: Policy, steps: float, episodes: int, share: float, seed: int) -> Batch:
-        """Go on, in growing waves, until the steps, the episodes or a share of the room is used."""
+        """Sample in growing waves until the steps, the episodes or a share of memory is used."""
         start, played, wave, size = self.effort.steps, 0, 1, 0
-        config, overhead = self.config, 24 * len(self.prober.features) + 700
+        config, overhead = self.config, 24 * len(self.store.features) + 700
         sums: dict[tuple[State, tuple[float, ...]], Floats] = defaultdict(lambda: np.zeros(3))
         # A few long rollouts would tell less than many short ones.
         self._longest = max(int(steps / self.config.fewest_rollouts), self.config.shortest_rollout)
@@ -75,12 +75,12 @@ class Sampler:
         start = self.effort.steps
         drawn = self._draw(policy, episodes, seed)
         playing = self.effort.steps - start
-        probes = self.prober.probe(state for state, _ in drawn)
+        probes = self.store.probe(state for state, _ in drawn)
         groups = [self._groups(probe) for probe in probes]
         asked = [
             Rollout(state, each, length, len(weights))
             for ((state, length), weights), each in zip(drawn.items(), groups, strict=True)
-            if len(each) > 1  # with one action, or one that tests can tell, no choice is made
+            if len(each) > 1  # a single group leaves nothing to choose
         ]
         valued = iter(self._roll_out(policy, asked, seed))
         rows: list[Row] = []

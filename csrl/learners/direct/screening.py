@@ -223,7 +223,7 @@ def _add_price(
     space: Workspace,
     column: int,
 ) -> None:
-    """Take the charges of one action to be those of so many."""
+    """Estimate the charges of so many actions from those of one."""
     for entry in entries:
         charge = answers.charges[entry]
         account = space.ledger.accounts[charge.account]

@@ -7,8 +7,8 @@ import numpy as np
 
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
+from csrl.learners.direct.feature_store import Decision, FeatureStore, draw
 from csrl.learners.direct.fit import fit
-from csrl.learners.direct.probing import Decision, Prober, draw
 from csrl.logic.bias import Candidate
 
 
@@ -17,24 +17,24 @@ def is_slow(feature: Candidate, steps_a_unit: float, config: Config) -> bool:
 
 
 def worth_running(
-    prober: Prober,
+    store: FeatureStore,
     slow: Sequence[Candidate],
     decisions: Sequence[Decision],
     rules: Rules,
     random: np.random.Generator,
 ) -> list[Candidate]:
-    """Those that the fit would use. The quickest come first, so the slower must outdo them."""
-    config, taken = prober.config, list[Candidate]()
+    """The slow tests that the fit would use. Each must add something to the quicker ones."""
+    config, taken = store.config, list[Candidate]()
     largest_gain = max(np.ptp(decision.values) for decision in decisions)
     for feature in sorted(slow, key=lambda each: each.test.units):
         units = feature.test.units
         if config.cost * units >= largest_gain or units > config.budget:
             break
-        affordable = config.slow_trial * config.steps / (units * prober.effort.steps_a_unit)
+        affordable = config.slow_trial * config.steps / (units * store.effort.steps_a_unit)
         size = int(np.clip(affordable, 10, config.cut_states))
         sample = draw(decisions, size, random)
-        features = [*prober.features, *taken, feature]
-        table = prober.trying([*taken, feature]).table(sample, 1)
+        features = [*store.features, *taken, feature]
+        table = store.trying([*taken, feature]).table(sample, 1)
         fitted = fit(table, replace(config, passes=4, blind_work=0), rules)[-1]
         if any(condition // 2 == len(features) - 1 for rule in fitted for condition in rule):
             taken.append(feature)

@@ -1,1 +1,1 @@
-"""Where states repeat, remember them in a graph, and judge whole rule lists on that."""
+"""Where states repeat, remember them in a graph, and evaluate whole rule lists on that."""

@@ -6,26 +6,26 @@ import numpy as np
 
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Rules
-from csrl.learners.direct.checking import Judge
 from csrl.learners.direct.graph.memory import COUNT, END, TARGET, Graph, Mdp
+from csrl.learners.direct.validation import Validator
 
 
 class Growth:
     def __init__(
-        self, judge: Judge, random: np.random.Generator, detail: int | None = None
+        self, validator: Validator, random: np.random.Generator, detail: int | None = None
     ) -> None:
-        self.judge, self.prober, self.random = judge, judge.prober, random
-        self.config, self.effort = judge.config, judge.effort
-        self.graph = Graph(self.prober, detail)
+        self.validator, self.store, self.random = validator, validator.store, random
+        self.config, self.effort = validator.config, validator.effort
+        self.graph = Graph(self.store, detail)
         self.has_all_starts = True
-        """If not, the graph is of a few episodes' worlds, and what it teaches is only a start."""
+        """If false, the graph covers a few starts only, and its list is a first guess."""
         self._steps_a_node = np.inf
 
     def explore(self) -> bool:
         """Grow from the starts. False if a graph would be no use."""
-        graph, seen, began = self.graph, self.judge.seen, self.effort.steps
+        graph, seen, began = self.graph, self.validator.seen, self.effort.steps
         self.has_all_starts = self._starts_repeat()
-        if self.prober.pool.simulator.facts.grows:
+        if self.store.pool.simulator.facts.grows:
             self._smallest_problems(began)
         elif self.has_all_starts:
             self._spread(graph.missing_starts(), began)
@@ -43,7 +43,7 @@ class Growth:
         return bool(graph.nodes) and not graph.missing_starts() and self._has_room(2.0)
 
     def _smallest_problems(self, began: float) -> None:
-        """Keep as many as can be known whole."""
+        """Keep as many of the smallest problems as can be explored completely."""
         graph, self.has_all_starts = self.graph, True
         problems, whole = graph.starts[graph.starts[:, TARGET] != END], 0
         for whole in range(len(problems) + 1):
@@ -62,7 +62,7 @@ class Growth:
     def _spread(self, starts: list[int], began: float, given: float = 0.0) -> bool:
         """Add all that can be reached, the surest states first. False if the steps ran out.
 
-        `given` is their share. Without one, it depends on how the graph is turning out.
+        `given` is the share of the steps to use. By default it is larger where states repeat.
         """
         graph, config = self.graph, self.config
         # The chance with which the best route from a start gets to each state that is waiting.
@@ -100,7 +100,7 @@ class Growth:
             graph.expand(dict.fromkeys([*new[:most], *wanted], self.config.first_draws))
 
     def sharpen(self, mdp: Mdp, occupancy: Floats, steps: float) -> None:
-        """Draw again, most where a policy spends its time."""
+        """Sample transitions again, most of all where a policy spends its time."""
         graph = self.graph
         weights = occupancy * [number in graph.random_nodes for number in graph.nodes]
         draws = (steps * weights / (weights @ np.diff(mdp.pairs) or 1.0)).astype(int).tolist()
@@ -131,7 +131,7 @@ class Growth:
 
     def _has_room(self, slack: float = 1.0) -> bool:
         graph, config = self.graph, self.config
-        cells = len(graph.nodes) * 2 * len(self.prober.features)
+        cells = len(graph.nodes) * 2 * len(self.store.features)
         shares = cells / config.most_cells, graph.bytes / config.most_bytes
         return max(*shares, graph.edges * graph.horizon / config.most_backups) < slack
 
@@ -139,10 +139,10 @@ class Growth:
         """The states of real episodes, each with the number of its episode."""
         if not self.has_all_starts:
             return []
-        policy, seed = self.prober.policy(rules), int(self.random.integers(1 << 62))
-        episodes = int(steps / self.judge.length) + 1
-        outcomes, visits = self.prober.pool.simulator.sample(policy, seed, episodes, rate=np.inf)
+        policy, seed = self.store.policy(rules), int(self.random.integers(1 << 62))
+        episodes = int(steps / self.validator.length) + 1
+        outcomes, visits = self.store.pool.simulator.sample(policy, seed, episodes, rate=np.inf)
         self.effort.count(outcomes)
         self.effort.episodes += episodes
-        simpler = self.graph.simplify(self.prober.pool.simulator, (each.state for each in visits))
+        simpler = self.graph.simplify(self.store.pool.simulator, (each.state for each in visits))
         return [(self.graph.number(simpler[each.state]), each.episode) for each in visits]

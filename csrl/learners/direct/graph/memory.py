@@ -9,7 +9,7 @@ import numpy as np
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Answers, Integers, pack
-from csrl.learners.direct.probing import Prober
+from csrl.learners.direct.feature_store import FeatureStore
 from csrl.worlds.pool import pieces
 from csrl.worlds.protocol import Outcome, Simulator, State
 
@@ -42,10 +42,10 @@ class Mdp(NamedTuple):
 
 
 class Graph:
-    def __init__(self, prober: Prober, detail: int | None = None) -> None:
+    def __init__(self, store: FeatureStore, detail: int | None = None) -> None:
         """With a `detail`, its states are simplified ones."""
         self.detail = detail
-        self.prober, self.pool, self.effort = prober, prober.pool, prober.effort
+        self.store, self.pool, self.effort = store, store.pool, store.effort
         self.numbers: dict[State, int] = {}
         """Every state that has been seen."""
         self.states: list[State] = []
@@ -53,10 +53,10 @@ class Graph:
         self.nodes: dict[int, Floats] = {}
         """By state: a row for each action and outcome, with its target, count and total reward."""
         self.random_nodes: set[int] = set()
-        """Those with chance in some action."""
+        """The nodes where some action has a random outcome."""
         self.edges = self.repeats = self.bytes = self._calls = 0
         discount, horizon = self.pool.simulator.facts.discount, self.pool.simulator.facts.horizon
-        # Later steps weigh less than a ten-thousandth.
+        # The horizon ends where the discount has left less than a ten-thousandth.
         felt = np.log(1e-4) / np.log(max(discount, 1e-9)) + 1 if discount < 1 else horizon
         self.horizon = int(min(horizon, felt))
 
@@ -72,7 +72,7 @@ class Graph:
     def simplify(
         self, simulator: Simulator, states: Iterable[State | None]
     ) -> dict[State | None, State | None]:
-        """What stands in the graph for each."""
+        """For each state, the simplified one that stands for it in the graph."""
         known = [state for state in dict.fromkeys(states) if state is not None]
         simpler = known if self.detail is None else simulator.simplified(known, self.detail)
         return {None: None, **dict(zip(known, simpler, strict=True))}
@@ -109,11 +109,11 @@ class Graph:
             self.repeats += edges - (len(self.states) - known)
             if steps > len(actions):
                 self.random_nodes.add(number)
-        self.effort.steps += self.prober.config.steps_a_request
-        self.prober.probe(self.states[number] for number in numbers)
+        self.effort.steps += self.store.config.steps_a_request
+        self.store.probe(self.states[number] for number in numbers)
 
     def mdp(self) -> Mdp:
-        facts, probes = self.pool.simulator.facts, self.prober.probe(self.node_states())
+        facts, probes = self.pool.simulator.facts, self.store.probe(self.node_states())
         pairs = np.append(0, np.cumsum([probe.actions for probe in probes]))
         pair, target, count, reward = self._rows(pairs)
         draws, node_of = np.bincount(pair, count), self._node_of()
@@ -122,7 +122,7 @@ class Graph:
         started = node_of[self.starts[:, TARGET].astype(int)]
         starts = np.bincount(started + 1, self.starts[:, COUNT], len(probes) + 1)[1:]
         return Mdp(
-            *pack(probes, self.prober.columns),
+            *pack(probes, self.store.columns),
             starts / self.starts[:, COUNT].sum(),
             pairs,
             np.bincount(pair, reward) / draws,
@@ -175,4 +175,4 @@ class Graph:
 
     def _seed(self) -> int:
         self._calls += 1
-        return derive(self.prober.config.seed, "draws", self._calls)
+        return derive(self.store.config.seed, "draws", self._calls)

@@ -143,5 +143,5 @@ def normalised(mdp: Mdp, weights: Array) -> Floats:
 
 
 def spread(mdp: Mdp, by_node: Array) -> Array:
-    """For each pair, its node's amount."""
+    """Repeat each node's amount for each of its pairs."""
     return np.repeat(by_node, np.diff(mdp.pairs))

@@ -6,21 +6,21 @@ import numpy as np
 
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Rules, matrix
+from csrl.learners.direct.feature_store import Decision
 from csrl.learners.direct.graph import planning
 from csrl.learners.direct.graph.annealing import Problem
 from csrl.learners.direct.graph.memory import Graph, Mdp
 from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.mutation import sizes
-from csrl.learners.direct.probing import Decision
 
 
 class Returns:
     def __init__(self, graph: Graph, outside: float, best: Rules) -> None:
         """A state that is not yet a node is taken to be worth `outside`."""
-        self.config, self.states, mdp = graph.prober.config, graph.node_states(), graph.mdp()
+        self.config, self.states, mdp = graph.store.config, graph.node_states(), graph.mdp()
         self.mdp = _paying(mdp, outside)
         self.is_open = bool(mdp.unknown.any())
-        self._sizes = sizes(graph.prober.features)
+        self._sizes = sizes(graph.store.features)
         self._known: dict[Rules, tuple[Floats, Values]] = {}
         self._outside, self._best = outside, best
 
@@ -52,9 +52,9 @@ class Returns:
 
     @cached_property
     def problem(self) -> Problem:
-        """Here a trial that leaves the graph goes on as well as the best list would.
+        """What annealing solves. A list that leaves the graph earns what the best list would.
 
-        Otherwise none would venture out, and show where the graph should grow.
+        Without that optimism no list would leave, and show where the graph should grow.
         """
         config, mdp = self.config, self.mdp
         onward = planning.spread(mdp, self.evaluate(self._best)[1].nodes[0])
@@ -71,7 +71,7 @@ class Returns:
         return planning.teach(self.mdp, self.config.teacher_rounds, self.config.wandering)
 
     def occupancy(self, policy: Floats) -> Floats:
-        """With a few random actions, so that states next to the policy's own count a little."""
+        """How often each node is met. A few random actions give nearby states some weight."""
         wandering = planning.wander(self.mdp, policy, self.config.wandering)
         return planning.occupancy(self.mdp, wandering)
 

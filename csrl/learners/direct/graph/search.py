@@ -1,6 +1,7 @@
 """The search on the graph: start from a teacher, anneal whole lists, polish by policy iteration."""
 
 from dataclasses import replace
+from enum import Enum
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Rules
-from csrl.learners.direct.checking import Judge
+from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.fit import fit
 from csrl.learners.direct.graph.annealing import anneal, new_workspace
 from csrl.learners.direct.graph.growth import Growth
@@ -16,61 +17,76 @@ from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.graph.returns import Returns
 from csrl.learners.direct.mutation import from_grid, moves, to_grid
 from csrl.learners.direct.table import Table
-from csrl.learners.direct.widening import Widener
+from csrl.learners.direct.validation import Validator
+
+
+class Settled(Enum):
+    """Why the search ended with the final list."""
+
+    OPTIMAL = "no policy does better"
+    STALLED = "more searches found no better list"
+    OUT_OF_STEPS = "it had used its steps"
+    OUT_OF_ROUNDS = "it had made all its searches"
+
+
+class Unsettled(Enum):
+    """Why rollouts have to go on from the search."""
+
+    NO_GRAPH = "the states do not repeat, or an episode is one decision"
+    LEAVES_GRAPH = "episodes leave the known states"
+    WORSE_IN_PLAY = "the list that is best on the graph did worse in play"
+    PARTIAL_GRAPH = "the graph lacks some starts, or some of what sensors remember"
+    NO_REWARD = "no list beats random play, so the rewards may lie beyond the graph"
 
 
 class GraphSearch:
-    def __init__(self, judge: Judge, widener: Widener) -> None:
-        self.judge, self.prober, self.widener = judge, judge.prober, widener
-        self.config, self.effort = judge.config, judge.effort
+    def __init__(self, validator: Validator, generator: FeatureGenerator) -> None:
+        self.validator, self.store, self.generator = validator, validator.store, generator
+        self.config, self.effort = validator.config, validator.effort
         self.random = np.random.default_rng(derive(self.config.seed, "graph"))
-        self.full_detail = self.prober.pool.simulator.bias.detail
-        self.growth = Growth(judge, self.random, 0 if self.full_detail else None)
+        self.full_detail = self.store.pool.simulator.bias.detail
+        self.growth = Growth(validator, self.random, 0 if self.full_detail else None)
         self.best: Rules = ()
-        self._outside = min(judge.seen.net_return, 0.0)
+        self._outside = min(validator.seen.net_return, 0.0)
 
-    def run(self) -> str | None:
-        """Says why it stopped, or gives None if the graph cannot settle the matter."""
-        config, judge = self.config, self.judge
+    def run(self) -> Settled | Unsettled:
+        config, validator = self.config, self.validator
         # Where an episode is one decision, a rollout already is its whole return.
-        useful = judge.seen.lengths.max() > 1 and self.prober.pool.simulator.facts.has_graph
+        useful = validator.seen.lengths.max() > 1 and self.store.pool.simulator.facts.has_graph
         if not useful or not self.growth.explore():
-            return None
+            return Unsettled.NO_GRAPH
         self._update()
         self._refine()
         if self.returns.least_straying() > 0.5:
-            return None
-        self._widen(chains=True)
-        if not (reason := self._search()):
-            return None
-        if judge.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
-            return None
-        if not self.growth.has_all_starts or self.widener.bias.detail < self.full_detail:
-            return None
-        judge.adopt(self.best)
-        if self.returns.is_open and self.value(self.best) <= self.value(()):
-            return None  # the rewards may lie beyond the graph
-        return f"{reason} on a graph of {len(self.returns.states):,} states"
+            return Unsettled.LEAVES_GRAPH
+        self._add_features(chains=True)
+        if isinstance(outcome := self._search(), Unsettled):
+            return outcome
+        if validator.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
+            return Unsettled.WORSE_IN_PLAY
+        if not self.growth.has_all_starts or self.generator.bias.detail < self.full_detail:
+            return Unsettled.PARTIAL_GRAPH
+        validator.adopt(self.best)
+        if self.returns.is_open and self.returns.value(self.best) <= self.returns.value(()):
+            return Unsettled.NO_REWARD
+        return outcome
 
     def table(self) -> Table:
         return self._table(*self.returns.evaluate(self.best))
-
-    def value(self, rules: Rules) -> float:
-        return self.returns.value(rules)
 
     def _refine(self) -> None:
         """Keep as much detail in the states as leaves few enough to know them all."""
         for detail in range(1, self.full_detail + 1):
             if (
                 self.returns.is_open
-                or not (finer := Growth(self.judge, self.random, detail)).closes()
+                or not (finer := Growth(self.validator, self.random, detail)).closes()
             ):
                 break
             self.growth = finer
-            self.widener.reveal(detail)
+            self.generator.reveal(detail)
             self._update()
 
-    def _search(self) -> str | None:
+    def _search(self) -> Settled | Unsettled:
         config, quiet = self.config, 0
         for number in range(config.graph_rounds):
             before = self.best
@@ -81,21 +97,21 @@ class GraphSearch:
             self._anneal(start, config.temperatures[number % 2])
             self._polish(thorough=quiet % 2 == 1)
             if self.returns.is_open and not self.growth.covers(self.best):
-                return None
+                return Unsettled.LEAVES_GRAPH
             if self.best != before:
-                self.judge.challenge(self.best, config.checking * config.steps / 30)
-            self.judge.report()
+                self.validator.challenge(self.best, config.checking * config.steps / 30)
+            self.validator.report()
             progress = self.returns.energy(before) - self.returns.energy(self.best)
             quiet = 0 if progress > config.least_progress else quiet + 1
             if quiet and not self.growth.graph.random_nodes and self.returns.is_optimal(self.best):
-                return "no policy does better"
+                return Settled.OPTIMAL
             if quiet >= (config.graph_patience if self.growth.has_all_starts else 1):
-                return f"{quiet} more searches found no better list"
+                return Settled.STALLED
             if self.effort.steps >= config.steps:
-                return "it had used its steps"
-            if quiet == 2 or (quiet < 2 and self.widener.cuts):
-                self._widen(chains=quiet == 2)
-        return f"it had made {config.graph_rounds} searches"
+                return Settled.OUT_OF_STEPS
+            if quiet == 2 or (quiet < 2 and self.generator.cuts):
+                self._add_features(chains=quiet == 2)
+        return Settled.OUT_OF_ROUNDS
 
     def _imitate(self) -> Rules:
         """Fit the teacher's values, in its own states and then also in those of the fitted list."""
@@ -110,8 +126,8 @@ class GraphSearch:
         return imitation
 
     def _anneal(self, start: Rules, hottest: float) -> None:
-        """In stages, between which the graph grows."""
-        config, allowed = self.config, moves(self.prober, self.returns.mdp.answers)
+        """Anneal in stages, between which the graph grows."""
+        config, allowed = self.config, moves(self.store, self.returns.mdp.answers)
         grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
         temperatures = np.geomspace(hottest, config.literal_charge, config.stages + 1)
         for hot, cold in pairwise(temperatures.tolist()):
@@ -150,23 +166,23 @@ class GraphSearch:
             self.growth.sharpen(returns.mdp, occupancy, steps)
             self._update()
 
-    def _widen(self, chains: bool) -> None:
-        if self.widener.can_widen:
+    def _add_features(self, chains: bool) -> None:
+        if self.generator.can_generate:
             decisions = self.returns.decisions(*self.returns.teacher)
-            if self.widener.widen(decisions, self.best, chains, self._seed()):
+            if self.generator.generate(decisions, self.best, chains, self._seed()):
                 self._update()
 
     def _update(self) -> None:
         self.returns = Returns(self.growth.graph, self._outside, self.best)
 
     def _table(self, policy: Floats, values: Values) -> Table:
-        return self.prober.table(self.returns.decisions(policy, values), 1)
+        return self.store.table(self.returns.decisions(policy, values), 1)
 
     def _fit(self, table: Table, start: Rules, thorough: bool = False) -> list[Rules]:
-        """Only a thorough one guesses blindly, since annealing does much of that."""
+        """Only a thorough fit guesses blindly, since annealing does much of that."""
         blind_work = self.config.blind_work * thorough
         config = replace(self.config, seed=self._seed(), passes=4, blind_work=blind_work)
-        return fit(table, config, start, self.prober.pool.in_threads)
+        return fit(table, config, start, self.store.pool.in_threads)
 
     def _seed(self) -> int:
         return int(self.random.integers(1 << 62))

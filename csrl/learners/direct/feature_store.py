@@ -27,7 +27,7 @@ class Effort:
     steps: float = 0.0
     units: float = 0.0
     episodes: int = 0
-    """Those that decisions were drawn from."""
+    """The episodes that decisions were drawn from."""
 
     def count(self, outcomes: Floats) -> None:
         """Add the steps and the units of episodes, as `Played` has them."""
@@ -50,7 +50,7 @@ class Decision(NamedTuple):
 
 
 def draw(decisions: Sequence[Decision], size: int, random: np.random.Generator) -> list[Decision]:
-    """By their weights, in random order. A draw is noisy even where the values are exact."""
+    """A sample by weight, in random order. It counts as noisy even if the values are exact."""
     weights = np.array([decision.weight for decision in decisions])
     drawn = Counter(random.choice(len(decisions), size, p=weights / weights.sum()).tolist())
     return [
@@ -59,7 +59,7 @@ def draw(decisions: Sequence[Decision], size: int, random: np.random.Generator) 
     ]
 
 
-class Prober:
+class FeatureStore:
     """Asks the features of states. No state is asked the same test twice."""
 
     def __init__(
@@ -95,9 +95,9 @@ class Prober:
             self.columns.negatable.append(negatable)
             self.columns.billed.append(lines[line] if feature.paid else FREE)
 
-    def trying(self, features: Sequence[Candidate]) -> "Prober":
+    def trying(self, features: Sequence[Candidate]) -> "FeatureStore":
         """A copy with more features, which starts from the answers that are known here."""
-        trial = Prober(self.pool, self.features, self.config, self.effort)
+        trial = FeatureStore(self.pool, self.features, self.config, self.effort)
         trial.known = dict(self.known)
         trial.add(features)
         return trial
@@ -113,7 +113,7 @@ class Prober:
         return [self.known[state] for state in states]
 
     def _ask(self, states: list[State], first: int) -> None:
-        """The queries from the first on."""
+        """Ask the states every query from number `first` on."""
         queries = list(self._queries)[first:]
         billed = [place - first for place in self._billed if place >= first]
         parts = [states[piece.start : piece.stop] for piece in pieces(len(states))]
@@ -126,7 +126,7 @@ class Prober:
             self.effort.pay(units)
 
     def table(self, decisions: Sequence[Decision], episodes: int) -> Table:
-        """Of decisions that were drawn from so many episodes."""
+        """The table of some decisions, which were drawn from so many episodes."""
         states, values, *sums = zip(*decisions, strict=True)
         answers, observations = pack(self.probe(states), self.columns)
         numbers: dict[State, int] = {}

@@ -6,9 +6,9 @@ from itertools import chain, islice, pairwise
 import numpy as np
 
 from csrl.learners.direct.answers import Rules
+from csrl.learners.direct.feature_store import Decision, FeatureStore, draw
 from csrl.learners.direct.features import distinct, longer_chains, paths, single_tests
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.probing import Decision, Prober, draw
 from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.slow_tests import worth_running
 from csrl.learners.direct.table import Table
@@ -16,38 +16,38 @@ from csrl.logic.bias import Bias, Candidate
 from csrl.logic.cuts import Reading, choose_cuts, reading_query, readings, with_cut
 
 
-class Widener:
-    def __init__(self, prober: Prober, slow: Sequence[Candidate] = ()) -> None:
-        self.prober, self.config, self.bias = (
-            prober,
-            prober.config,
-            prober.pool.simulator.bias.up_to(0),
+class FeatureGenerator:
+    def __init__(self, store: FeatureStore, slow: Sequence[Candidate] = ()) -> None:
+        self.store, self.config, self.bias = (
+            store,
+            store.config,
+            store.pool.simulator.bias.up_to(0),
         )
-        self.has_chains = any(
-            next(longer_chains(self.bias, each), None) for each in prober.features
-        )
+        self.has_chains = any(next(longer_chains(self.bias, each), None) for each in store.features)
         self._links = 1
         self._paths: list[Candidate] = []
-        """Where the tests are the bare relations of a planning domain, these are tried first."""
-        if prober.pool.simulator.facts.grows:
+        """The chains to try first, where the tests are the bare relations of a planning domain."""
+        if store.pool.simulator.facts.grows:
             self._paths = list(islice(paths(self.bias), self.config.offered))
         self.slow = list(slow)
         """The slow tests that have not yet proved themselves."""
         self.cuts: dict[Reading, dict[Candidate, float]] = {}
 
     @property
-    def can_widen(self) -> bool:
-        return self.has_chains or bool(self.slow) or any(readings(self.bias, self.prober.features))
+    def can_generate(self) -> bool:
+        return self.has_chains or bool(self.slow) or any(readings(self.bias, self.store.features))
 
     def reveal(self, detail: int) -> None:
         """Add the tests that need up to so much detail in a state."""
-        known, self.bias = self.bias.detail, self.prober.pool.simulator.bias.up_to(detail)
+        known, self.bias = self.bias.detail, self.store.pool.simulator.bias.up_to(detail)
         if new := [f for f in single_tests(self.bias) if f.mode and f.mode.detail > known]:
-            self.prober.add(new)
+            self.store.add(new)
 
-    def widen(self, decisions: Sequence[Decision], rules: Rules, chains: bool, seed: int) -> bool:
+    def generate(
+        self, decisions: Sequence[Decision], rules: Rules, chains: bool, seed: int
+    ) -> bool:
         """Add cuts, and perhaps chains and slow tests, after the old features. True if any."""
-        old, random = self.prober.features, np.random.default_rng(seed)
+        old, random = self.store.features, np.random.default_rng(seed)
         drawn = [decisions[i] for i in random.permutation(len(decisions))[: self.config.cut_states]]
         if self._paths:
             drawn = draw(decisions, self.config.cut_states, random)
@@ -56,24 +56,24 @@ class Widener:
             *(self._new_chains(drawn, rules, random) if chains and self.has_chains else ()),
         ]
         if chains and self.slow:
-            proven = worth_running(self.prober, self.slow, decisions, rules, random)
+            proven = worth_running(self.store, self.slow, decisions, rules, random)
             features, self.slow = features + proven, [f for f in self.slow if f not in proven]
         used = {old[condition // 2] for rule in rules for condition in rule}
         found = list(readings(self.bias, features))
         for reading in found:
             features += self._new_cuts(reading, drawn, used, len(found))
-        self.prober.add(features[len(old) :])
+        self.store.add(features[len(old) :])
         return len(features) > len(old)
 
     def _new_cuts(
         self, reading: Reading, decisions: Sequence[Decision], used: set[Candidate], rivals: int
     ) -> list[Candidate]:
         """Cut where many values lie between two cuts, and more finely next to a cut in use."""
-        prober, config, known = self.prober, self.config, self.cuts.setdefault(reading, {})
+        store, config, known = self.store, self.config, self.cuts.setdefault(reading, {})
         asked = [decision.state for decision in decisions], reading_query(self.bias, reading)
-        lists, units = prober.pool.simulator.numbers(*asked, reading[1])
-        prober.effort.steps += len(lists) / config.questions_a_step
-        prober.effort.pay(units)
+        lists, units = store.pool.simulator.numbers(*asked, reading[1])
+        store.effort.steps += len(lists) / config.questions_a_step
+        store.effort.pay(units)
         values = np.array([number for numbers in lists for number in numbers])
         # With several numbers for one action, "some is at most" is not "none is above".
         operators = (">", "=<") if any(len(set(numbers)) > 1 for numbers in lists) else (">",)
@@ -93,7 +93,7 @@ class Widener:
         self, decisions: Sequence[Decision], rules: Rules, random: np.random.Generator
     ) -> list[Candidate]:
         """Try chains on some of the decisions, and keep those that promise most."""
-        prober, config, old = self.prober, self.config, self.prober.features
+        store, config, old = self.store, self.config, self.store.features
         used = [old[condition // 2] for rule in rules for condition in rule]
         first, self._links = self._links == 1, min(self._links + 1, config.longest_chain - 1)
         links, most = (0, config.offered // 5) if self._paths else (self._links, config.offered)
@@ -102,12 +102,12 @@ class Widener:
         features = list(islice(offers, len(old) + config.offered))
         if len(features) == len(old):
             return []
-        prober.effort.steps += (len(features) - len(old)) * config.steps_a_list
+        store.effort.steps += (len(features) - len(old)) * config.steps_a_list
         actions = sum(len(decision.values) for decision in decisions) / len(decisions)
         size = int(np.clip(config.trial_questions / (len(features) * actions), 30, 300))
-        table = prober.trying(features[len(old) :]).table(decisions[:size], 1)
+        table = store.trying(features[len(old) :]).table(decisions[:size], 1)
         numeric = {candidate for candidate, _ in readings(self.bias, features[len(old) :])}
-        new = _telling(table, len(old))
+        new = _informative(table, len(old))
         if len(new) > config.taken or (new and not first):
             best = Proposer(Objective(table, config), rules).additions()
             promises = np.array([each.promise for each in best]).reshape(-1, 2).max(axis=1)
@@ -129,7 +129,7 @@ def _chains(
     most: int,
     random: np.random.Generator,
 ) -> Iterator[Candidate]:
-    """Those that extend a feature in use, then all others with up to so many links."""
+    """Chains that extend a feature in use, then all others with up to so many links."""
     yield from islice((longer for each in used for longer in longer_chains(bias, each)), most // 2)
     level = single_tests(bias)
     for _ in range(links):
@@ -139,7 +139,7 @@ def _chains(
         yield from (level[i] for i in random.permutation(len(level))[: most // 2])
 
 
-def _telling(table: Table, old: int) -> list[int]:
+def _informative(table: Table, old: int) -> list[int]:
     """The new features whose answers are neither constant nor those of one that costs no more."""
     sets, new = table.answers.sets.T, []
     cheapest: dict[bytes, float] = {}

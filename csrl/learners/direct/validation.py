@@ -9,22 +9,24 @@ from csrl.common.seeds import derive
 from csrl.common.statistics import standard_error
 from csrl.evaluation.episodes import Evaluation, play
 from csrl.learners.direct.answers import Rules
-from csrl.learners.direct.probing import Prober
+from csrl.learners.direct.feature_store import FeatureStore
 from csrl.policies.meter import ROUNDING
 from csrl.policies.model import CurvePoint
 from csrl.policies.rules import RuleList
 
 
 @dataclass(frozen=True)
-class Contender:
+class CandidateList:
     rules: Rules | None
     """None for a policy that the learner did not make."""
     policy: RuleList
 
 
-class Judge:
-    def __init__(self, prober: Prober, start: Contender, progress: Progress) -> None:
-        self.prober, self.config, self.effort = prober, prober.config, prober.effort
+class Validator:
+    """Holds the best list so far, and compares others with it on the same fresh episodes."""
+
+    def __init__(self, store: FeatureStore, start: CandidateList, progress: Progress) -> None:
+        self.store, self.config, self.effort = store, store.config, store.effort
         self.best, self.progress = start, progress
         self.curve: list[CurvePoint] = []
         self.clear_gains = 0
@@ -41,13 +43,13 @@ class Judge:
 
     def play(self, policy: RuleList, episodes: int, *purpose: str | int) -> Evaluation:
         seed = derive(self.config.seed, "check", *purpose)
-        return self._counted(play(self.prober.pool, policy, self.config.cost, episodes, seed))
+        return self._counted(play(self.store.pool, policy, self.config.cost, episodes, seed))
 
     def play_each(
         self, policies: list[RuleList], episodes: int, *purpose: str | int
     ) -> list[Evaluation]:
         """As `play`, for many policies and few episodes."""
-        seed, pool = derive(self.config.seed, "heat", *purpose), self.prober.pool
+        seed, pool = derive(self.config.seed, "heat", *purpose), self.store.pool
         played = pool.map(lambda simulator, each: simulator.play(each, seed, episodes), policies)
         has_success = pool.simulator.facts.has_success
         self.effort.steps += len(policies) * self.config.steps_a_request
@@ -76,18 +78,18 @@ class Judge:
         return seen
 
     def challenge(self, rules: Rules, steps: float, needed: float | None = None) -> float:
-        """A list's lead over the best so far, whose place it takes if it leads by enough."""
-        contender = Contender(rules, self.prober.policy(rules))
-        ours, theirs = self.compare([contender.policy, self.best.policy], steps)
+        """How far a list leads the best so far. It becomes the best if it leads by `needed`."""
+        challenger = CandidateList(rules, self.store.policy(rules))
+        ours, theirs = self.compare([challenger.policy, self.best.policy], steps)
         ahead = self.lead(ours, theirs)
         if ahead > (-self.config.as_good if needed is None else needed):
-            self.best, self.seen = contender, ours
+            self.best, self.seen = challenger, ours
         self.clear_gains += ahead > 2 * self.config.as_good
         return ahead
 
     def adopt(self, rules: Rules) -> None:
-        """Take a list as the best, on better evidence than a few episodes give."""
-        self.best = Contender(rules, self.prober.policy(rules))
+        """Make a list the best without a check, since the caller has better evidence."""
+        self.best = CandidateList(rules, self.store.policy(rules))
 
     def report(self) -> None:
         seen, effort, config = self.seen, self.effort, self.config
