@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
 import csrl
 from csrl.cli import shared
@@ -30,7 +31,7 @@ states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
     help="By default, text, or what the name after -o suggests.",
 )
 @click.option("--refused", is_flag=True, help="List the tests that were not taken, and why.")
-@click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
+@shared.output_option
 @shared.episode_option
 @shared.model_options
 @click.option("--json", "as_json", is_flag=True, help="Print the policy as one JSON object.")
@@ -50,8 +51,6 @@ def show(
       csrl show model.json
       csrl show model.json --format html -o model.html
     """
-    import msgspec
-
     from csrl.logic.literals import term_to_text
     from csrl.views import text
 
@@ -65,12 +64,10 @@ def show(
         model.origin.check_not_named(output, [Path(each).parent for each in inputs])
     if as_json:
         shown = msgspec.json.encode(model.policy, enc_hook=term_to_text).decode() + "\n"
+    elif refused:
+        shown = text.refusals(model)
     else:
-        shown = (
-            text.refusals(model)
-            if refused
-            else formats.show(model, format, with_episode=with_episode)
-        )
+        shown = formats.show(model, format, with_episode=with_episode)
     if output:
         write_text(output, shown)
     else:
@@ -119,16 +116,14 @@ def explain(
       csrl explain connect4.json 4455
       echo 4455 | csrl explain connect4.json --json
     """
-    import msgspec
-
     from csrl.views import text
 
     model, domain = csrl.open_model(name, **shared.given(options))
 
-    def answer(state: str) -> Any:
+    def answer(state: str) -> str:
         decision = domain.explain(model.policy, state, seed)
         if as_json:
-            return msgspec.to_builtins(decision)
+            return shared.to_json(decision)
         return text.explanation(model.policy, decision, model.cost if cost is None else cost) + "\n"
 
     with domain:
@@ -153,27 +148,23 @@ def query(name: str, states: tuple[str, ...], seed: int, as_json: bool, **option
       csrl query blocks 'blocks([[a,b],[c]], on(a,c))' --json
     """
 
-    def answer(state: str) -> Any:
+    def answer(state: str) -> str:
         actions = domain.query(state)
+        if as_json:
+            return shared.to_json({"actions": actions})
         lines = [f"  {action}: {', '.join(tests) or '-'}" for action, tests in actions.items()]
-        return (
-            {"actions": actions}
-            if as_json
-            else "\n".join([state, *(lines or ["  no legal action"])])
-        )
+        return "\n".join([state, *(lines or ["  no legal action"])])
 
     with csrl.Domain(name, **shared.given(options)) as domain:
         _answer_each(states, answer, as_json)
 
 
-def _answer_each(states: tuple[str, ...], answer: Callable[[str], Any], as_json: bool) -> None:
+def _answer_each(states: tuple[str, ...], answer: Callable[[str], str], as_json: bool) -> None:
     """A bad state is reported, and the rest are still answered."""
     failed = False
     for line in states or sys.stdin:
         try:
-            (shared.print_json if as_json else click.echo)(
-                answer(line.removeprefix("\ufeff").strip())
-            )
+            click.echo(answer(line.removeprefix("\ufeff").strip()))
         except CsrlError as error:
             failed = True
             click.echo(f"Error: {error}", err=True)

@@ -34,9 +34,7 @@ output_option = click.option(
 @shared.learner_options("direct", "tg")
 @shared.episode_option
 @shared.domain_options
-@shared.seed_option
-@shared.jobs_option
-@shared.json_option
+@shared.job_options
 def train(
     name: str, output: Path, learner: str, with_episode: bool, as_json: bool, **options: Any
 ) -> None:
@@ -55,32 +53,22 @@ def train(
       csrl train domain.pddl -o rules.json --problems train/
     """
     _check_suffix(output)
-    loading, run = shared.take_domain_options(options), {k: options.pop(k) for k in RUN_OPTIONS}
+    loading = shared.take_domain_options(options)
+    job = {name: options.pop(name) for name in RUN_OPTIONS} | {"with_episode": with_episode}
+    options = shared.given(options)
     try:
-        learner_options(learner, shared.given(options), "--learner tg")
+        learner_options(learner, options, "--learner tg")
     except CsrlError as error:
         raise click.UsageError(str(error)) from None
-    with (
-        csrl.Domain(name, **loading) as domain,
-        progress_bar("training") as progress,
-    ):
+    with csrl.Domain(name, **loading) as domain, progress_bar("training") as progress:
         _check_output(output, domain)
-        model = csrl.train(
-            domain,
-            learner,
-            with_episode=with_episode,
-            progress=progress,
-            **run,
-            **shared.given(options),
-        )
+        model = csrl.train(domain, learner, progress=progress, **job, **options)
     _save(model, output, domain)
     if model.training.estimate:
         from csrl.views.protocol import estimate_lines
 
-        if as_json:
-            shared.print_json({"model": str(output), **to_builtins(model.training.estimate)})
-        else:
-            click.echo("\n".join(estimate_lines(model)))
+        fields = {"model": str(output), **to_builtins(model.training.estimate)}
+        shared.print_result(fields, "\n".join(estimate_lines(model)), as_json)
     elif as_json:
         from csrl.policies.advice import advice
 
@@ -89,7 +77,7 @@ def train(
             "learner": learner,
             "stopped": model.training.stopped or None,
             "training_units": model.training.units,
-            "measured": to_builtins(model.training.measured),
+            "measured": model.training.measured,
             "advice": advice(model),
         }
         shared.print_json({"model": str(output), **levels, **figures})
@@ -102,9 +90,7 @@ def train(
 @shared.learner_options("direct")
 @shared.episode_option
 @shared.model_options
-@shared.seed_option
-@shared.jobs_option
-@shared.json_option
+@shared.job_options
 def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
     """Turn any MODEL into a better rule list, perhaps for a new cost, and compare the two.
 
@@ -127,10 +113,8 @@ def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
             stage: csrl.evaluate(domain, model, episodes=COMPARED_EPISODES, **terms)
             for stage, model in (("before", before), ("after", after))
         }
-    if as_json:
-        shared.print_json({stage: each.figures() for stage, each in seen.items()})
-    else:
-        click.echo(evaluations(list(seen.items())))
+    figures = {stage: each.figures() for stage, each in seen.items()}
+    shared.print_result(figures, evaluations(list(seen.items())), as_json)
 
 
 def _check_suffix(output: Path) -> None:

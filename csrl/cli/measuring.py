@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import to_builtins
 
 import csrl
 from csrl.cli import shared
@@ -22,9 +23,7 @@ episodes_option = click.option(
 @shared.limit_option
 @shared.budget_option
 @shared.model_options
-@shared.seed_option
-@shared.jobs_option
-@shared.json_option
+@shared.job_options
 def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **options: Any) -> None:
     """Measure each MODEL on the same fresh episodes, and compare it with the first.
 
@@ -76,9 +75,7 @@ def _open_all(names: tuple[str, ...], **options: Any) -> list[tuple["csrl.Model"
 @episodes_option
 @shared.budget_option
 @shared.model_options
-@shared.seed_option
-@shared.jobs_option
-@shared.json_option
+@shared.job_options
 def diagnose(name: str, budget: float | None, as_json: bool, **options: Any) -> None:
     """Say what is wrong with MODEL: how episodes end, its worst decisions, and what no test sees.
 
@@ -87,17 +84,12 @@ def diagnose(name: str, budget: float | None, as_json: bool, **options: Any) -> 
       csrl diagnose model.json
       csrl diagnose taxi_rules --domain taxi --json
     """
-    from msgspec import to_builtins
-
     from csrl.views.diagnosis import render
 
     model, domain = csrl.open_model(name, budget=budget, **shared.take_domain_options(options))
     with domain, progress_bar("diagnosing") as progress:
         found = csrl.diagnose(domain, model, progress=progress, **options)
-    if as_json:
-        shared.print_json({"model": name, **to_builtins(found)})
-    else:
-        click.echo(render(found))
+    shared.print_result({"model": name, **to_builtins(found)}, render(found), as_json)
 
 
 @click.command(cls=shared.TakesProblems)
@@ -120,23 +112,16 @@ def check(
       csrl check connect4 --tests threats
       csrl check my_domain.pl --candidates
     """
-    import msgspec
-
     from csrl.views.measurements import check_report
 
     with csrl.Domain(name, **shared.given(options)) as domain:
         if candidates:
             for test in (offer.test for offer in domain.bias.candidates(domain.bias.scope)):
-                if as_json:
-                    shared.print_json({"test": test.label.text, "units": test.units})
-                else:
-                    click.echo(test.label.text)
+                fields = {"test": test.label.text, "units": test.units}
+                shared.print_result(fields, test.label.text, as_json)
             return
         report = domain.check(episodes, seed)
-    if as_json:
-        shared.print_json(msgspec.to_builtins(report))
-    else:
-        click.echo(check_report(report))
+    shared.print_result(report, check_report(report), as_json)
     for fault in report.faults:
         click.echo(f"Error: {fault}", err=True)
     raise SystemExit(1 if report.faults else 0)
@@ -152,14 +137,7 @@ def check(
     "--seed", type=shared.Number(int, 0, 2**61), metavar="N", default=0, help="The first seed."
 )
 @shared.json_option
-def run(
-    experiment: str,
-    output: Path | None,
-    tests: tuple[str, ...],
-    settings: dict[str, str],
-    as_json: bool,
-    **options: Any,
-) -> None:
+def run(experiment: str, output: Path | None, as_json: bool, **options: Any) -> None:
     """Run EXPERIMENT, a TOML file or a built-in name. Run it again to resume.
 
     Built in: paper, standard, sensors, remembered, lookahead_taxi, lookahead_nim and frontier.
@@ -169,15 +147,9 @@ def run(
       csrl run paper
       csrl run my_sweep.toml -o results/mine --jobs 8
     """
+    options["set"] = options.pop("settings")
     with progress_bar("running") as progress:
-        results = csrl.run(
-            experiment,
-            output,
-            progress=progress,
-            tests=tests,
-            set=settings,
-            **shared.given(options),
-        )
+        results = csrl.run(experiment, output, progress=progress, **shared.given(options))
     if as_json:
         for row in results.rows:
             shared.print_json(row)

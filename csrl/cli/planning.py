@@ -15,7 +15,7 @@ from csrl.common.files import write_text
 @click.argument("name", metavar="MODEL")
 @click.argument("problem", metavar="PROBLEM.pddl", type=click.Path(dir_okay=False))
 @click.option("--domain", metavar="FILE", required=True, help="The domain's .pddl file.")
-@click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
+@shared.output_option
 @shared.limit_option
 @shared.budget_option
 @shared.domain_options
@@ -59,12 +59,8 @@ def plan(
         shared.print_json({**found.figures(), "plan": found.actions})
     elif not output:
         click.echo(text, nl=False)
-    click.echo(
-        f"{count(len(found.actions), 'step')} at a cost of {found.cost:,.10g}, "
-        f"with {search} and {unruled}."
-        + f" The tests cost {count(found.units, 'unit')}."
-        * (found.units > 0),
-        err=True,
-    )
+    steps = f"{count(len(found.actions), 'step')} at a cost of {found.cost:,.10g}"
+    bill = f" The tests cost {count(found.units, 'unit')}." if found.units else ""
+    click.echo(f"{steps}, with {search} and {unruled}.{bill}", err=True)
     if sentence := verdict([found]):
         click.echo(sentence, err=True)

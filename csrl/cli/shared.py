@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from msgspec import inspect
+from msgspec import inspect, to_builtins
 
 from csrl.common.arguments import LARGEST
 from csrl.common.files import check_not_input, check_writable
@@ -159,6 +159,10 @@ episode_option = click.option(
     help="Include a recorded episode even if the domain reads data files, whose rows it may show.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+output_option = click.option(
+    "-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal."
+)
+job_options = together(seed_option, jobs_option, json_option)
 
 
 def cost_option(help: str) -> Callable[[Command], Command]:
@@ -222,5 +226,13 @@ def check_output(output: Path, *inputs: str | Path) -> None:
     check_not_input(output, [*files, *library.PROLOG.rglob("*.pl")])
 
 
+def to_json(fields: Any) -> str:
+    return json.dumps(fields, default=to_builtins)
+
+
 def print_json(fields: Any) -> None:
-    click.echo(json.dumps(fields))
+    click.echo(to_json(fields))
+
+
+def print_result(fields: Any, text: str, as_json: bool) -> None:
+    click.echo(to_json(fields) if as_json else text)

@@ -27,7 +27,7 @@ tests_option = click.option(
 @click.command()
 @click.argument("name", metavar="MODEL")
 @click.argument("file", metavar="CASES.csv", type=Path)
-@click.option("-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal.")
+@shared.output_option
 @shared.budget_option
 @tests_option
 def predict(name: str, file: Path, output: Path | None, **options: Any) -> None:
@@ -82,8 +82,6 @@ def ask(name: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> Non
       csrl ask protocol.json
       csrl ask protocol.json age=61 chest_pain=none --json
     """
-    from msgspec import to_builtins
-
     from csrl.domains.table.domain import named_values
 
     _, domain, protocol = _open(name, options)
@@ -96,10 +94,7 @@ def ask(name: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> Non
             case.values[0, place] = _prompt(domain, place)
             case, known = replace(case), [*known, place]  # a copy forgets the old filled values
             advice, _ = protocol.advise(case, known)
-    if as_json:
-        shared.print_json(to_builtins(advice))
-    else:
-        click.echo(_say(advice, domain))
+    shared.print_result(advice, _say(advice, domain), as_json)
 
 
 def _prompt(domain: "TableDomain", place: int) -> float:

@@ -72,6 +72,8 @@ class Domain:
     """Those that this kind takes."""
     why_no_decision = "no initial state has a legal action."
     diagnosis_notes: tuple[str, ...] = ()
+    _not_copied: tuple[str, ...] = ("functions",)
+    """The cached attributes that a copy or a pickle leaves out, and makes again on first use."""
     door_for: ClassVar[Callable[[Any], "type[Domain]"]]
     """registry.py sets this, since it imports the subclasses."""
 
@@ -244,8 +246,7 @@ class Domain:
         return f"<Domain {' + '.join(source.name for source in self.origin.sources)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy loads the user's functions again."""
-        return {name: value for name, value in vars(self).items() if name != "functions"}
+        return {name: value for name, value in vars(self).items() if name not in self._not_copied}
 
     @cached_property
     def functions(self) -> Functions:

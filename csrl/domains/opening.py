@@ -92,17 +92,14 @@ def report_changes(domain: Domain, origin: Origin, name: str) -> bool:
         if path := _find(source, domain.test_paths):
             changes += _changes(source, path)
     built_in = Domain.built_in(origin.domain)
-    if built_in and _is_edited_copy(domain, Path(built_in)):
+    original = Path(built_in) if built_in else domain.path
+    if domain.path != original and any(_changes(domain.origin.domain, original)):
         changes.append(f"{domain.path.name} differs from the built-in {origin.domain.name}")
     for change in changes:
         if change not in domain.reported:
             domain.reported.add(change)
             log.warning(f"{change}, so {name} now runs on other files than it was trained with.")
     return bool(changes)
-
-
-def _is_edited_copy(domain: Domain, built_in: Path) -> bool:
-    return domain.path != built_in and any(_changes(domain.origin.domain, built_in))
 
 
 def _changes(source: Source, path: Path) -> Iterator[str]:

@@ -116,14 +116,14 @@ def _terms(model: Model) -> str:
     lines.append(f"policy_cost({float(model.cost)!r}).")
     for name, text in model.origin.settings.items():
         value = text if all(each.isalnum() or each in "_.-" for each in text) else f"({text})"
-        lines.append(f"policy_setting({_quoted(name)}, {value}).")
+        lines.append(f"policy_setting({quote(name)}, {value}).")
     return "\n".join(lines)
 
 
 def _directives(origin: Origin) -> Iterator[str]:
     """What csrl does on loading a user's files, and plain swipl does not."""
     for module in (source.module for source in origin.sources if source.module):
-        yield REVEAL.format(module=_quoted(module))
+        yield REVEAL.format(module=quote(module))
     if origin.settings and not origin.spaces:
         yield SETTINGS
 
@@ -181,7 +181,3 @@ def _occurrences(term: Term) -> Iterator[Variable]:
         yield term
     for argument in term.arguments:
         yield from _occurrences(argument)
-
-
-def _quoted(name: str) -> str:
-    return "'" + name.replace("\\", "\\\\").replace("'", "\\'") + "'"

@@ -2,22 +2,12 @@
 
 from types import ModuleType
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from csrl.common.errors import CsrlError
 from csrl.export import table
+from csrl.export.templating import comment, templates
 from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.program import EnvironmentWriter, NeedsBacktrackingError, Writer, meter_source
-
-templates = Environment(
-    loader=PackageLoader("csrl.export"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-templates.filters["repr"] = repr
 
 
 def render(model: Model) -> str:
@@ -30,9 +20,9 @@ def render(model: Model) -> str:
     choose = writer.source(policy)
     meter, _, shape = meter_source().partition("\n\n\ndef shape")
     return templates.get_template("module.py.jinja").render(
-        heading=_comment(words.heading(model)),
+        heading=comment(words.heading(model)),
         measured=words.measured(model),
-        calls=[_comment(f"{name}({parameters})") for name, parameters in writer.calls.items()],
+        calls=[comment(f"{name}({parameters})") for name, parameters in writer.calls.items()],
         names=list(writer.calls),
         prices=writer.prices,
         budget=policy.budget,
@@ -51,8 +41,3 @@ def as_module(model: Model) -> ModuleType | None:
     except NeedsBacktrackingError:
         return None
     return module
-
-
-def _comment(text: str) -> str:
-    """A user's text on one line, so that it stays a comment."""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())

@@ -2,28 +2,18 @@
 
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from csrl.domains.table import cells
 from csrl.domains.table.running import Protocol
 from csrl.domains.table.tests import read_test, value_term
+from csrl.export.templating import comment, templates
 from csrl.logic.literals import Literal
 from csrl.logic.terms import Term
-from csrl.logic.values import functor, numeral, quote, unquote
+from csrl.logic.values import functor, unquote
 from csrl.policies import words
 from csrl.policies.meter import ROUNDING
 from csrl.policies.model import Model
 from csrl.policies.program import Writer, meter_source
 from csrl.policies.schema import Schema
-
-templates = Environment(
-    loader=PackageLoader("csrl.export"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
-templates.filters |= {"repr": repr, "quote": quote, "numeral": numeral}
 
 
 class TableWriter(Writer):
@@ -82,7 +72,7 @@ def _render(template: str, model: Model, **parts: object) -> str:
     assert schema
     protocol = Protocol(model.policy, schema)
     return templates.get_template(template).render(
-        heading="".join(each if each.isprintable() else " " for each in words.heading(model)),
+        heading=comment(words.heading(model)),
         model=model,
         schema=schema,
         protocol=protocol,

@@ -1,10 +1,14 @@
 """A diagnosis as plain text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from textwrap import fill, indent
+from typing import TypeVar
 
 from csrl.diagnosis.findings import Confusion, Diagnosis, Loop, Mistake, Move
 from csrl.policies.words import count, number, percent
+
+Finding = TypeVar("Finding", Loop, Mistake, Confusion)
 
 ENDINGS = {
     "won": "won",
@@ -21,23 +25,23 @@ def render(found: Diagnosis) -> str:
         f"{percent(share)} {word}" for word, share in shares.items() if share is not None
     )
     parts = [f"Of {count(found.episodes, 'episode')}: {listed}."]
-    for title, none, findings in (
-        ("Loops", "", [(_loop(each), each.advice) for each in found.loops]),
-        (
-            "Decisions that lose most",
-            "No decision was found to lose anything.",
-            [(_mistake(each), each.advice) for each in found.mistakes],
-        ),
-        (
-            "What no test tells apart",
-            "No states were found that need a new test.",
-            [(_confusion(each), each.advice) for each in found.confusions],
-        ),
-    ):
-        parts += [f"{title}\n{'-' * len(title)}"] if findings else [none] * bool(none)
-        for (lines, advice), following in zip(findings, [*findings[1:], ((), "")], strict=False):
-            parts += ["\n".join(lines), *[fill(f"Try: {advice}", 80)] * (advice != following[1])]
+    parts += _section("Loops", found.loops, _loop)
+    mistakes = _section("Decisions that lose most", found.mistakes, _mistake)
+    parts += mistakes or ["No decision was found to lose anything."]
+    confusions = _section("What no test tells apart", found.confusions, _confusion)
+    parts += confusions or ["No states were found that need a new test."]
     return "\n\n".join([*parts, *(fill(note, 80) for note in found.notes)])
+
+
+def _section(
+    title: str, findings: Sequence[Finding], lines: Callable[[Finding], Iterator[str]]
+) -> list[str]:
+    """The paragraphs under a title. Neighbouring findings with the same advice give it once."""
+    parts = [f"{title}\n{'-' * len(title)}"] if findings else []
+    for advice, group in groupby(findings, lambda each: each.advice):
+        parts += ["\n".join(lines(each)) for each in group]
+        parts.append(fill(f"Try: {advice}", 80))
+    return parts
 
 
 def _loop(loop: Loop) -> Iterator[str]:
@@ -64,8 +68,5 @@ def _confusion(each: Confusion) -> Iterator[str]:
 
 
 def _move(move: Move, verb: str) -> str:
-    return (
-        indent(move.state, "    ")
-        + ("\n    " if "\n" in move.state else "  ")
-        + f"{verb} {move.action}"
-    )
+    gap = "\n    " if "\n" in move.state else "  "
+    return f"{indent(move.state, '    ')}{gap}{verb} {move.action}"

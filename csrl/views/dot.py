@@ -41,16 +41,7 @@ def _tree(tree: Tree) -> Iterator[str]:
 def _list(model: Model, policy: RuleList) -> Iterator[str]:
     if model.origin.table:
         reading = Reading(model)
-        rules = [
-            (
-                row.answer,
-                [
-                    (q.text, test.units)
-                    for q, test in zip(row.questions, rule.body[2:], strict=True)
-                ],
-            )
-            for row, rule in zip(reading.rows, policy.rules, strict=True)
-        ]
+        rules = [(row.answer, [(q.text, q.units) for q in row.questions]) for row in reading.rows]
         return _rules(rules, list(reading.notes()), complete=True)
     budget = (
         [] if policy.budget is None else [f"within {words.count(policy.budget, 'unit')} a decision"]

@@ -45,10 +45,8 @@ def draw(reading: protocol.Reading, above: list[str], below: list[str]) -> str:
     for row in reading.rows:
         boxes, x = [], float(MARGIN)
         texts = [(f"{each.text} · {each.price}", each.blank) for each in row.questions]
-        outcomes = "\n".join(reading.outcomes(row))
-        for place, (text, detail) in enumerate(
-            [*texts, (f"{reading.schema.target}: {row.answer}", outcomes)]
-        ):
+        answer = f"{reading.schema.target}: {row.answer}", "\n".join(reading.outcomes(row))
+        for place, (text, detail) in enumerate([*texts, answer]):
             title, details = wrap(text, 44), [s for d in detail.split("\n") for s in wrap(d, 44)]
             width = max([*map(_width, title), *(0.8 * _width(d) for d in details)]) + 2 * PADDING
             box = Box(x, y, width, LINE * len(title + details) + PADDING, title, details)

@@ -55,18 +55,11 @@ def render(model: Model) -> str:
         advice=advice,
         rule_phrases=rule_phrases,
         split_phrase=split_phrase,
-        bill=_bill,
+        most_billed=MOST_BILLED,
         best_paths=_best_paths,
         telling_steps=_telling_steps,
         visits=_visits,
     )
-
-
-def _bill(decision: Explanation, cost: float) -> str:
-    if len({step.test for step in decision.steps if step.units}) <= MOST_BILLED:
-        return text.bill(decision, cost)
-    worth = words.number(cost * decision.units)
-    return f"Bill: {words.count(decision.units, 'unit')}, worth {worth}"
 
 
 def _best_paths(decision: Explanation) -> list[ActionPath]:
@@ -83,10 +76,7 @@ def _telling_steps(decision: Explanation) -> list[Step]:
 
 def _visits(path: ActionPath) -> list[tuple[int, int, str]]:
     """For the script, which takes the tests' names from the tree so that they stand only once."""
-    return [
-        (each.node, int(each.holds), ", ".join(f"{k} = {v}" for k, v in each.bindings.items()))
-        for each in path.nodes
-    ]
+    return [(each.node, int(each.holds), text.bindings(each)) for each in path.nodes]
 
 
 def _spines(tree: Tree) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """A table's protocol and its figures, in words for people who do not program."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,7 +22,9 @@ class Question(NamedTuple):
     price: str
     """What is left to pay for it, which may depend on the way that a case has come."""
     blank: str
-    """Where a case goes that lacks the value."""
+    """Which branch a case takes if its value is missing."""
+    units: float
+    """The full price of the test."""
 
 
 class Row(NamedTuple):
@@ -62,15 +64,13 @@ class Reading:
         most = sum(price for key, price in literal.keys if key not in sure)
         least = sum(price for key, price in literal.keys if key not in maybe)
         price = f"{'up to ' * (least < most)}{money(most)}" if most else "no charge"
-        if (test := read_test(literal.goal, self.schema)) is None:
-            return Question(f"{'not ' * negated}{literal.label}", price, "blank: as typical")
-        text = f"{self._subject(test)} {test.predicate(self.schema, negated)}"
-        if test.is_score:
-            return Question(text, price, "blank: as typical")
-        typical = np.array([[column.typical for column in self.schema.columns]])
-        return Question(
-            text, price, f"blank: {'yes' if test.holds(typical)[0] != negated else 'no'}"
-        )
+        text, blank = f"{'not ' * negated}{literal.label}", "as typical"
+        if test := read_test(literal.goal, self.schema):
+            text = f"{self._subject(test)} {test.predicate(self.schema, negated)}"
+        if test and not test.is_score:
+            typical = np.array([[column.typical for column in self.schema.columns]])
+            blank = "yes" if test.holds(typical)[0] != negated else "no"
+        return Question(text, price, f"blank: {blank}", literal.units)
 
     def _subject(self, test: Test) -> str:
         subject = test.subject(self.schema)
@@ -81,10 +81,9 @@ class Reading:
     @property
     def heading(self) -> str:
         scaled = "" if self.model.cost == 1 else f", with prices times {self.model.cost:g}"
-        source = (
-            f"{count(self.cases, 'case')} in " * bool(self.cases) + self.model.origin.domain.name
-        )
-        return f"Protocol for {self.schema.target}, from {source}{scaled}"
+        cases = f"{count(self.cases, 'case')} in " if self.cases else ""
+        source = self.model.origin.domain.name
+        return f"Protocol for {self.schema.target}, from {cases}{source}{scaled}"
 
     def share(self, cases: int) -> str:
         return percent(cases / self.cases)
@@ -189,11 +188,12 @@ def evaluations(seen: Sequence[tuple[str, "TableEvaluation"]]) -> str:
             )
         counts = [[f"{n:,}" for n in row] for row in each.confusion]
         bought = [[key, percent(share)] for key, share in each.shares("key").items()]
-        parts += ["\n".join(lines), _by_class(each.schema, counts), right]
+        parts += ["\n".join(lines), table(*by_class(each.schema, counts)), right]
         parts += [table(["paid for", "of cases"], bought)] if bought else []
     return "\n\n".join(parts)
 
 
-def _by_class(schema: Schema, cells: Sequence[Sequence[str]]) -> str:
+def by_class(schema: Schema, cells: Iterable[Iterable[str]]) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a table with a row for each class and a column for each answer."""
     header = ["truth", *(f"answered {answer}" for answer in schema.answers)]
-    return table(header, [[name, *row] for name, row in zip(schema.classes, cells, strict=True)])
+    return header, [[name, *row] for name, row in zip(schema.classes, cells, strict=True)]

@@ -14,16 +14,12 @@ def render(model: Model) -> str:
         [title, money(c.price), ", ".join(f"{fee} {money(schema.fees[fee])}" for fee in c.needs)]
         for title, c in reading.columns.items()
     ]
-    penalties = [
-        [truth, *map(money, row)]
-        for truth, row in zip(schema.classes, schema.penalties, strict=True)
-    ]
     return pages.get_template("protocol.html").render(
         reading=reading,
         flowchart=draw(reading, [], []),
         estimate=protocol.estimate_lines(model),
         prices=prices,
-        penalties=[["truth", *(f"answered {answer}" for answer in schema.answers)], *penalties],
+        penalties=protocol.by_class(schema, (map(money, row) for row in schema.penalties)),
         refusals=[
             [each.test, money(each.gain), money(each.units), each.reason]
             for each, _ in model.policy.verdicts()

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from math import inf
 from textwrap import fill
 
 from csrl.logic.labels import rule_phrases, split_phrase
 from csrl.policies import words
 from csrl.policies.advice import advice
-from csrl.policies.explanation import Explanation, Step
+from csrl.policies.explanation import Explanation, Step, Visit
 from csrl.policies.model import Model, Policy
 from csrl.policies.rules import Rule, RuleList
 from csrl.policies.tree import Split, Tree
@@ -24,11 +25,8 @@ def render(model: Model) -> str:
     lines = list(_tree(policy) if isinstance(policy, Tree) else _rules(policy))
     width = min(max(len(line) for line, _ in lines), 70)
     body = [f"{line:<{width}}  % {note}" if note else line for line, note in lines]
-    ending = filter(
-        None,
-        [words.measured(model), words.levels(model), words.lookahead(model), advice(model)],
-    )
-    return "\n".join([words.heading(model), "", *body, "", *ending, ""])
+    ending = [words.measured(model), words.levels(model), words.lookahead(model), advice(model)]
+    return "\n".join([words.heading(model), "", *body, "", *filter(None, ending), ""])
 
 
 def _tree(tree: Tree) -> Iterator[tuple[str, str]]:
@@ -113,16 +111,18 @@ def _paths(tree: Tree, decision: Explanation) -> Iterator[str]:
             continue
         for holds, run in groupby(path.nodes, lambda visit: visit.holds):
             visits = list(run)
-            for visit in (
-                visits if holds or len(visits) <= MOST_FAILED else visits[: MOST_FAILED - 1]
-            ):
-                bound = ", ".join(f"{name} = {value}" for name, value in visit.bindings.items())
+            shown = visits if holds or len(visits) <= MOST_FAILED else visits[: MOST_FAILED - 1]
+            for visit in shown:
                 line = f"{'yes:' if holds else 'no: '} {labels[visit.node]}"
-                yield _wrapped(line + f"  with {bound}" * bool(bound), INDENT)
-            if not holds and len(visits) > MOST_FAILED:
-                yield f"{INDENT}no:  {len(visits) - MOST_FAILED + 1} more tests"
+                yield _wrapped(line + f"  with {bindings(visit)}" * bool(visit.bindings), INDENT)
+            if len(shown) < len(visits):
+                yield f"{INDENT}no:  {len(visits) - len(shown)} more tests"
     if rest := sum(map(len, groups[MOST_LEAVES:])):
         yield f"  and {words.count(rest, 'action')} of lower Q"
+
+
+def bindings(visit: Visit) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in visit.bindings.items())
 
 
 def _wrapped(line: str, indent: str) -> str:
@@ -141,8 +141,11 @@ def choice(policy: Policy, decision: Explanation) -> str:
     return f"Choice: {decision.action}, {why}"
 
 
-def bill(decision: Explanation, cost: float) -> str:
+def bill(decision: Explanation, cost: float, most: float = inf) -> str:
+    """List what was paid for. If that is more than `most` tests, give only the total."""
     paid = Counter((step.test, step.units) for step in decision.steps if step.units)
     items = " + ".join(f"{n} x {test} at {units:,.10g}" for (test, units), n in paid.items())
     total = f"{words.count(decision.units, 'unit')}, worth {words.number(cost * decision.units)}"
+    if len({test for test, _ in paid}) > most:
+        return f"Bill: {total}"
     return f"Bill: {items} = {total}" if paid else "Bill: 0 units"

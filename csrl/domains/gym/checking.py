@@ -41,7 +41,8 @@ def check(own: Simulation, vet: Callable[[], None], episodes: int, seed: int) ->
     except CsrlError as error:
         faults.append(str(error))
     notes = [f"an episode is cut off after {facts.horizon:,} steps."]
-    notes += ["it cannot be copied quickly, so training uses whole episodes."] * (not own.snapshots)
+    if not own.snapshots:
+        notes.append("it cannot be copied quickly, so training uses whole episodes.")
     return Report(
         episodes,
         int(rows[:, DECISIONS].sum()),

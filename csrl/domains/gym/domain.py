@@ -45,14 +45,12 @@ with needs_extra("gym", "a Gymnasium environment"):
     from csrl.domains.gym.snapshots import Snapshots
     from csrl.domains.gym.world import GymWorld
 
-LIVE = ("world", "snapshots", "host", "_paid_functions", "_python_tests")
-"""The attributes that a copy makes again for itself."""
-
 
 class GymDomain(Domain):
     terms = ("prices", "readings")
     why_no_decision = "the environment ends at once."
     spaces: Spaces
+    _not_copied = ("functions", "world", "snapshots", "host", "_paid_functions", "_python_tests")
 
     def _load(self, name: Any) -> None:
         self._maker: making.Maker = name if callable(name) else str(name)
@@ -157,8 +155,7 @@ class GymDomain(Domain):
             return bool(self.snapshots) or survey.repeats_itself(self.world)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__() | {"_jobs": 0}
-        return {name: value for name, value in state.items() if name not in LIVE}
+        return super().__getstate__() | {"_jobs": 0}
 
     def close(self) -> None:
         """The next use makes the environment again."""
@@ -211,10 +208,8 @@ class GymDomain(Domain):
 
     @classmethod
     def built_in(cls, source: Source) -> str | None:
-        is_own = source.built_in and making.is_gymnasiums_own(
-            source.name
-        )  # whatever a model claims
-        return source.name if is_own else None
+        """Check the name itself, since a model file may falsely claim to be built in."""
+        return source.name if source.built_in and making.is_gymnasiums_own(source.name) else None
 
     def for_model(self, origin: Origin) -> Self:
         if not origin.spaces:

@@ -42,9 +42,9 @@ def as_lists(observation: Any) -> Any:
     """As a user would type it."""
     if isinstance(observation, dict):
         return {key: as_lists(each) for key, each in observation.items()}
-    return (
-        list(map(as_lists, observation)) if isinstance(observation, tuple) else plain(observation)
-    )
+    if isinstance(observation, tuple):
+        return list(map(as_lists, observation))
+    return plain(observation)
 
 
 def hider(stand_in: Any, hidden: Collection[Route], route: Route = ()) -> Callable[[Any], Any]:

@@ -36,10 +36,9 @@ def host_program(spaces: Spaces, declared: Declarations, samples: Sequence[Any])
     for reading in spaces.readings:
         name, keys = quote(reading.name), spaces.keys(reading)
         lines.append(f"csrl_observed:reading_path({name}, {term_text(reading.path)}).")
-        stand_in = term_text(reading.of(samples[0]))
-        lines += [f"csrl_observed:priced_reading({name}, {stand_in}, {term_text(keys)})."] * bool(
-            keys
-        )
+        if keys:
+            stand_in = term_text(reading.of(samples[0]))
+            lines.append(f"csrl_observed:priced_reading({name}, {stand_in}, {term_text(keys)}).")
     marks = {STATE: Term(["+state"]), Variable("_1"): Term(["-number"])}
     for mode in declared.modes:
         lines.append(

@@ -43,8 +43,7 @@ def sample_observations(world: GymWorld) -> list[Any]:
         before = _global_chance()
         world.env.reset(seed=seed)
         seen += [world.observation, *(step[1] for step in wander(world, seed, world.horizon // 4))]
-        after = _global_chance()
-        other_chance |= before != after
+        other_chance |= _global_chance() != before
         world.find_generators()
     try:
         world.drawing(seen[0])

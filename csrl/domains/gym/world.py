@@ -75,9 +75,9 @@ class GymWorld:
             given = np.array(given, self.env.action_space.dtype)
         try:
             observation, reward, self.ended, cut_off, info = self.env.step(given)
-            if not isfinite(
-                reward := reward if type(reward) is float else float(np.asarray(reward).item())
-            ):
+            if type(reward) is not float:
+                reward = float(np.asarray(reward).item())
+            if not isfinite(reward):
                 raise ValueError(f"the reward is {reward}")
             self._see(observation, info)
         except Exception as error:
@@ -146,11 +146,9 @@ def _contents(holder: Any) -> dict[Any, Any]:
         return holder
     if isinstance(holder, list | tuple):
         return dict(enumerate(holder[:MOST_IN_ONE]))
-    return (
-        {}
-        if isinstance(holder, type | FunctionType | ModuleType)
-        else getattr(holder, "__dict__", {})
-    )
+    if isinstance(holder, type | FunctionType | ModuleType):
+        return {}
+    return getattr(holder, "__dict__", {})
 
 
 def _seed(generator: Any, seed: int) -> None:

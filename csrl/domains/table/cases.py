@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,7 +30,7 @@ class Cases:
     schema: Schema
     values: Floats
     """By case and column: a number, the place of a category, or NaN for a blank."""
-    truth: Indices
+    truth: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
     """The place of each case's class. Empty where the classes are not known."""
 
     def __len__(self) -> int:
@@ -152,7 +152,7 @@ def read_values(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = N
             if sheet.header[place] != column.name and sheet.header[place] in schema.places:
                 raise CsrlError(f"{sheet.name} has no column {column.name}. Add it.")
             values[:, index] = _encode(sheet, place, column)
-    return Cases(schema, values, np.zeros(0, np.intp))
+    return Cases(schema, values)
 
 
 def read_cases(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = None) -> Cases:
@@ -189,9 +189,8 @@ def _encode(sheet: Sheet, place: int, column: Column) -> Floats:
         return np.array([numbers[cell] for cell in cells], float)
     codes, unknown = _codes(cells, column.categories)
     if unknown:
-        names = ", ".join(map(repr, unknown[:5])) + f" and {len(unknown) - 5:,} more" * (
-            len(unknown) > 5
-        )
+        more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
+        names = ", ".join(map(repr, unknown[:5])) + more
         log.warning(
             f"{sheet.where(cells.index(unknown[0]), place)}: treated as blank, since training "
             f"saw too few such cases or none: {names}."

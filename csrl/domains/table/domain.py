@@ -22,7 +22,7 @@ from csrl.domains.table.cells import fold, match
 from csrl.domains.table.evaluation import evaluate_table
 from csrl.domains.table.running import CaseSet, Protocol
 from csrl.domains.table.sheet import Sheet, read_sheet
-from csrl.domains.table.tests import Truths, offer, plain_tests
+from csrl.domains.table.tests import Truths, offers, plain_tests
 from csrl.domains.table.user_tests import TableTests
 from csrl.evaluation.episodes import Evaluation
 from csrl.logic.bias import Bias, Candidate, Declarations
@@ -38,6 +38,7 @@ class TableDomain(Domain):
 
     terms = ("target", "prices", "penalty")
     facts = Facts(discount=1.0, horizon=1, default_cost=1.0, has_success=True)
+    _not_copied = (*Domain._not_copied, "user")
 
     def _load(self, name: str | Path) -> None:
         for setting in self._given.keys() - self.terms:
@@ -110,9 +111,9 @@ class TableDomain(Domain):
 
     @cached_property
     def bias(self) -> Bias:  # type: ignore[override]
-        offers = [candidate for candidate, _ in self._offers(self.cases)]
-        prices = list({key for candidate in offers for key in candidate.test.keys})
-        return Bias(Declarations([each.mode for each in offers if each.mode], [], prices))
+        candidates = [candidate for candidate, _ in self._offers(self.cases)]
+        prices = list({key for candidate in candidates for key in candidate.test.keys})
+        return Bias(Declarations([each.mode for each in candidates if each.mode], [], prices))
 
     @property
     def files(self) -> list[Path]:
@@ -134,9 +135,6 @@ class TableDomain(Domain):
     @property
     def home(self) -> None:
         """Any file of cases will do."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "user"}
 
     def close(self) -> None:
         if (user := vars(self).get("user")) and user.host:
@@ -175,7 +173,7 @@ class TableDomain(Domain):
             cell = Sheet("the case", [column.name], [[text]], [1], unit="", is_typed=is_typed)
             values[0, place] = read_values(cell, self.schema, [place]).values[0, place]
             known.append(place)
-        return Cases(self.schema, values, np.zeros(0, np.intp)), known
+        return Cases(self.schema, values), known
 
     def _place(self, name: str) -> int | None:
         """Of the column with this name, or else this label. None for one that was left out."""
@@ -200,7 +198,7 @@ class TableDomain(Domain):
         given = dict(self.schema.keys(known)).keys()
         unknown = self.schema.places.keys() - given
         # The cuts come from the table's own rows, and the case is put last among them.
-        both = Cases(self.schema, np.vstack([self.cases.values, case.values]), case.truth)
+        both = Cases(self.schema, np.vstack([self.cases.values, case.values]))
         held = [
             candidate.test.label.text
             for candidate, holds in self._offers(both)
@@ -224,10 +222,8 @@ class TableDomain(Domain):
         return Report(0, len(cases), 0, None, len(tests), tests, notes, [])
 
     def _offers(self, cases: Cases) -> list[tuple[Candidate, Truths]]:
-        schema, values = self.schema, cases.filled
-        tests = plain_tests(schema, self.cases.values)
-        plain = [(offer(t.literal(schema), t.subject(schema)), t.holds(values)) for t in tests]
-        return plain + (self.user.offers(values) if self.user else [])
+        plain = offers(plain_tests(self.schema, self.cases.values), self.schema, cases.filled)
+        return plain + (self.user.offers(cases.filled) if self.user else [])
 
     def _state(self, state: str) -> tuple[Cases, list[int]]:
         pairs = next(csv.reader(state.splitlines()), [])

@@ -113,8 +113,7 @@ class Protocol:
                 "it is not a protocol for a table: each rule must give one of the table's "
                 "answers, and the last must have no condition."
             )
-        self.schema, self.user, self.rules = schema, user, rules
-        self.budget = policy.budget
+        self.schema, self.user, self.budget = schema, user, policy.budget
         self.answers = [heads.index(start) for start in starts]
         self.conditions = [[condition(each, schema) for each in rule.body[2:]] for rule in rules]
 
@@ -185,9 +184,8 @@ class Protocol:
         places, spent = schema.places, round(sum(paid.values()), 10)
         read = [key for key in paid if key in places]
         missing = [name for name in read if np.isnan(case.values[0, places[name]])]
-        return Advice(answer, wanted, round(due, 10), spent, read, missing, number), [
-            *steps.values()
-        ]
+        advice = Advice(answer, wanted, round(due, 10), spent, read, missing, number)
+        return advice, list(steps.values())
 
     @cached_property
     def _program(self) -> tuple[Callable[..., Any], dict[str, float]]:

@@ -14,8 +14,7 @@ from statistics import multimode
 
 from csrl.common.errors import CsrlError, did_you_mean, log
 from csrl.common.files import read_text
-from csrl.domains.table.cells import DOUBTFUL, GROUPED, NUMBER, number
-from csrl.domains.table.cells import fold as fold
+from csrl.domains.table.cells import DOUBTFUL, GROUPED, NUMBER, fold, number
 
 MOST_BYTES, MOST_ROWS = 50_000_000, 500_000
 HEADER_WITHIN = 30

@@ -6,7 +6,7 @@ equals(State, 'sex', 'male')
 score_above(State, [points('age', 0.5), points('sex', 'male', 12)], 40)
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -163,6 +163,11 @@ def offer(literal: Literal, family: str) -> Candidate:
     return Candidate(
         (literal,), (), Mode("test", literal.goal, literal.label, (), 0, uses, 0, family, "")
     )
+
+
+def offers(tests: Iterable[Test], schema: Schema, values: Floats) -> list[tuple[Candidate, Truths]]:
+    """Each test as a candidate for the learner, with the rows in which it holds."""
+    return [(offer(t.literal(schema), t.subject(schema)), t.holds(values)) for t in tests]
 
 
 def value_term(column: Column, value: float) -> str:

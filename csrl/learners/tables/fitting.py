@@ -2,31 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases
 from csrl.domains.table.running import Protocol, answer_literal, write_rule
-from csrl.domains.table.tests import Test, Truths, UserTests, negated, offer
+from csrl.domains.table.tests import Truths, UserTests, negated, offers
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import fit, lean
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.table import Table
-from csrl.learners.tables.config import (
-    FIRST_CONDITIONS,
-    LEAST_GAIN,
-    LOW_COST,
-    REFUSAL_WORK,
-    SCREENED,
-    SEARCH,
-    SECOND_GAIN,
-    TO_SCORE,
-    WIDEST_BEAM,
-)
+from csrl.learners.tables import config as constants
 from csrl.learners.tables.offers import score_tests, single_tests
 from csrl.learners.tables.smoothing import Rows, fitting_rows
 from csrl.logic.bias import Candidate
@@ -44,21 +34,19 @@ def fit_protocol(
     answers = len(schema.answers)
     rows = fitting_rows(cases, random, user)
     values = rows.cases.filled
-
-    def offers(tests: list[Test]) -> list[tuple[Candidate, Truths]]:
-        return [(offer(t.literal(schema), t.subject(schema)), t.holds(values)) for t in tests]
-
-    simple = offers(single_tests(rows)) + (user.offers(values) if user else [])
-    table = _table(rows, simple + offers(score_tests(rows, config.cost, config.budget, random)))
+    simple = offers(single_tests(rows), schema, values) + (user.offers(values) if user else [])
+    scores = offers(score_tests(rows, config.cost, config.budget, random), schema, values)
+    table = _table(rows, simple + scores)
     # The fit's own scale is the gain over random answers, which rare classes inflate.
     at_stake = table.total(table.best_values) - (table.weights @ table.values).max()
     config = replace(
         config,
-        **SEARCH,
+        **constants.SEARCH,
         seed=abs(config.seed),
-        least_gain=LEAST_GAIN * at_stake / (table.attainable or 1),
-        screened=int(np.clip(len(cases), *SCREENED)),
-        beam=min(max(2, -(-answers // 2)), WIDEST_BEAM),  # it starts from twice so many answers
+        least_gain=constants.LEAST_GAIN * at_stake / (table.attainable or 1),
+        screened=int(np.clip(len(cases), *constants.SCREENED)),
+        # The search starts from twice as many answers as the beam is wide.
+        beam=min(max(2, ceil(answers / 2)), constants.WIDEST_BEAM),
     )
     objective = Objective(table, config)
     rules = _search(objective, _table(rows, simple), answers)
@@ -77,7 +65,7 @@ def _search(objective: Objective, simple: Table, answers: int) -> Rules:
     table, config = objective.table, objective.config
     constant = _definite((), objective, answers)
     plain = _definite(fit(simple, config, constant)[-1], objective, answers)
-    eager = fit(simple, replace(config, cost=config.cost * LOW_COST), constant)[-1]
+    eager = fit(simple, replace(config, cost=config.cost * constants.LOW_COST), constant)[-1]
     found = (fit(table, config, start)[-1] for start in dict.fromkeys([constant, eager]))
     best = max(
         (_definite(each, objective, answers) for each in found),
@@ -85,7 +73,7 @@ def _search(objective: Objective, simple: Table, answers: int) -> Rules:
     )
     # A score has many weights to get wrong and is harder to read, so it must be clearly better.
     gains = objective.score(best).net - objective.score(plain).net
-    rules = best if table.total(gains) > TO_SCORE * table.error(gains) else plain
+    rules = best if table.total(gains) > constants.TO_SCORE * table.error(gains) else plain
     return _definite(lean(table, config, _completed(rules, objective, answers)), objective, answers)
 
 
@@ -116,31 +104,31 @@ def _best_conditions(gains: Floats, holds: Truths) -> tuple[int, ...]:
     wanted = gains.clip(0)
     single = np.einsum("r,rc->c", gains, holds)
     covering = np.einsum("r,rc->c", wanted, holds) > wanted.sum() / 2
-    firsts = np.flatnonzero(covering)[np.argsort(-single[covering])[:FIRST_CONDITIONS]]
+    firsts = np.flatnonzero(covering)[np.argsort(-single[covering])[: constants.FIRST_CONDITIONS]]
     pairs = np.array([np.einsum("r,rc->c", gains[rows], holds[rows]) for rows in holds.T[firsts]])
-    if pairs.max(initial=0) <= max(single.max(), 0) + SECOND_GAIN * wanted.sum():
+    if pairs.max(initial=0) <= max(single.max(), 0) + constants.SECOND_GAIN * wanted.sum():
         return (int(single.argmax()),)
     first, second = np.unravel_index(pairs.argmax(), pairs.shape)
     return int(firsts[first]), int(second)
 
 
-def _table(rows: Rows, offers: Sequence[tuple[Candidate, Truths]]) -> Table:
+def _table(rows: Rows, tests: Sequence[tuple[Candidate, Truths]]) -> Table:
     """The first features are the answers, in order."""
     schema, count = rows.cases.schema, len(rows.weights)
     width = len(schema.answers)
     shapes = [Candidate((answer_literal(answer),)) for answer in schema.answers]
-    features = [*shapes, *(feature for feature, _ in offers)]
+    features = [*shapes, *(feature for feature, _ in tests)]
     lines: dict[Keys, int] = {}
     billed = [lines.setdefault(f.test.keys, len(lines)) if f.paid else FREE for f in features]
     bill = tuple(((Call(line, 0.0, keys),),) * width for keys, line in lines.items())
     # All rows have the same bill, so one packed row serves as the pattern for the rest.
-    words, unasked = -(-width // WORD), [0] * len(features)
+    words, unasked = ceil(width / WORD), [0] * len(features)
     one, _ = pack([Probe(width, bytes(8 * words), bill)], Columns(unasked, unasked, billed))
     sets = np.zeros((count, words, 2 * len(features)), np.int64)
     for answer in range(width):
         sets[:, answer // WORD, 2 * answer] = 1 << answer % WORD
-    if offers:
-        holds = np.array([truths for _, truths in offers]).T[:, None, :]
+    if tests:
+        holds = np.array([truths for _, truths in tests]).T[:, None, :]
         sets[:, :, 2 * width :: 2] = holds * one.legal[:, None]
         sets[:, :, 2 * width + 1 :: 2] = ~holds * one.legal[:, None]
     answers = one._replace(
@@ -187,11 +175,11 @@ def _refusals(rules: Rules, objective: Objective, schema: Schema, read: set[str]
     """For each column that is never read, the one addition that would gain most if it were free."""
     table, before, refusals = objective.table, objective.score(rules), []
     unread = [column for column in schema.columns if column.name not in read]
+    if not unread:
+        return []
     # Each answer is tried at each place, so a long list of many answers is screened on fewer rows.
-    rows = min(len(table.weights), REFUSAL_WORK // (len(rules) * len(schema.answers)) + 1)
-    additions = (
-        Proposer(objective.but(cost=0.0, screened=rows), rules).additions() if unread else []
-    )
+    rows = min(len(table.weights), constants.REFUSAL_WORK // (len(rules) * len(schema.answers)) + 1)
+    additions = Proposer(objective.but(cost=0.0, screened=rows), rules).additions()
     for column in unread:
         keys = schema.keys([schema.places[column.name]])
         own = [c for c in range(len(additions)) if table.features[c // 2].test.keys == keys]

@@ -42,7 +42,7 @@ def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | No
     made[random.random(made.shape) < np.isnan(cases.values).mean(axis=0)] = np.nan
     real, even = share * weights, np.full(len(made), (1 - share) / len(made))
     return Rows(
-        Cases(cases.schema, np.vstack([whole, made]), cases.truth[:0]),
+        Cases(cases.schema, np.vstack([whole, made])),
         np.vstack([np.eye(len(cases.schema.classes))[cases.truth], chances]),
         np.append(real, even),
         np.append(real**2, even * (1 - share) / len(cases)),
@@ -53,12 +53,12 @@ def addends(schema: Schema) -> list[Addend]:
     """The inputs of a linear model: each number, and each category but the commonest of a few."""
     found = []
     for place, column in enumerate(schema.columns):
-        others = list(range(len(column.categories or ())))
-        if len(others) <= config.IMPLIED_AMONG:
-            others = [each for each in others if each != column.typical]
-        found += (
-            [Addend(place)] if column.categories is None else [Addend(place, c) for c in others]
-        )
+        if column.categories is None:
+            found.append(Addend(place))
+            continue
+        is_few = len(column.categories) <= config.IMPLIED_AMONG
+        codes = range(len(column.categories))
+        found += [Addend(place, c) for c in codes if not (is_few and c == column.typical)]
     return found
 
 

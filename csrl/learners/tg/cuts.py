@@ -25,13 +25,12 @@ def choose(simulator: Simulator, seed: int) -> tuple[Cuts, float]:
     length = simulator.play(RuleList([]), derive(seed, "length"), 5).outcomes[:, DECISIONS].mean()
     episodes = max(int(STATES / max(length, 1)), 30)
     rate = STATES / (episodes * max(length, 1))
-    states = [
-        v.state for v in simulator.sample(RuleList([]), derive(seed, "cuts"), episodes, rate)[1]
-    ]
+    visits = simulator.sample(RuleList([]), derive(seed, "cuts"), episodes, rate)[1]
+    states = [visit.state for visit in visits]
+    count = min(max(MOST_CUTS // len(found), 3), CUTS)
     for reading in found:
         lists, paid = simulator.numbers(states, reading_query(bias, reading), reading[1])
         values = [number for numbers in lists for number in numbers]
-        count = min(max(MOST_CUTS // len(found), 3), CUTS)
         cuts[_key(reading)], units = choose_cuts(values, count), units + paid
     return cuts, units
 

@@ -87,9 +87,7 @@ class TG:
     def queries(self, index: int) -> list[Body]:
         """The conjunctions whose answers `add` takes at a leaf."""
         growing = self.growing[index]
-        tests = (
-            growing.candidates[position].test for position in growing.statistics.asked.tolist()
-        )
+        tests = (growing.candidates[each].test for each in growing.statistics.asked.tolist())
         return [query(self.bias.roots, growing.context.yes_tests, test) for test in tests]
 
     def add(
@@ -144,11 +142,8 @@ class TG:
 
     def _split(self, index: int, position: int) -> list[int]:
         growing = self.growing.pop(index)
-        chosen, above, sides = (
-            growing.candidates[position],
-            growing.context,
-            growing.statistics.sides(),
-        )
+        chosen, above = growing.candidates[position], growing.context
+        sides = growing.statistics.sides()
         self._used.add(chosen.family[0])
         asked = above.asked | {chosen.test.goal}
         keys = above.keys | {key for key, _ in chosen.test.keys}

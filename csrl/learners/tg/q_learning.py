@@ -1,5 +1,7 @@
 """RRL-TG: Q-learning whose Q-function is a TG tree."""
 
+from math import ceil
+
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
 from csrl.learners.options import TGOptions
@@ -33,7 +35,7 @@ def _play(tg: TG, simulator: Simulator, training: Training, progress: Progress) 
     options = tg.options
     changed, renewed = [0], [0]
     largest_reward = 0.0
-    stride = -(-options.episodes // CURVE_POINTS)
+    stride = ceil(options.episodes / CURVE_POINTS)
     played = wins = net_return = 0.0
     for episode in range(1, options.episodes + 1):
         explored = simulator.explore(
