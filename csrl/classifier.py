@@ -27,7 +27,7 @@ with needs_extra("tables", "CostSensitiveClassifier"):
 
 
 class InputError(CsrlError, ValueError):
-    """Callers of csrl and of scikit-learn each catch one of these."""
+    """Bad input. csrl's callers catch CsrlError, and scikit-learn's catch ValueError."""
 
 
 class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -94,14 +94,14 @@ class CostSensitiveClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
             return protocol.run(read_values(self._sheet(cells), protocol.schema, protocol.columns))
 
     def _sheet(self, cells: NDArray[Any]) -> Sheet:
-        """As text, so that a data frame is read just as its CSV file would be."""
+        """Convert the cells to text, so that a data frame is read as its CSV file would be."""
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(cells.shape[1])])
         columns = [["" if v is None else str(v).strip() for v in c.tolist()] for c in cells.T]
         return Sheet("X", list(names), columns, range(len(cells)), unit="row", is_typed=True)
 
 
 def _plain(X: Any) -> Any:
-    """A data frame with None for each of pandas's kinds of blank, and each column as it stands."""
+    """Replace pandas's missing values by None, without converting columns to one type."""
     return X.astype(object).where(X.notna(), None) if hasattr(X, "notna") else X
 
 

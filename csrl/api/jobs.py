@@ -109,7 +109,7 @@ def diagnose(
     jobs: int | None = 1,
     progress: Progress = silent,
 ) -> "Diagnosis":
-    """Takes what `evaluate` takes. Very long episodes are fewer."""
+    """Find a model's loops, costly decisions and missing tests. Plays fewer episodes if long."""
     from csrl.diagnosis.diagnosing import find_faults  # which needs numba
 
     episodes = check_whole("episodes", episodes, 1)
@@ -145,7 +145,7 @@ def _checked(model: ModelData) -> ModelData:
 def _job(
     domain: Domain, model: ModelData | None, cost: Any, seed: Any, jobs: Any, progress: Progress
 ) -> Iterator[tuple[Domain, Job]]:
-    """The domain has the model's settings, except for those that the caller gave."""
+    """Check the shared arguments. The domain gets the model's settings where it has none."""
     check_type("the domain", domain, Domain, "a csrl.Domain")
     default = domain.facts.default_cost if model is None else model.cost
     job = Job(

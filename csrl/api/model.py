@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 
 class Model(ModelData):
-    """This is `csrl.Model`. The layers below need only its data."""
+    """The public `csrl.Model`. Lower layers use its base class, which holds only the data."""
 
     @classmethod
     def of(cls, model: ModelData, domain: "Domain | None" = None) -> Self:
-        """`act` may use the domain. It is never saved."""
+        """Wrap a model's data. The domain is kept for `act`, and is never saved."""
         live = cls(**asdict(model))
         vars(live)["domain"] = domain
         return live
@@ -42,7 +42,7 @@ class Model(ModelData):
         write_text(output, self.with_own_figures().to_json())
 
     def _repr_html_(self) -> str:
-        """How a notebook draws it."""
+        """The HTML that a notebook shows for the model."""
         from csrl.views.formats import embedded
 
         return embedded(self)
@@ -72,7 +72,7 @@ class Model(ModelData):
         raise CsrlError(f"the model needs its tests to act. {cure} it with csrl.open_model.")
 
     def _exported(self) -> ModuleType | None:
-        """Made once, unless the policy is changed. None if Prolog has to run it."""
+        """The Python export, cached until the policy changes. None if the policy needs Prolog."""
         held = vars(self)
         if held.get("exported") != self.policy:
             from csrl.export.python import as_module

@@ -32,7 +32,7 @@ class Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             click.echo("Interrupted.", err=True)
             sys.stdout.flush()
-            os._exit(INTERRUPTED)  # without waiting for threads; helper processes follow
+            os._exit(INTERRUPTED)  # do not wait for threads; child processes exit too
         except BrokenPipeError:
             os._exit(0)  # whoever reads the output has all that they want
         except OSError as error:

@@ -160,7 +160,7 @@ def query(name: str, states: tuple[str, ...], seed: int, as_json: bool, **option
 
 
 def _answer_each(states: tuple[str, ...], answer: Callable[[str], str], as_json: bool) -> None:
-    """A bad state is reported, and the rest are still answered."""
+    """Print an answer for each state. A bad state is reported, and the rest still answered."""
     failed = False
     for line in states or sys.stdin:
         try:

@@ -128,7 +128,7 @@ def _check_output(output: Path, domain: "Domain", *inputs: str) -> None:
     """Refuse a bad output path before training starts, so that no work is lost."""
     shared.check_output(output, *inputs, *domain.files)
     if output.is_file():
-        domain.vet()  # its episodes show the files that are read on first use
+        domain.vet()  # plays episodes, which reveals files that are read on first use
         shared.check_output(output, *domain.files)
         domain.origin.check_not_named(output)
 

@@ -49,7 +49,7 @@ def evaluate(names: tuple[str, ...], budget: float | None, as_json: bool, **opti
 
 
 def _open_all(names: tuple[str, ...], **options: Any) -> list[tuple["csrl.Model", "csrl.Domain"]]:
-    """Models to compare. All are checked before any runs, and their engines start again on use."""
+    """Open and check all the models before any runs. Their Prolog engines restart on use."""
     opened = []
     for name in names:
         opened.append(csrl.open_model(name, **options))

@@ -1,4 +1,4 @@
-"""The conversation of `csrl play`."""
+"""The interactive loop of `csrl play`."""
 
 import sys
 
@@ -57,7 +57,7 @@ def _step_through(model: Model, domain: Domain, seed: int) -> None:
 
 
 def _ask(prompt: str, at_end_of_input: str | None = None) -> str | None:
-    """None if the person has left."""
+    """Prompt for a line. None if the person quits."""
     click.echo(prompt, nl=False, err=True)
     line = sys.stdin.readline()
     if not (line and sys.stdin.isatty()):

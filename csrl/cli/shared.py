@@ -17,7 +17,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class TakesProblems(click.Command):
-    """In `--problems a.pddl b.pddl`, click gives all but the first file to the arguments."""
+    """Lets --problems take several files. click alone gives all but one to the arguments."""
 
     allow_extra_args = True
 
@@ -84,7 +84,7 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-# These arrive under the names that Domain and open_model take.
+# These options reach a command under the keyword names that Domain and open_model take.
 domain_options = together(
     click.option(
         "--tests",
@@ -208,7 +208,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove what `model_options` and `term_options` add, and give it back."""
+    """Remove the options of `model_options` and `term_options`, and return those given."""
     names = ["domain", "tests", "settings", "backend", "inference_limit"]
     names += ["target", "prices", "penalty", "readings", "problems"]
     return given({name: options.pop(name, None) for name in names})

@@ -92,13 +92,13 @@ def ask(name: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> Non
             click.echo(_say(advice, domain))
             place = domain.schema.places[advice.next]
             case.values[0, place] = _prompt(domain, place)
-            case, known = replace(case), [*known, place]  # a copy forgets the old filled values
+            case, known = replace(case), [*known, place]  # the copy drops the cached `filled`
             advice, _ = protocol.advise(case, known)
     shared.print_result(advice, _say(advice, domain), as_json)
 
 
 def _prompt(domain: "TableDomain", place: int) -> float:
-    """Ask until the result can be read. A slip of the finger must not pass for a blank."""
+    """Prompt until the value is valid, so that a typo is never taken for a blank."""
     from csrl.domains.table.cells import is_blank, match
 
     column = domain.schema.columns[place]

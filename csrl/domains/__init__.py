@@ -1,1 +1,1 @@
-"""The doors: each reads one kind of input, and gives a world or cases, with their tests."""
+"""The kinds of domain. Each reads one kind of input, and gives a world or cases, with tests."""

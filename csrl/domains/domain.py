@@ -38,12 +38,12 @@ TERMS = {
     "readings": "an environment",
     "problems": "a PDDL domain",
 }
-"""What some kinds of domain take beside their settings, and which kinds those are."""
+"""The arguments that only some kinds of domain take, and those kinds, for error messages."""
 FILE_TERMS = ("prices", "penalty", "problems")
 
 
 class PolicyFile(NamedTuple):
-    """A rule list in Prolog, with the terms that its file states."""
+    """The cost and the settings that a Prolog policy file states."""
 
     cost: float | None
     settings: dict[str, str]
@@ -67,9 +67,9 @@ class Domain:
     settings: dict[str, str]
     """The value in force of each setting, as text."""
     versions: dict[str, str]
-    """Of the programs that run the domain."""
+    """The versions of the programs that run the domain, by name."""
     terms: tuple[str, ...] = ()
-    """Those that this kind takes."""
+    """The keys of `TERMS` that this kind of domain takes."""
     why_no_decision = "no initial state has a legal action."
     diagnosis_notes: tuple[str, ...] = ()
     _not_copied: tuple[str, ...] = ("functions",)
@@ -107,13 +107,13 @@ class Domain:
             raise CsrlError(f"{name}: only for {TERMS[name]}.")
         self._stored, self._origin = dict(stored or {}), origin
         self.tests = locate_tests(tests)
-        """The files, and the functions that were given themselves."""
+        """The paths of the tests files, and any functions that were passed directly."""
         self.reported: set[str] = set()
         """The changes to a model's files that the user has been warned of."""
         self._name = domain if callable(domain) else check_domain_name(domain)
         self._load(self._name)
 
-    # Each door defines these.
+    # Each subclass defines these.
 
     def _load(self, name: Any) -> None:
         """Set the attributes that are declared above."""
@@ -143,10 +143,10 @@ class Domain:
     def _query(self, state: str) -> dict[str, list[str]]:
         raise NotImplementedError
 
-    # A door gives either a world or cases, so it defines one of these two.
+    # A subclass gives either a world or cases, so it defines one of these two.
 
     def borrow(self) -> AbstractContextManager[Simulator]:
-        """A simulator for one job alone."""
+        """Lend a simulator that no other job is using."""
         raise CsrlError(
             f"{self.path.name} has no episodes to play. Use train, evaluate, predict or ask, with "
             "the direct learner and a JSON model."
@@ -157,7 +157,7 @@ class Domain:
         """The labelled cases to learn from."""
         return None
 
-    # A door may answer these in its own way.
+    # A subclass may override these.
 
     @classmethod
     def built_in(cls, source: Source) -> str | Path | None:
@@ -174,11 +174,11 @@ class Domain:
 
     @property
     def runs_python(self) -> bool:
-        """It runs a user's Python code."""
+        """Whether the domain or its tests run a user's Python code."""
         return bool(self.functions.by_name)
 
     def behaviour(self) -> str:
-        """A digest of how it plays, if that may depend on files which csrl cannot see."""
+        """A digest of seeded episodes, for a domain that may read files unknown to csrl."""
         return ""
 
     def close(self) -> None:
@@ -219,7 +219,7 @@ class Domain:
         raise CsrlError(f"{path.name} is in Prolog, and {self.path.name} needs a JSON model.")
 
     def for_model(self, origin: Origin) -> Self:
-        """This domain as it must be to run a model."""
+        """This domain, or a copy of it, with the settings that a model was trained with."""
         if origin.table:
             raise CsrlError(f"the model is for a table, and {self.path.name} is no CSV file.")
         return self.with_stored(origin.settings, origin)
@@ -234,7 +234,7 @@ class Domain:
         described = "text, a number, a truth value or a list"
         return setting_text(check_type(f"setting {name}", value, kinds, described))
 
-    # The rest is the same for all doors.
+    # The rest is the same for all kinds of domain.
 
     def __enter__(self) -> Self:
         return self

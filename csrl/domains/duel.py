@@ -14,7 +14,7 @@ class Duel:
         self._call = call
         self.agent_moves, self.drawing, self._state, self.actions = self._call("duel_open", seed)
         self.won = False
-        """By the side that has just moved."""
+        """Whether the side that has just moved has won."""
 
     def agent_choice(self) -> Explanation:
         return convert(self._call("duel_choice", self._state), Explanation)

@@ -31,12 +31,12 @@ RESERVED = {"test", "action", "root", "constant", "price", "sensor", "reading", 
 RESERVED |= {"initial_state", "legal_action", "transition", "success", "value"}
 
 _running: ContextVar["Mark | None"] = ContextVar("running", default=None)
-_one_at_a_time = threading.RLock()
+_lock = threading.RLock()
 """Users' functions need not be safe to call from several threads."""
 
 
 class Mark(NamedTuple):
-    """What `test` notes on a function."""
+    """The declaration that the `test` decorator attaches to a function."""
 
     name: str
     takes_action: bool
@@ -116,7 +116,7 @@ def _mark(
 
 
 def marked(function: Function) -> Function:
-    """A function with no mark is a free test."""
+    """The function as a test. One without the decorator becomes a free test."""
     return function if hasattr(function, "csrl_test") else test(function)
 
 
@@ -130,7 +130,7 @@ def is_python(path: Path) -> bool:
 
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
-    """As for a script in that folder. What the code prints stays out of the results."""
+    """Let code import from a folder, and send what it prints to standard error."""
     sys.path.insert(0, str(folder))
     try:
         with redirect_stdout(sys.stderr):
@@ -172,7 +172,7 @@ class Functions:
     def __init__(self, tests: Sequence[Path | Function]) -> None:
         self.by_name: dict[str, Function] = {}
         self.gives_number: dict[str, bool] = {}
-        """By name, where `survey` has found out. Otherwise Prolog does."""
+        """Whether each test gives a number, if `survey` has seen it. Otherwise Prolog finds out."""
         paths = [each for each in tests if isinstance(each, Path) and is_python(each)]
         for function in [*(f for p in paths for f in read_functions(p)), *filter(callable, tests)]:
             mark = mark_of(function)
@@ -184,7 +184,7 @@ class Functions:
         return list(map(mark_of, self.by_name.values()))
 
     def survey(self, mark: Mark, answers: Iterable[Answer]) -> None:
-        """A test gives a number unless its answers show that it is true or false.
+        """Infer from sample answers whether a test gives a number (the default) or a boolean.
 
         False shows nothing by itself, since `x > 60 and x - 60` gives either.
         """
@@ -199,7 +199,7 @@ class Functions:
     def mode(
         self, mark: Mark, keys: Mapping[str, Sequence[str]], answers: Iterable[Answer]
     ) -> Mode:
-        """As Prolog would declare it, going by some of its answers.
+        """A test's mode declaration. Its sample `answers` show whether it gives a number.
 
         `keys` has, for each key, all that must be paid with it.
         """
@@ -217,7 +217,7 @@ class Functions:
         return Mode("test", goal, label_of(goal), places, *terms)
 
     def declarations(self) -> str:
-        """As a Prolog tests file, in which each clause has the location of its function."""
+        """The tests as Prolog declarations, each with the file and line of its function."""
         lines = []
         for mark in self.marks:
             options = [f"uses([{','.join(map(quote, mark.uses))}])", f"level({mark.level})"]
@@ -232,7 +232,7 @@ class Functions:
     def call(self, name: str, observation: Any, *action: Any) -> Answer:
         function = self.by_name[name]
         mark = mark_of(function)
-        with _one_at_a_time:
+        with _lock:
             before = _running.set(mark)
             try:
                 answer = plain(function.__wrapped__(observation, *action))  # type: ignore[attr-defined]

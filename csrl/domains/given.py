@@ -1,4 +1,4 @@
-"""What a caller gives a domain, checked and put in one form."""
+"""Check and normalise the arguments of `Domain`."""
 
 import os
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ def locate_tests(tests: Tests) -> list[Path | Function]:
 
 
 def number_or_path(given: Any) -> Any:
-    """The command line gives both as text."""
+    """Convert text from the command line to a number if it is one, and otherwise to a path."""
     if not isinstance(given, str):
         return given
     with suppress(ValueError):

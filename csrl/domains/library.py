@@ -10,7 +10,7 @@ PROLOG = Path(str(files("csrl.prolog"))).resolve()
 EXPERIMENTS = Path(str(files("csrl.experiments"))).resolve()
 
 GYM = "gym:"
-"""Before the id of a Gymnasium environment."""
+"""The prefix that marks a name as the id of a Gymnasium environment."""
 OWN_ENVIRONMENT = "If my_env.py registers MyEnv-v0 with Gymnasium, name it gym:my_env:MyEnv-v0."
 
 BUILT_IN = {
@@ -55,5 +55,5 @@ def is_prolog(domain: str) -> bool:
 
 
 def is_policy_file(name: str | Path) -> bool:
-    """A MODEL is either JSON or, by its name, Prolog."""
+    """Whether a model's name is that of a Prolog rule list, and not of a JSON file."""
     return Path(name).suffix.lower() == ".pl" or name in BUILT_IN["policy"]

@@ -25,7 +25,7 @@ def open_model(
     budget: float | None,
     **engine: Any,
 ) -> tuple[Model, Domain]:
-    """A user's file loads only if the caller names it."""
+    """Open a model and its domain. A user's file is loaded only if the caller names it."""
     if library.is_policy_file(name):
         model, loaded = open_policy_file(name, domain, tests, settings, **engine)
     else:
@@ -86,7 +86,7 @@ def _find(source: Source, paths: Sequence[Path]) -> Path | None:
 
 
 def report_changes(domain: Domain, origin: Origin, name: str) -> bool:
-    """Warn once of each file that is not as the model was trained with. True if there is any."""
+    """Warn once of each file that has changed since training. True if any has."""
     changes = list(_changes(origin.domain, domain.home)) if domain.home else []
     for source in origin.tests:
         if path := _find(source, domain.test_paths):

@@ -28,7 +28,7 @@ def open_policy_file(
     old_cost, stored = terms_in_heading(text)
     if not domain:
         raise CsrlError(f"{name} is a rule list in Prolog, so name its domain with --domain.")
-    if "setting" in text:  # the domain may not even load without them
+    if "setting" in text:  # the domain may need the file's settings to load at all
         with closing(Engine()) as bare:
             stored.update(bare.call("policy_terms", str(path))["settings"])
     loaded = Domain(domain, tests, settings, stored=stored, **engine)

@@ -1,4 +1,4 @@
-"""Which door opens which domain. No other shared code knows the kinds of domain.
+"""Pick the subclass of `Domain`, or door, for a name. No other shared code knows the kinds.
 
 Each door is imported when it is first needed, since it may need an optional package.
 """
@@ -29,7 +29,7 @@ def door_for(name: Any) -> type[Domain]:
 
 
 def door_of(origin: Origin) -> type[Domain]:
-    """The door of a model's domain. A data frame or a function has no name that would tell."""
+    """The subclass for a model's domain. A data frame or a function has no suffix to go by."""
     return door_for(
         ".csv" if origin.table else library.GYM if origin.spaces else origin.domain.name
     )

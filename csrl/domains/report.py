@@ -9,7 +9,7 @@ from csrl.logic.literals import Body
 
 MOST_STATES = 400
 MOST_QUESTIONS = 100_000
-"""States times tests, so that a large bias is checked on fewer states."""
+"""The most states times tests, so that a domain with many tests is checked on fewer states."""
 
 Trial = tuple[Candidate, Mode, Body]
 """A test, its mode, and the tests that supply its inputs."""
@@ -21,7 +21,7 @@ class Measurement(Struct):
     """Where the test is declared."""
     units: float
     holds: float | None
-    """The share of the sampled pairs of a state and an action. None after a fault."""
+    """The share of sampled state-action pairs in which the test holds. None after a fault."""
     microseconds: float | None
     inferences: float | None
     note: str

@@ -121,7 +121,7 @@ def _terms(model: Model) -> str:
 
 
 def _directives(origin: Origin) -> Iterator[str]:
-    """What csrl does on loading a user's files, and plain swipl does not."""
+    """Directives that make plain swipl load a user's files as csrl does."""
     for module in (source.module for source in origin.sources if source.module):
         yield REVEAL.format(module=quote(module))
     if origin.settings and not origin.spaces:
@@ -161,7 +161,7 @@ def _rules(policy: RuleList) -> Iterator[str]:
 
 
 def _paying(test: Literal) -> Literal:
-    """As prolog/library/budget.pl needs it."""
+    """Wrap a paid test in paid/3, with which prolog/library/budget.pl keeps the budget."""
     keys = ",".join(f"{key}-{price!r}" for key, price in test.keys)
     goal = Term([f"paid({test.cost!r},[{keys}],", ")"], [test.goal])
     return replace(test, goal=goal) if test.units else test

@@ -33,7 +33,7 @@ def render(model: Model) -> str:
 
 
 def as_module(model: Model) -> ModuleType | None:
-    """The export, loaded. None if the model's states or its tests need Prolog."""
+    """The Python export as a loaded module. None if the model's states or tests need Prolog."""
     if not (model.origin.table or model.origin.spaces):
         return None
     try:

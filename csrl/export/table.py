@@ -29,7 +29,7 @@ class TableWriter(Writer):
         return unquote(term)
 
     def terms(self, test: Literal) -> tuple[float, list[str]]:
-        self.prices |= dict(test.keys)  # which are names here, and not Prolog's text
+        self.prices |= dict(test.keys)  # a table's keys are plain names, not Prolog atoms
         columns = [key for key, _ in test.keys if key in self._schema.places]
         # A test of a number is a conjunction with its cut, and the conjunction has the keys.
         for goal in test.goal.arguments if test.goal.frame[0] == "(" else [test.goal]:

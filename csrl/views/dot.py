@@ -7,7 +7,7 @@ from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.rules import RuleList
 from csrl.policies.tree import Split, Tree
-from csrl.views.protocol import Reading
+from csrl.views.protocol import Summary
 
 PAID = ', style="filled,bold", fillcolor="#ffe2b8"'
 END = ', style="filled,rounded", fillcolor="#eeeeee"'
@@ -40,9 +40,9 @@ def _tree(tree: Tree) -> Iterator[str]:
 
 def _list(model: Model, policy: RuleList) -> Iterator[str]:
     if model.origin.table:
-        reading = Reading(model)
-        rules = [(row.answer, [(q.text, q.units) for q in row.questions]) for row in reading.rows]
-        return _rules(rules, list(reading.notes()), complete=True)
+        summary = Summary(model)
+        rules = [(row.answer, [(q.text, q.units) for q in row.questions]) for row in summary.rows]
+        return _rules(rules, list(summary.notes()), complete=True)
     budget = (
         [] if policy.budget is None else [f"within {words.count(policy.budget, 'unit')} a decision"]
     )

@@ -30,7 +30,7 @@ class Point(NamedTuple):
     y: float
     margin: float = 0.0
     interval: tuple[float, float] | None = None
-    """In place of the margin, where the two arms differ."""
+    """An asymmetric interval, which is drawn in place of the margin."""
 
     @property
     def arms(self) -> tuple[float, float]:
@@ -48,7 +48,7 @@ def chart(
 ) -> str:
     names = [fill(name, 56) for name in series] if 1 < len(series) <= MOST_IN_LEGEND else []
     height = HEIGHT + LEGEND_LINE * sum(name.count("\n") + 1 for name in names)
-    with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # of glyphs the font lacks
+    with rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # about missing glyphs
         figure = Figure(figsize=(WIDTH, height), layout="constrained")
         axes = figure.subplots()
         handles: list[Any] = []

@@ -1,7 +1,7 @@
 """A table's protocol as a flowchart, in SVG.
 
 Each rule is a row. A yes leads right, to the next test or the answer, and a no leads down to the
-next row, so the boxes stand in the order of buying.
+next row, so the boxes appear in the order in which the tests are paid for.
 """
 
 import re
@@ -35,17 +35,17 @@ class Box(NamedTuple):
 def render(model: Model) -> str:
     if not model.origin.table:
         raise CsrlError("only a table's protocol has a flowchart. Use --format dot or html.")
-    reading = protocol.Reading(model)
-    return draw(reading, [reading.heading], [*reading.notes(), *protocol.estimate_lines(model)])
+    summary = protocol.Summary(model)
+    return draw(summary, [summary.heading], [*summary.notes(), *protocol.estimate_lines(model)])
 
 
-def draw(reading: protocol.Reading, above: list[str], below: list[str]) -> str:
+def draw(summary: protocol.Summary, above: list[str], below: list[str]) -> str:
     rows: list[dict[str, Any]] = []
     y = MARGIN + 2.0 * LINE * len(above)
-    for row in reading.rows:
+    for row in summary.rows:
         boxes, x = [], float(MARGIN)
         texts = [(f"{each.text} · {each.price}", each.blank) for each in row.questions]
-        answer = f"{reading.schema.target}: {row.answer}", "\n".join(reading.outcomes(row))
+        answer = f"{summary.schema.target}: {row.answer}", "\n".join(summary.outcomes(row))
         for place, (text, detail) in enumerate([*texts, answer]):
             title, details = wrap(text, 44), [s for d in detail.split("\n") for s in wrap(d, 44)]
             width = max([*map(_width, title), *(0.8 * _width(d) for d in details)]) + 2 * PADDING
@@ -54,7 +54,7 @@ def draw(reading: protocol.Reading, above: list[str], below: list[str]) -> str:
                 box = box._replace(yes=" ", no=" ")
             if place < len(texts) and row.flow:
                 came, went = row.flow.reached[place : place + 2]
-                box = box._replace(yes=reading.share(went), no=reading.share(came - went))
+                box = box._replace(yes=summary.share(went), no=summary.share(came - went))
             boxes.append(box)
             x += width + ACROSS
         y += max(box.height for box in boxes) + DOWN
@@ -69,7 +69,7 @@ def draw(reading: protocol.Reading, above: list[str], below: list[str]) -> str:
         notes_at=y + LINE,
         width=round(width),
         height=round(y + LINE * len(notes) + MARGIN * bool(notes)),
-        label=reading.heading,
+        label=summary.heading,
         line=LINE,
         padding=PADDING,
         margin=MARGIN,

@@ -20,11 +20,11 @@ FORMATS = {
     "html": ".html",
     "svg": ".svg",
 }
-"""With the suffix that suggests each."""
+"""Each format, and the suffix of an output file that selects it."""
 
 
 def show(model: "Model", format: str = "text", *, with_episode: bool = False) -> str:
-    """The page of a domain that reads data files shows no episode, unless it is asked for."""
+    """Render a model. If its domain reads data files, show an episode only when asked."""
     from csrl.policies.model import Model  # not at the top, so that --help starts quickly
 
     model = check_type("the model", model, Model, "a csrl.Model").with_own_figures()
@@ -37,14 +37,14 @@ def show(model: "Model", format: str = "text", *, with_episode: bool = False) ->
 
 
 def embedded(model: "Model") -> str:
-    """For a notebook. A frame keeps the page's styles and script to itself."""
+    """The model's page in an iframe, which keeps its styles and script out of the notebook."""
     style = f'style="width: 100%; height: {min(520 + 44 * model.policy.size, 800)}px; border: 0"'
     page = escape(show(model, "html"))
     return f'<iframe title="Policy" sandbox="allow-scripts" {style} srcdoc="{page}"></iframe>'
 
 
 def _renderer(format: str, is_protocol: bool) -> Callable[["Model"], str]:
-    """Each is imported only if it is used, since a page needs slow imports."""
+    """Import only the renderer that is needed, since the HTML ones are slow to import."""
     match format, is_protocol:
         case "text", False:
             from csrl.views.text import render

@@ -19,13 +19,13 @@ from csrl.views.figures import Point, chart
 OPEN_NODES = 40
 """A tree larger than this starts with its branches folded."""
 MOST_STEPS, MOST_PATHS, MOST_BILLED = 40, 12, 6
-"""What is shown of one decision, which may have run thousands of tests."""
+"""Limits on what is shown of one decision, which may have run thousands of tests."""
 SHEET_LETTERS = 90
 """How many letters of a table fit across a sheet of A4."""
 
 
 def _is_wide(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Whether a table is too wide to print, even with a line for each word."""
+    """Whether a table is too wide to print, even if its cells wrap at every word."""
     columns = (
         " ".join(cell.striptags() if isinstance(cell, Markup) else cell for cell in column)
         for column in zip(header, *rows, strict=True)
@@ -57,7 +57,7 @@ def render(model: Model) -> str:
         split_phrase=split_phrase,
         most_billed=MOST_BILLED,
         best_paths=_best_paths,
-        telling_steps=_telling_steps,
+        shown_steps=_shown_steps,
         visits=_visits,
     )
 
@@ -67,20 +67,20 @@ def _best_paths(decision: Explanation) -> list[ActionPath]:
     return ranked[:MOST_PATHS]
 
 
-def _telling_steps(decision: Explanation) -> list[Step]:
-    """In their order. The chosen action's are kept first, and then the last, which decided."""
+def _shown_steps(decision: Explanation) -> list[Step]:
+    """The steps to show, in order. Prefer the chosen action's, and then the latest."""
     steps = decision.steps
     ranked = sorted(range(len(steps)), key=lambda i: (steps[i].action != decision.action, -i))
     return [steps[index] for index in sorted(ranked[:MOST_STEPS])]
 
 
 def _visits(path: ActionPath) -> list[tuple[int, int, str]]:
-    """For the script, which takes the tests' names from the tree so that they stand only once."""
+    """A path for the page's script, which looks up each test's name by its node number."""
     return [(each.node, int(each.holds), text.bindings(each)) for each in path.nodes]
 
 
 def _spines(tree: Tree) -> list[dict[str, Any]]:
-    """A spine follows the no-edges down to a leaf, and each yes-edge starts another."""
+    """The tree as nested lists. Each list follows no-edges to a leaf; a yes-edge starts one."""
     spines: dict[int, list[dict[str, Any]]] = {}
     sizes: dict[int, int] = {}
     paid = Counter[int]()  # the paid tests at each node and below it

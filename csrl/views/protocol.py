@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Question(NamedTuple):
     text: str
     price: str
-    """What is left to pay for it, which may depend on the way that a case has come."""
+    """What is left to pay for the test, which may depend on the tests that ran before it."""
     blank: str
     """Which branch a case takes if its value is missing."""
     units: float
@@ -34,8 +34,8 @@ class Row(NamedTuple):
     """None if the protocol has been changed since it was trained."""
 
 
-class Reading:
-    """What all the views of a protocol show."""
+class Summary:
+    """A protocol's rules, prices and counts in words, which all its views share."""
 
     def __init__(self, model: Model) -> None:
         assert model.origin.table
@@ -45,10 +45,10 @@ class Reading:
         self.scores: dict[str, str] = {}
         """The name of each weighted score, by its formula."""
         self.columns = {self.schema.title(i): self.schema.columns[i] for i in protocol.columns}
-        """Those that it may read, by title."""
+        """The columns that the protocol may read, by title."""
         self.prices = dict(key for rule in protocol.conditions for c in rule for key in c.test.keys)
         self.rows: list[Row] = []
-        sure, maybe = set[str](), set[str]()  # the keys that have been paid for by now
+        sure, maybe = set[str](), set[str]()  # the keys surely, and possibly, paid by now
         for answer, conditions, flow in zip_longest(protocol.answers, protocol.conditions, flows):
             questions, paid = [], set(sure)
             for each in conditions:
@@ -114,7 +114,7 @@ class Reading:
 
 
 def _exact(amount: float) -> str:
-    """For an amount on which a decision turns."""
+    """Format an amount without rounding, since a decision may depend on its last digit."""
     return money(amount) if float(money(amount).replace(",", "")) == amount else digits(amount)
 
 
@@ -156,13 +156,13 @@ def estimate_lines(model: Model) -> list[str]:
 
 
 def render(model: Model) -> str:
-    reading, lines = Reading(model), []
-    for number, row in enumerate(reading.rows, 1):
+    summary, lines = Summary(model), []
+    for number, row in enumerate(summary.rows, 1):
         asked = " and ".join(f"{each.text} [{each.price}; {each.blank}]" for each in row.questions)
         rule = f"{row.answer} if {asked}" if asked else f"{'otherwise ' * (number > 1)}{row.answer}"
         lines.append(f"{number:>2}. {rule}")
-        lines += [f"      {'; '.join(reading.outcomes(row))}"] * bool(row.flow)
-    parts = [[reading.heading], lines, list(reading.notes()), estimate_lines(model)]
+        lines += [f"      {'; '.join(summary.outcomes(row))}"] * bool(row.flow)
+    parts = [[summary.heading], lines, list(summary.notes()), estimate_lines(model)]
     return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
 
 

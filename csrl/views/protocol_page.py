@@ -8,15 +8,15 @@ from csrl.views.protocol import money
 
 
 def render(model: Model) -> str:
-    reading = protocol.Reading(model)
-    schema = reading.schema
+    summary = protocol.Summary(model)
+    schema = summary.schema
     prices = [
         [title, money(c.price), ", ".join(f"{fee} {money(schema.fees[fee])}" for fee in c.needs)]
-        for title, c in reading.columns.items()
+        for title, c in summary.columns.items()
     ]
     return pages.get_template("protocol.html").render(
-        reading=reading,
-        flowchart=draw(reading, [], []),
+        summary=summary,
+        flowchart=draw(summary, [], []),
         estimate=protocol.estimate_lines(model),
         prices=prices,
         penalties=protocol.by_class(schema, (map(money, row) for row in schema.penalties)),

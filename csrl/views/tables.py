@@ -10,7 +10,7 @@ from rich.text import Text
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> str:
-    """No colour and no wrapping, so that it reads the same in a file. `left` lists text columns."""
+    """A table with no colour or wrapping. `left` lists the columns that are aligned left."""
     drawn = Table(box=box.MARKDOWN, show_edge=False, pad_edge=False)
     for position, title in enumerate(header):
         drawn.add_column(Text(title), justify="left" if position in left else "right")

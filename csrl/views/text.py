@@ -1,4 +1,4 @@
-"""A policy, and the account of a decision, as plain text."""
+"""A policy, and the explanation of a decision, as plain text."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from csrl.views.tables import table
 
 INDENT = "    "
 WIDTH, MOST_LEAVES, MOST_ACTIONS, MOST_FAILED = 80, 7, 6, 3
-"""What `explain` shows of a tree. Its JSON has the rest."""
+"""Limits on what `explain` prints for a tree. Its JSON output is complete."""
 
 
 def render(model: Model) -> str:
@@ -92,7 +92,7 @@ def answer(step: Step) -> str:
 
 
 def _paths(tree: Tree, decision: Explanation) -> Iterator[str]:
-    """The chosen action's whole way down. For the others, by leaf, only the tests that held."""
+    """The chosen action's full path. For other actions, grouped by leaf, the tests that held."""
     labels = {i: split_phrase(n.test) for i, n in enumerate(tree.nodes) if isinstance(n, Split)}
     ranked = sorted(decision.paths, key=lambda p: (p.action != decision.action, -p.value, p.leaf))
     groups = [

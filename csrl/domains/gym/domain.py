@@ -69,7 +69,7 @@ class GymDomain(Domain):
         self.facts = Facts(1.0, world.horizon, 1.0, world.has_success, self.snapshots is not None)
 
     def _setting_text(self, name: str, value: object) -> str:
-        """In Python's syntax, since it is a keyword for the environment."""
+        """Write a setting in Python's syntax, since it is a keyword argument of the environment."""
         if isinstance(value := plain(value), str | Path):
             return str(value)
         if making.read_value(repr(value)) != value:
@@ -136,7 +136,7 @@ class GymDomain(Domain):
 
     @cached_property
     def host(self) -> Host:
-        """Prolog, which only Prolog tests and policy files need."""
+        """The Prolog process. Only Prolog tests and policy files start it."""
         program = host_program(self.spaces, self._of_readings, self._samples)
         call = self._paid_functions.from_prolog
         return Host("environment.pl", program, self.tests, self.functions, call, self._limit)
@@ -150,7 +150,7 @@ class GymDomain(Domain):
         return PythonTests(self.bias, self.spaces, self._paid_functions.by_name)
 
     @cached_property
-    def _can_return(self) -> bool:
+    def _can_revisit(self) -> bool:
         with self.world.in_use():
             return bool(self.snapshots) or survey.repeats_itself(self.world)
 
@@ -158,7 +158,7 @@ class GymDomain(Domain):
         return super().__getstate__() | {"_jobs": 0}
 
     def close(self) -> None:
-        """The next use makes the environment again."""
+        """Close Prolog, and the environment unless a job is using it. Both reopen on use."""
         if host := vars(self).get("host"):
             host.close()
         if not self._jobs and (world := vars(self).pop("world", None)):
@@ -179,7 +179,7 @@ class GymDomain(Domain):
         self._jobs += 1
         try:
             with self._borrow_tests() as tests:
-                kind = Simulation if self._can_return else OneWaySimulation
+                kind = Simulation if self._can_revisit else OneWaySimulation
                 yield kind(self.world, self.snapshots, tests, self.facts)
         finally:
             self._jobs -= 1
@@ -242,7 +242,7 @@ class GymDomain(Domain):
 
     def behaviour(self) -> str:
         with self.world.in_use():
-            return survey.behaviour(self.world) if self._can_return else ""
+            return survey.behaviour(self.world) if self._can_revisit else ""
 
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
         with self.borrow() as own:
@@ -313,5 +313,5 @@ def _keys(observation: Any) -> Any:
 
 
 def _key(goal: Term) -> str:
-    """The same however the goal's atoms are quoted."""
+    """A key for a goal that does not depend on how its atoms are quoted."""
     return repr(constant(goal))

@@ -1,4 +1,4 @@
-"""A user's Python tests of an environment. None learns a priced reading without paying for it."""
+"""Run a user's Python tests of an environment, hiding the readings that they do not pay for."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -11,11 +11,11 @@ from csrl.domains.gym.observations import hider, shaped_like
 from csrl.policies.spaces import Reading, Spaces
 
 REPEATED = 20
-"""The calls that are made twice, to see that a test answers alike."""
+"""How many calls are repeated, to check that a test is deterministic."""
 
 
 class PaidFunctions:
-    """Each test sees a stand-in for the priced readings that it does not name in its `uses`."""
+    """Each test sees placeholder values for the priced readings that are not in its `uses`."""
 
     def __init__(self, functions: Functions, spaces: Spaces, samples: Sequence[Any]) -> None:
         self.functions, self.spaces, self.samples = functions, spaces, samples
@@ -48,15 +48,15 @@ class PaidFunctions:
         try:
             answer = self.functions.call(mark.name, hide(observation), *action)
         except CsrlError:
-            if self._unpaid[mark.name]:  # a stand-in may be to blame
+            if self._unpaid[mark.name]:  # a placeholder may have caused the error
                 self._check_paid(mark, CsrlError, observation, *action)
             raise
-        if self._unpaid[mark.name] and not mark.cost:  # a second call of a dear test would cost
+        if self._unpaid[mark.name] and not mark.cost:  # a test with a cost must not run twice
             self._check_paid(mark, answer, observation, *action)
         return answer
 
     def _check_paid(self, mark: Mark, answer: Any, observation: Any, *action: Any) -> None:
-        """Refuse a test whose answer with the stand-ins is not its true one."""
+        """Refuse a test whose answer changes when the unpaid readings are hidden."""
         true, unpaid = self._true_answer(mark, observation, *action), self._unpaid[mark.name]
 
         def matters(reading: Reading) -> bool:

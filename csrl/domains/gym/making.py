@@ -30,13 +30,13 @@ def maker_name(maker: Maker) -> str:
 
 
 def is_gymnasiums_own(name: str) -> bool:
-    """Making it imports nothing but Gymnasium."""
+    """Whether the id is one of Gymnasium's own, so that making it runs no user's code."""
     spec = gymnasium.registry.get(name.removeprefix(GYM))
     return bool(spec and str(spec.entry_point).startswith("gymnasium.envs."))
 
 
 def make(maker: Maker, settings: Mapping[str, str]) -> Env:
-    """With a time limit, if it had none."""
+    """Make the environment, and add a time limit if it has none."""
     keywords = {name: read_value(text) for name, text in settings.items()}
     limit = keywords.pop("max_episode_steps", None)
     limit = None if limit is None else check_whole("max_episode_steps", limit, 1)
@@ -59,20 +59,20 @@ def make(maker: Maker, settings: Mapping[str, str]) -> Env:
 
 
 def layers(env: Env) -> list[Env]:
-    """Its wrappers, outermost first, and then the environment itself."""
+    """An environment's wrappers, outermost first, and then the environment itself."""
     return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
 def horizon(env: Env) -> int:
-    """0 if it has no time limit."""
+    """The environment's time limit in steps, or 0 if it has none."""
     limits = (each._max_episode_steps for each in layers(env) if isinstance(each, TimeLimit))
     return min(limits, default=0)
 
 
 def source_files(maker: Maker, env: Env) -> list[Path]:
-    """The modules that define a user's environment, and those beside them that they name.
+    """The files of a user's environment, and of the neighbouring modules that they mention.
 
-    The first is the environment's own. A notebook has no file.
+    The first file defines the environment's class. A class from a notebook has no file.
     """
     named = maker.removeprefix(GYM).partition(":")[0] if isinstance(maker, str) else ""
     names = [*(type(layer).__module__ for layer in reversed(layers(env))), named]
@@ -95,7 +95,7 @@ def _file_of(module: str) -> Path | None:
 
 
 def read_value(text: str) -> Any:
-    """A Python literal, in which a bare word is a string, or true, false or none."""
+    """Parse a Python literal. A bare word is a string, except for true, false and none."""
 
     class Words(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.Constant:

@@ -11,7 +11,7 @@ from csrl.domains.gym.readings import Route
 
 
 def copier(space: Space[Any]) -> Callable[[Any], Any]:
-    """An environment may reuse its arrays, and a test may change what it is given."""
+    """A function that copies an observation, since environments and tests may modify arrays."""
     if isinstance(space, spaces.Dict):
         by_key = {key: copier(each) for key, each in space.spaces.items()}
         return lambda given: {key: copy(given[key]) for key, copy in by_key.items()}
@@ -22,7 +22,7 @@ def copier(space: Space[Any]) -> Callable[[Any], Any]:
 
 
 def shaped_like(example: Any, given: Any) -> Any:
-    """An observation from lists and numbers. A dict may come as Prolog's list of Key=Value."""
+    """Convert lists and numbers to the example's types. A dict may be a Prolog Key=Value list."""
     if isinstance(example, dict):
         given = given if isinstance(given, dict) else {key: each for _, key, each in given}
         return {key: shaped_like(each, given[key]) for key, each in example.items()}
@@ -39,7 +39,7 @@ def shaped_like(example: Any, given: Any) -> Any:
 
 
 def as_lists(observation: Any) -> Any:
-    """As a user would type it."""
+    """An observation as plain lists and numbers, as a user would type it."""
     if isinstance(observation, dict):
         return {key: as_lists(each) for key, each in observation.items()}
     if isinstance(observation, tuple):
@@ -48,7 +48,7 @@ def as_lists(observation: Any) -> Any:
 
 
 def hider(stand_in: Any, hidden: Collection[Route], route: Route = ()) -> Callable[[Any], Any]:
-    """Copies an observation, with the stand-in's numbers in the hidden places."""
+    """A function that copies an observation, but takes the `hidden` numbers from `stand_in`."""
     if isinstance(stand_in, dict):
         by_key = {key: hider(each, hidden, (*route, key)) for key, each in stand_in.items()}
         return lambda given: {key: hide(given[key]) for key, hide in by_key.items()}

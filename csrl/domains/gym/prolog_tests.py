@@ -1,4 +1,4 @@
-"""An environment's tests where some are in Prolog. Python still answers all that it can."""
+"""An environment's tests when some are in Prolog. Each query runs in Python if it can."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +29,7 @@ def host_program(spaces: Spaces, declared: Declarations, samples: Sequence[Any])
     actions = list(map(action_text, spaces.actions))
     lines = [f"user:recorded_observation({term_text(each)})." for each in samples]
     lines += [f"user:all_actions([{','.join(actions)}]).", *(f"action({a})." for a in actions)]
-    # As a rule and not as facts, since a price that no test uses would be refused.
+    # price/2 is a rule, since the loader refuses a price/2 fact that no test uses.
     prices = ",".join(f"{quote(key)}-{numeral(price)}" for key, price in spaces.prices.items())
     lines.append(f"price(Key, Price) :- atom(Key), memberchk(Key-Price, [{prices}]).")
     lines += [f"key_needs({quote(r.name)}, {quote(f)})." for r in spaces.readings for f in r.needs]
@@ -73,7 +73,7 @@ class MixedTests:
             asked = term_text(observation), self._actions_text(order), tallies is not None
             place, units, reason, events = prolog.call("choose_observed", *asked)
             if tallies is not None:
-                of_readings = (f"{READING}(", f"{READING_IS}(")  # their keys tell the same
+                of_readings = (f"{READING}(", f"{READING_IS}(")  # already tallied by their keys
                 own = (
                     (kind, unquote(name))
                     for kind, name in events
@@ -96,7 +96,7 @@ class MixedTests:
     def probe(
         self, seen: Sequence[Seen], queries: Sequence[Body], billed: Sequence[int]
     ) -> tuple[list[Probe], float]:
-        # A call has one identity only if one side makes it, so those with a cost go to Prolog.
+        # Prolog gets every query with a cost, so that a call is never billed on both sides.
         theirs = [
             place
             for place, query in enumerate(queries if self._has_prolog_tests else ())
@@ -128,13 +128,13 @@ class MixedTests:
         return [each for of_state in lists for each in of_state], units
 
     def _in_python(self, literals: Iterable[Literal]) -> bool:
-        """With no Prolog tests, Python refuses a goal that it does not know."""
+        """Whether Python runs these. With no Prolog tests it does, and reports unknown goals."""
         return not self._has_prolog_tests or all(map(self.python.knows, simple_literals(literals)))
 
     def _ask(
         self, seen: Sequence[Seen], request: Callable[[list[str]], tuple[list[Any], float]]
     ) -> tuple[list[list[Any]], float]:
-        """Each observation's share of the reply. A request is about observations with one mask."""
+        """Make one request for each action mask, and split the replies by observation."""
         keys = [(self._actions_text(legal), term_text(observation)) for observation, legal in seen]
         by_mask: dict[str, list[str]] = defaultdict(list)
         for legal, text in dict.fromkeys(keys):

@@ -22,9 +22,9 @@ from csrl.policies.spaces import Reading, Spaces, action_text
 
 MOST_READINGS, MOST_ACTIONS = 512, 1000
 MOST_VALUES, MOST_BOX_VALUES = 256, 8
-"""A whole number gets a test for each value if it has no more. A Box is seldom categories."""
+"""An integer with at most this many values gets a test for each. A Box is rarely categorical."""
 MOST_VALUE_TESTS = MAX_CANDIDATES // 2
-"""For all the readings together, which leaves room for their cuts."""
+"""The most equality tests over all readings, which leaves room for threshold tests."""
 MASK = "action_mask"
 
 Route = tuple[int | str, ...]
@@ -36,11 +36,11 @@ class Part(NamedTuple):
 
     path: Route
     values: range | None
-    """If each is worth a test of its own."""
+    """The values that it can take, if they are few enough to test one by one."""
 
     @property
     def is_few(self) -> bool:
-        """The tests of its values say all that cuts would."""
+        """Whether it has so few values that thresholds add nothing to equality tests."""
         return 0 < len(self.values or ()) <= 3
 
     @property
@@ -171,7 +171,7 @@ def declarations(spaces: Spaces, found: Sequence[Part], location: str) -> Declar
 
 
 def _tested_values(found: Sequence[Part]) -> dict[Route, Sequence[int]]:
-    """Of two values, one is enough. Past the limit, cuts stand in for the longer lists."""
+    """The values that get equality tests. Over the limit, only readings with few values do."""
     fit = sum(len(part.values or ()) for part in found) <= MOST_VALUE_TESTS
     lists = {p.path: p.values if p.values and (fit or p.is_few) else range(0) for p in found}
     return {path: own[1:] if len(own) <= 2 else own for path, own in lists.items()}

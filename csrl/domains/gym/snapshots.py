@@ -1,7 +1,7 @@
-"""Save a moment of an environment and return to it, far faster than copy.deepcopy would.
+"""Save and restore the state of an environment, far faster than copy.deepcopy would.
 
 A snapshot pickles the attributes of each layer that can change. Random generators are left out,
-so it holds no future, and equal states mostly give equal bytes.
+so a snapshot does not fix future draws, and equal states mostly give equal bytes.
 """
 
 import io
@@ -22,7 +22,7 @@ IMMUTABLE = (int, float, str, bytes, type(None))
 PLAIN = {int, float, str, bool, bytes, tuple, list, dict, type(None)}
 
 Attribute = tuple[int, str]
-"""A place in `stateful_layers`, and a name in that layer."""
+"""An index into `stateful_layers`, and the name of an attribute of that layer."""
 
 
 def stateful_layers(world: GymWorld) -> list[Any]:
@@ -33,7 +33,7 @@ class Snapshots:
     def __init__(self, world: GymWorld, constants: Iterable[Attribute]) -> None:
         self.world, self._layers = world, stateful_layers(world)
         self.left_out = [set(LIVE) for _ in self._layers]
-        """By layer, the names that have no bearing on what comes next."""
+        """For each layer, the attributes that do not affect later steps, and so are not saved."""
         self._clocks: list[Any] = [
             each for each in world.layers if isinstance(each, wrappers.TimeLimit)
         ]
@@ -49,7 +49,7 @@ class Snapshots:
                     return id(value)
                 if type(value) in PLAIN:
                     return None
-                if isinstance(value, type | FunctionType):  # a notebook's may have no name
+                if isinstance(value, type | FunctionType):  # may not be importable
                     return id(shared.setdefault(id(value), value))
                 return type(value).__name__ if isinstance(value, GENERATORS) else None
 

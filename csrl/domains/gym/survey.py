@@ -1,4 +1,4 @@
-"""Play a few random episodes, to see what an environment shows and how it can be revisited."""
+"""Play random episodes to sample observations, and to learn if states can be restored."""
 
 import dis
 import hashlib
@@ -25,8 +25,8 @@ LARGE, TOO_LARGE = 1000, 100_000
 """In bytes. A large attribute that random play never changes is taken to be a constant."""
 
 
-def wander(world: GymWorld, seed: int, steps: int = STEPS) -> Iterator[tuple[Any, ...]]:
-    """What each random step gives, from where the world stands."""
+def random_steps(world: GymWorld, seed: int, steps: int = STEPS) -> Iterator[tuple[Any, ...]]:
+    """Take random steps from the current state, and yield the result of each."""
     draws = random.Random(seed)
     for _ in range(steps):
         if world.ended or world.cut_off:
@@ -35,15 +35,18 @@ def wander(world: GymWorld, seed: int, steps: int = STEPS) -> Iterator[tuple[Any
 
 
 def sample_observations(world: GymWorld) -> list[Any]:
-    """Also finds out whether the environment has masks, successes and chance of its own."""
-    seen, other_chance = [], False
+    """Sample observations, and note in `world` any masks, successes and other generators."""
+    seen, uses_global = [], False
     for seed in range(EPISODES):
         world.reset(seed)
         world.reseed(seed)
-        before = _global_chance()
+        before = _global_random_state()
         world.env.reset(seed=seed)
-        seen += [world.observation, *(step[1] for step in wander(world, seed, world.horizon // 4))]
-        other_chance |= _global_chance() != before
+        seen += [
+            world.observation,
+            *(step[1] for step in random_steps(world, seed, world.horizon // 4)),
+        ]
+        uses_global |= _global_random_state() != before
         world.find_generators()
     try:
         world.drawing(seen[0])
@@ -52,20 +55,20 @@ def sample_observations(world: GymWorld) -> list[Any]:
         raise CsrlError(
             f"{world.name} gave {seen[0]!r}, which is no observation of {space}."
         ) from None
-    world.has_other_chance = other_chance or bool(world.generators)
+    world.has_other_generators = uses_global or bool(world.generators)
     return random.Random(0).sample(seen, min(len(seen), 200))
 
 
-def _global_chance() -> object:
+def _global_random_state() -> object:
     return random.getstate(), pickle.dumps(np.random.get_state())
 
 
 def repeats_itself(world: GymWorld) -> bool:
-    """One seed and the same actions give the same episode."""
+    """Whether the same seed and the same actions always give the same episode."""
 
     def episode(seed: int) -> str:
         world.reset(seed)
-        return term_text([world.observation, *wander(world, seed)])
+        return term_text([world.observation, *random_steps(world, seed)])
 
     first = list(map(episode, range(EPISODES)))
     return first[::-1] == list(map(episode, reversed(range(EPISODES))))
@@ -76,14 +79,14 @@ def behaviour(world: GymWorld) -> str:
     played, steps, seed = hashlib.sha256(), 0, 0
     while steps < DIGESTED_STEPS:
         world.reset(seed)
-        episode = [world.observation, *wander(world, seed, world.horizon)]
+        episode = [world.observation, *random_steps(world, seed, world.horizon)]
         played.update(term_text(episode).encode())
         steps, seed = steps + len(episode), seed + 1
     return played.hexdigest()
 
 
 def trusted_snapshots(world: GymWorld) -> Snapshots | None:
-    """None unless they are small, and a restored episode goes on just as the first did."""
+    """Snapshots of the world, if they are small and a restored episode replays exactly."""
     if (constants := _constants(world)) is None:
         return None
     snapshots = Snapshots(world, constants)
@@ -97,7 +100,7 @@ def trusted_snapshots(world: GymWorld) -> Snapshots | None:
 
 def _restores(world: GymWorld, snapshots: Snapshots, seed: int) -> bool:
     world.reset(seed)
-    list(wander(world, seed, seed // 2))
+    list(random_steps(world, seed, seed // 2))
     if world.ended or world.cut_off:
         world.reset(seed)
     saved, legal = snapshots.save(), world.legal
@@ -108,19 +111,19 @@ def _restores(world: GymWorld, snapshots: Snapshots, seed: int) -> bool:
             snapshots.restore(saved)
             world.reseed(seed + 1)
         world.legal, world.ended, world.cut_off = legal, False, False
-        futures.append(list(wander(world, seed)))
+        futures.append(list(random_steps(world, seed)))
         world.reset(seed + EPISODES)
-        list(wander(world, seed + 1))
+        list(random_steps(world, seed + 1))
     first, second = futures
     return len(saved) < TOO_LARGE and term_text(first) == term_text(second[: len(first)])
 
 
 def _constants(world: GymWorld) -> list[Attribute] | None:
-    """The attributes that snapshots can share. None if one changes that cannot be saved."""
+    """The constant attributes, which snapshots skip. None if one changes but cannot be saved."""
     seen: dict[Attribute, list[tuple[Any, bytes | None]]] = {}
     for seed in range(3):
         world.reset(seed)
-        list(wander(world, seed, STEPS * seed))
+        list(random_steps(world, seed, STEPS * seed))
         for place, layer in enumerate(stateful_layers(world)):
             for name, value in vars(layer).items():
                 if name not in LIVE:
@@ -136,7 +139,7 @@ def _constants(world: GymWorld) -> list[Attribute] | None:
 
 
 def _is_local(value: Any) -> bool:
-    """Pickle may refuse it only for a class that has no name to import, as snapshots do not."""
+    """Whether pickling may have failed only on a local class, which snapshots can handle."""
     return isinstance(value, list | dict | tuple) or "<locals>" in type(value).__qualname__
 
 
@@ -150,15 +153,15 @@ def _pickled(value: Any, world: GymWorld) -> bytes | None:
 
 
 def _overwritten(world: GymWorld, snapshots: Snapshots) -> list[Attribute]:
-    """Those that each step sets without reading, such as a note of the last action.
+    """The attributes that each step sets without reading, such as the last action.
 
-    Left in, they would make one state look like several.
+    Snapshots leave them out, or else one state would look like several.
     """
 
     def is_overwritten(own: dict[str, Any], name: str) -> bool:
         for seed in range(4):
             world.reset(seed)
-            steps = wander(world, seed)
+            steps = random_steps(world, seed)
             while not (world.ended or world.cut_off):
                 value = own.pop(name)
                 try:
@@ -185,7 +188,7 @@ def _overwritten(world: GymWorld, snapshots: Snapshots) -> list[Attribute]:
 
 
 def _names_read(kind: type) -> Iterator[str]:
-    """The attributes that its methods may read, other than to draw. A trial can miss a rare one."""
+    """The attributes that a class reads outside rendering. Random play can miss a rare read."""
     methods = (each for base in kind.__mro__ for each in vars(base).values())
     functions = (inspect.unwrap(getattr(each, "fget", each)) for each in methods)
     pending = [

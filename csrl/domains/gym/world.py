@@ -1,4 +1,4 @@
-"""A live environment, whose every source of chance follows csrl's seeds."""
+"""A running environment, with all its random generators seeded by csrl."""
 
 import random
 import sys
@@ -24,14 +24,14 @@ GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 MOST_SEARCHED, MOST_IN_ONE = 5000, 200
 
-Way = tuple[Any, ...]
+ObjectPath = tuple[Any, ...]
 """The attribute names, keys and indices that lead to an object."""
 
-_turn = threading.RLock()
+_lock = threading.RLock()
 
 
 class GymWorld:
-    """An action is known by its place in `actions`."""
+    """A Gymnasium environment as a `World`. An action is an index into `actions`."""
 
     def __init__(self, env: making.Env, name: str) -> None:
         self.env, self.name, self.layers = env, name, making.layers(env)
@@ -45,14 +45,14 @@ class GymWorld:
         self.legal = self.everything
         self.ended = self.cut_off = self.won = False
         self.always_masked, self.has_success = True, False
-        self.has_other_chance = True
-        """It may draw from more than its `np_random`: from Python's generator, say."""
-        self.generators: dict[Way, None] = {}
+        self.has_other_generators = True
+        """True if the environment may use generators other than `np_random`, such as Python's."""
+        self.generators: dict[ObjectPath, None] = {}
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """One job at a time. The caller's own random numbers go on afterwards as they were."""
-        with _turn, redirect_stdout(sys.stderr):
+        """Lock out other jobs, and afterwards restore the caller's global random state."""
+        with _lock, redirect_stdout(sys.stderr):
             states = random.getstate(), np.random.get_state()
             try:
                 yield
@@ -61,7 +61,7 @@ class GymWorld:
                 np.random.set_state(states[1])
 
     def reset(self, seed: int) -> None:
-        if self.has_other_chance:
+        if self.has_other_generators:
             self._seed_others(seed)
         self.ended = self.cut_off = False
         try:
@@ -87,13 +87,13 @@ class GymWorld:
         return reward
 
     def reseed(self, seed: int) -> None:
-        """Give the rest of the episode new random numbers, so that a rollout foresees nothing."""
+        """Reseed in mid-episode, so that a rollout cannot foresee the real episode's draws."""
         _seed(self.env.np_random, seed)
-        if self.has_other_chance:
+        if self.has_other_generators:
             self._seed_others(seed)
 
     def chance_mark(self) -> object:
-        return None if self.has_other_chance else self.env.np_random.bit_generator.state
+        return None if self.has_other_generators else self.env.np_random.bit_generator.state
 
     def drawing(self, observation: Any) -> str:
         pairs = zip(self.reading_names, self.parts, strict=True)
@@ -102,20 +102,20 @@ class GymWorld:
         )
 
     def find_generators(self) -> None:
-        """Note the way to each generator that it holds beside its `np_random`."""
-        pending: list[tuple[Any, Way]] = [(self.env, ())]
+        """Search the environment's attributes for generators other than `np_random`."""
+        pending: list[tuple[Any, ObjectPath]] = [(self.env, ())]
         seen = {id(self.env.np_random)}
-        for holder, way in islice(pending, MOST_SEARCHED):
+        for holder, path in islice(pending, MOST_SEARCHED):
             if isinstance(holder, GENERATORS):
-                self.generators[way] = None
+                self.generators[path] = None
                 continue
             for key, value in islice(_contents(holder).items(), MOST_IN_ONE):
                 if id(value) not in seen and not isinstance(value, int | float | str | None):
                     seen.add(id(value))
-                    pending.append((value, (*way, key)))
+                    pending.append((value, (*path, key)))
 
     def _seed_others(self, seed: int) -> None:
-        held = (reduce(_inside, way, self.env) for way in self.generators)
+        held = (reduce(_inside, path, self.env) for path in self.generators)
         found = [each for each in held if isinstance(each, GENERATORS)]
         for number, each in enumerate([random, np.random, *found], 1):
             _seed(each, (seed + number * 0x9E3779B1) % 2**32)
@@ -152,7 +152,7 @@ def _contents(holder: Any) -> dict[Any, Any]:
 
 
 def _seed(generator: Any, seed: int) -> None:
-    """In place, since the environment may hold it under several names."""
+    """Reseed a generator in place, since the environment may hold several references to it."""
     if isinstance(generator, np.random.Generator):
         generator.bit_generator.state = type(generator.bit_generator)(seed).state
     else:

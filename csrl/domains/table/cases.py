@@ -29,9 +29,9 @@ POSITIVE = {"yes", "y", "true", "1", "positive", "pos", "+"}
 class Cases:
     schema: Schema
     values: Floats
-    """By case and column: a number, the place of a category, or NaN for a blank."""
+    """Indexed by case and column: a number, the index of a category, or NaN for a blank."""
     truth: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
-    """The place of each case's class. Empty where the classes are not known."""
+    """The index of each case's class. Empty if the classes are not known."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -41,13 +41,13 @@ class Cases:
 
     @cached_property
     def filled(self) -> Floats:
-        """What the tests see."""
+        """The values that tests see: each blank is replaced by its column's typical value."""
         typical = [column.typical for column in self.schema.columns]
         return np.asfortranarray(np.where(np.isnan(self.values), typical, self.values))
 
     @cached_property
     def groups(self) -> Indices:
-        """A number for each row, from 0, which the copies of one case share."""
+        """A group number for each row, from 0. Duplicates of one case are in one group."""
         return np.unique(originals(self.schema, self.values, self.truth), return_inverse=True)[1]
 
     def digest(self) -> str:
@@ -55,7 +55,7 @@ class Cases:
         return hashlib.sha256(np.unique(rows, axis=0).tobytes()).hexdigest()
 
     def for_training(self) -> "Cases":
-        """With a schema whose typical values come from these cases alone."""
+        """These cases, with the schema's typical values computed from them alone."""
         columns = []
         for column, values in zip(self.schema.columns, self.values.T, strict=True):
             known, typical = np.sort(values[~np.isnan(values)]), 0.0
@@ -120,17 +120,17 @@ def infer_schema(
 def _column(
     sheet: Sheet, place: int, entry: Entry, truth: Sequence[str], classes: int
 ) -> Column | None:
-    """None for one that identifies a case. A `kind` in the price list says that it does not."""
+    """None if the column is an identifier. A `kind` in the price list overrides that guess."""
     title, cells = sheet.header[place], sheet.columns[place]
     column = Column(title, entry.price, entry.needs, entry.label)
     if identifiers.stands_for_the_class(cells, truth):
         return with_kind(column, sheet, place, entry.kind)
-    # The title comes first, since a column of telephone numbers could not even be read.
+    # Check the title before the cells, since telephone numbers would fail to parse.
     if not entry.kind and identifiers.is_titled_identifier(title, len(set(cells))):
         return None
     column = with_kind(column, sheet, place, entry.kind)
     if column.categories is None:
-        # Whoever gives a column a price of its own takes it for a measurement.
+        # A column that the user has priced by name is a measurement, and not a row number.
         if entry.is_listed or column.date:
             return column
         rest = zip(truth, *sheet.columns[:place], *sheet.columns[place + 1 :], strict=True)
@@ -144,7 +144,7 @@ def _column(
 
 
 def read_values(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = None) -> Cases:
-    """Cases of unknown class. Only the wanted columns need be there; the others are left blank."""
+    """Read cases without their classes. Columns that are not `wanted` are left blank."""
     values = np.full((len(sheet.lines), len(schema.columns)), np.nan)
     for index, column in enumerate(schema.columns):
         if wanted is None or index in wanted:
@@ -156,7 +156,7 @@ def read_values(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = N
 
 
 def read_cases(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = None) -> Cases:
-    """The rows whose class is known."""
+    """Read cases with their classes. Rows with no class are left out."""
     values, place = read_values(sheet, schema, wanted).values, sheet.require(schema.target)
     cells = sheet.columns[place]
     truth, unknown = _codes(cells, schema.classes)
@@ -200,7 +200,7 @@ def _encode(sheet: Sheet, place: int, column: Column) -> Floats:
 
 
 def _codes(cells: Sequence[str], names: tuple[str, ...]) -> tuple[Floats, list[str]]:
-    """The place of each cell among the names, and the cells that are neither there nor blank."""
+    """Each cell's index in `names` or NaN, and the non-blank cells that match no name."""
     places = {name: place for place, name in enumerate(names)}
     codes = {cell: places.get(match(cell, names) or "", np.nan) for cell in dict.fromkeys(cells)}
     unknown = [cell for cell, code in codes.items() if np.isnan(code) and not is_blank(cell)]

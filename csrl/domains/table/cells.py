@@ -13,9 +13,9 @@ FLAGS |= dict.fromkeys(["no", "n", "false", "f", "0"], 0)
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-"""With marks between the thousands."""
+"""A number with thousands separators."""
 DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
-"""Such as 2.235, whose mark may be for decimals or for thousands."""
+"""A number such as 2.235, whose separator may be for decimals or for thousands."""
 LARGEST = 1e150
 
 ISO = "ISO"
@@ -28,25 +28,25 @@ def is_blank(cell: str) -> bool:
 
 
 def tidy(text: str) -> str:
-    """Spacing does not count, and 1.0 is 1."""
+    """Normalise Unicode and spaces, and write 1.0 as 1."""
     text = " ".join(unicodedata.normalize("NFKC", text).split())
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", text)
 
 
 def fold(text: str) -> str:
-    """Nor does letter case count."""
+    """Normalise as `tidy` does, and ignore letter case too."""
     return tidy(text).casefold()
 
 
 def match(cell: str, names: tuple[str, ...]) -> "str | None":
-    """The name that is spelt so, or else the only one that the cell can mean."""
+    """The name that the cell spells exactly, or else the only one that it matches loosely."""
     exact, loose = spellings(names)
     return exact.get(tidy(cell), loose.get(fold(cell)))
 
 
 @cache
 def spellings(names: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
-    """The names by their tidy spelling, and by each folded one that fits no other name."""
+    """Two look-ups of the names: by tidy spelling, and by unambiguous folded spelling."""
     pairs = [(fold(name), name) for name in names]
     if all(word in FLAGS for word, _ in pairs):
         pairs = [(word, name) for own, name in pairs for word in FLAGS if FLAGS[word] == FLAGS[own]]
@@ -58,7 +58,7 @@ def spellings(names: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def number(cell: str, decimal: str = ".", thousands: str = "") -> "float | None":
-    """The two marks settle what 2.235 means. Any other number shows that by itself."""
+    """Parse a number. `decimal` and `thousands` matter only for a cell such as 2.235."""
     cell = cell.replace("\N{MINUS SIGN}", "-")
     if doubtful := DOUBTFUL.fullmatch(cell):
         if doubtful[1] not in (decimal, thousands):
@@ -71,7 +71,7 @@ def number(cell: str, decimal: str = ".", thousands: str = "") -> "float | None"
 
 
 def day(cell: str, form: str = ISO) -> "float | None":
-    """The days since 1970 began. A date is in ISO's form, or else in this one of strptime's."""
+    """Parse a date as days since 1970-01-01. Try ISO 8601, then the strptime format `form`."""
     moment = None
     with suppress(ValueError):
         moment = datetime.fromisoformat(cell)
@@ -84,12 +84,12 @@ def day(cell: str, form: str = ISO) -> "float | None":
 
 
 def quantity(cell: object, flags: bool, date: str, decimal: str, thousands: str) -> float:
-    """What a cell of a column of numbers or dates holds, or NaN for a blank."""
+    """Parse a cell of a column of numbers or dates. A blank gives NaN."""
     text = "" if cell is None else str(cell).strip()
     if is_blank(text):
         return float("nan")
     if not isinstance(cell, str):
-        # A float has a decimal point, unless it is 2.235 that was read from a file by mistake.
+        # A Python float has a decimal point. If the column writes 2235 as 2.235, refuse 2.235.
         decimal, thousands = "" if thousands == "." else ".", ""
         flags = True  # Python's True is 1
     found = day(text, date) if date else number(text, decimal, thousands)

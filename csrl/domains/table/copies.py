@@ -15,11 +15,11 @@ Indices = NDArray[np.intp]
 MEASURED = 30
 """A column with more values than this is a measurement, and not a list of settings."""
 LARGEST_SHARE = 0.2
-"""Equal rows that make up more of their class are a common kind of case."""
+"""Equal rows that exceed this share of their class are a common case, and not duplicates."""
 
 
 def originals(schema: Schema, values: Floats, truth: Indices) -> Indices:
-    """For each row, the first of which it is a copy, or else itself."""
+    """For each row, the index of the first row that it duplicates, or else its own index."""
     own, values = np.arange(len(values)), np.nan_to_num(values, nan=np.inf)
     rows = np.column_stack([values, truth])
     _, first, kinds, sizes = np.unique(rows, True, True, True, axis=0)
@@ -29,7 +29,7 @@ def originals(schema: Schema, values: Floats, truth: Indices) -> Indices:
     patterns = len(np.unique(values[first], axis=0))
     for column, cells in zip(schema.columns, values.T, strict=True):
         distinct, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
-        if column.categories and len(distinct) == patterns:  # the rest follows from this category
+        if column.categories and len(distinct) == patterns:  # this column determines the rest
             return own
         expected *= counts[which] / len(own) * _density(column, distinct)
     common = sizes[kinds.ravel()] > LARGEST_SHARE * np.bincount(truth)[truth]
@@ -37,7 +37,7 @@ def originals(schema: Schema, values: Floats, truth: Indices) -> Indices:
 
 
 def _density(column: Column, distinct: Floats) -> float:
-    """The share that occurs of the values that a measurement could take."""
+    """Of the values that a measurement could take in its range, the share that occur."""
     known = distinct[np.isfinite(distinct)]
     if column.categories or len(known) <= MEASURED:
         return 1.0

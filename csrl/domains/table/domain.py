@@ -1,4 +1,4 @@
-"""A CSV file with its target, prices and penalty, or with a model that holds those."""
+"""A table as a domain. Its target, prices and penalty come from the user or from a model."""
 
 import csv
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ from csrl.worlds.protocol import Facts
 
 
 class TableDomain(Domain):
-    """The file is read on first use, since only a model may tell how to read it."""
+    """The file is read on first use, since how to read it may depend on a model's schema."""
 
     terms = ("target", "prices", "penalty")
     facts = Facts(discount=1.0, horizon=1, default_cost=1.0, has_success=True)
@@ -129,19 +129,19 @@ class TableDomain(Domain):
 
     @classmethod
     def built_in(cls, source: Source) -> str:
-        """No file at all, since a model holds all that it needs of a table."""
+        """Load no file: a model's schema holds all that it needs of the table."""
         return ""
 
     @property
     def home(self) -> None:
-        """Any file of cases will do."""
+        """None, since a model may run on any file of cases without a warning."""
 
     def close(self) -> None:
         if (user := vars(self).get("user")) and user.host:
             user.host.close()
 
     def adopt(self, model: Model) -> None:
-        """The model holds its own terms."""
+        """Do nothing: the model already holds its target, prices and penalties."""
 
     def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
         """Score each row once."""
@@ -160,7 +160,7 @@ class TableDomain(Domain):
         return self.schema.answers[protocol.run(self.typed_case(cells)[0]).answers[0]]
 
     def typed_case(self, results: Mapping[str, object]) -> tuple[Cases, list[int]]:
-        """One case from its results, and the columns that those are of."""
+        """Read one case from values by column name. Also gives the indices of those columns."""
         values, known = np.full((1, len(self.schema.columns)), np.nan), list[int]()
         for name, result in results.items():
             if (place := self._place(name)) is None:
@@ -176,7 +176,7 @@ class TableDomain(Domain):
         return Cases(self.schema, values), known
 
     def _place(self, name: str) -> int | None:
-        """Of the column with this name, or else this label. None for one that was left out."""
+        """The index of the column with this name or label. None if training left it out."""
         places, labels = self.schema.places, [column.label for column in self.schema.columns]
         names = (*places, *(self.schema.left_out or ()))
         if found := name if name in names else match(name, names):
@@ -197,7 +197,7 @@ class TableDomain(Domain):
         case, known = self._state(state)
         given = dict(self.schema.keys(known)).keys()
         unknown = self.schema.places.keys() - given
-        # The cuts come from the table's own rows, and the case is put last among them.
+        # The thresholds come from the table's rows. The typed case is added as the last row.
         both = Cases(self.schema, np.vstack([self.cases.values, case.values]))
         held = [
             candidate.test.label.text
@@ -231,7 +231,7 @@ class TableDomain(Domain):
 
 
 def named_values(pairs: Any) -> dict[str, str]:
-    """From NAME=VALUE texts."""
+    """Parse NAME=VALUE strings into a dict."""
     results: dict[str, str] = {}
     for pair in pairs:
         name, sign, value = map(str.strip, pair.partition("="))

@@ -24,7 +24,7 @@ class TableEvaluation(Evaluation):
     training_rows: bool
 
     def rates(self) -> dict[str, Any]:
-        """For two classes. An answer that is no class counts as a miss."""
+        """Sensitivity and specificity, for two classes. An answer that is no class is a miss."""
         if (positive := self.schema.positive) is None:
             return {}
         right = [
@@ -75,7 +75,7 @@ def estimate(cases: Cases, answers: Indices, units: Floats, cost: float) -> Esti
     # A sample with few mistakes or none understates their spread. As in Agresti and Coull's
     # interval, imagined cases widen it: one that is right and one that is badly wrong.
     imagined = prices.mean() + np.array([penalties.min(), penalties.max()])
-    # The copies of a case count as one case, which weighs as much as they all do.
+    # Duplicates of a case count as one observation, with their combined weight.
     costs, sizes = prices + mistakes, np.bincount(cases.groups)
     by_case = costs.mean() + np.bincount(cases.groups, costs - costs.mean()) / sizes.mean()
     return Estimate(

@@ -1,4 +1,4 @@
-"""Tell the columns that say who or which a case is from those that say what it is like.
+"""Detect columns that identify a case, such as row numbers and names, so as to leave them out.
 
 A rule on a row number or a name cannot hold for new cases, and a model must hold no one's name.
 """
@@ -17,20 +17,20 @@ IDENTIFIER = re.compile(
     r"|id .*|(patient|case|subject|customer|user|record|row|sample)id|unnamed \d+"
     r"|(patient|case|subject|customer|record|row|serial|account|hospital|nhs) (no|nr|num|number)"
 )
-"""A title of this form says that the column identifies."""
+"""Column titles that mark an identifier."""
 PERSON = re.compile(
     r"((first|last|full|given|family|sur|fore|user) ?)?name|address|who"
     r"|(patient|person|subject|participant|customer|client|employee|student|doctor)( ?name)?"
 )
-"""A column of text with such a title holds people."""
+"""Column titles that mark a text column as personal data."""
 EMAIL = re.compile(r"\S@\S+\.[a-z]{2}", re.IGNORECASE)
 FEW = 4
-"""A column with no more values than this sorts the cases, whatever its title: a site_id, say."""
+"""A column with at most this many values is categorical whatever its title, such as site_id."""
 ENOUGH = 10
-"""Fewer values than this may well be distinct, or look like names, by chance."""
+"""With fewer values than this, a column may look like row numbers or names by chance."""
 MOST_CATEGORIES = 30
 LONGEST = 6
-"""The words of a category. A longer cell is free text."""
+"""The most words in a category. A longer cell is free text."""
 
 
 def is_titled_identifier(title: str, values: int) -> bool:
@@ -38,7 +38,7 @@ def is_titled_identifier(title: str, values: int) -> bool:
 
 
 def is_numbering(values: Floats, rest: Iterable[Hashable]) -> bool:
-    """Whole numbers that are all distinct, where measurements so close together would not be.
+    """Whether the values are row numbers: distinct integers, too dense to be measurements.
 
     `rest` gives the other cells of each row, since the copy of a row has the same number.
     """
@@ -55,7 +55,7 @@ def is_numbering(values: Floats, rest: Iterable[Hashable]) -> bool:
         if 2 * len(set(others.values())) < count:
             return False
     span = np.ptp(values) + 1
-    # Numbers in order may have wide gaps. Measurements would still tie in some twenty pairs.
+    # Ascending numbers may have gaps, if random measurements would have had over 20 ties.
     return bool(span < 1.5 * count or ((np.diff(values) > 0).all() and count**2 / (2 * span) > 20))
 
 
@@ -76,12 +76,12 @@ def is_personal(title: str, counts: Mapping[str, int]) -> bool:
 
 
 def stands_for_the_class(cells: Sequence[str], classes: Sequence[str]) -> bool:
-    """Each class has a value of its own, so the column tells no more of anyone than that."""
+    """Whether the values map one-to-one to the classes, and so reveal nothing personal."""
     return len(set(cells)) == len(set(zip(cells, classes, strict=True))) == len(set(classes))
 
 
 def kept_categories(counts: Mapping[str, int], classes: int) -> tuple[str, ...]:
-    """Without the rare ones that may be about one person. Many classes need many categories."""
+    """The categories to keep: no rare ones, which may identify a person, and not too many."""
     most, cases = max(MOST_CATEGORIES, 2 * classes), sum(counts.values())
     fewest = COMMON if len(counts) > MOST_CATEGORIES else 2 if cases >= ENOUGH else 1
     kept = [
@@ -99,7 +99,7 @@ def _words(title: str) -> str:
 
 
 def _may_be_private(cell: str) -> bool:
-    """An e-mail address, free text, or a name such as Ann Lee, but not Ward B."""
+    """Whether a cell is an e-mail address, free text, or a name like Ann Lee (not Ward B)."""
     words = cell.split()
     if len(words) > LONGEST or EMAIL.search(cell):
         return True

@@ -12,9 +12,9 @@ from csrl.domains.table.sheet import Sheet
 from csrl.policies.schema import Column
 
 COMMON = 5
-"""A spelling with so many cases is no slip, and is unlikely to stand for one person."""
+"""A spelling that occurs this often is not a typo, and is unlikely to identify one person."""
 LIKE_A_NUMBER = re.compile(r"[$€£'(]?\s?[-+]?\d[\d.,'\s]*[%$€£)]?")
-"""Such a cell was meant as a number, so it must not become a category unnoticed."""
+"""A cell that matches was meant as a number, so it must not silently become a category."""
 DATE_FORMS = (
     ISO,
     *(mark.join(["%Y", "%m", "%d"]) for mark in "-/."),
@@ -23,16 +23,16 @@ DATE_FORMS = (
     *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 )
 SAMPLED = 20
-"""Each form is tried on so many cells, since strptime is slow."""
+"""The number of cells on which each date format is tried, since strptime is slow."""
 
 
 def with_kind(column: Column, sheet: Sheet, place: int, kind: str) -> Column:
-    """`kind` is what the price list says, if anything. A column of text gets all its categories."""
+    """Make a column one of dates, numbers or categories. `kind` is the price list's, or ""."""
     cells = {cell: n for cell, n in Counter(sheet.columns[place]).items() if not is_blank(cell)}
     if kind != "category" and (form := _date_form(sheet, place, list(cells))):
         return structs.replace(column, date=form)
     numbers = [c for c in cells if number(c) is not None or LIKE_A_NUMBER.fullmatch(c)]
-    # Either count will do: "<5" may fill most rows of a column that has many readings.
+    # Count by rows and by distinct cells, since "<5" may fill most rows of a numeric column.
     mostly = 2 * sum(map(cells.__getitem__, numbers)) >= sum(cells.values())
     if kind == "number" or (not kind and cells and (mostly or 2 * len(numbers) > len(cells))):
         decimal, thousands = sheet.marks(place)
@@ -41,7 +41,7 @@ def with_kind(column: Column, sheet: Sheet, place: int, kind: str) -> Column:
 
 
 def _date_form(sheet: Sheet, place: int, cells: Sequence[str]) -> str:
-    """The form that fits most cells, or "" if they are no dates."""
+    """The date format that fits most cells, or "" if they are not dates."""
     some = cells[:SAMPLED]
     if 2 * sum(number(cell) is not None for cell in some) >= len(some):  # such as 20210325
         return ""
@@ -90,13 +90,13 @@ def _case_counts(cells: Counter[str]) -> bool:
 
 
 def _is_one_word(word: str, variants: Iterable[str]) -> bool:
-    """Such as yes, Yes and YES. A word has three letters, and does not start with a double one."""
+    """Whether the variants are one word, like yes, Yes and YES, and not codes like AA and Aa."""
     is_word = word in ("no", "y", "n", "ok", "on") or (len(word) > 2 and word[0] != word[1])
     return is_word and set(variants) <= {word, word.upper(), word.capitalize(), word.title()}
 
 
 def warn_of_doubts(sheet: Sheet, place: int, counts: dict[str, int]) -> None:
-    """Name the cells that may have been meant otherwise than they were read."""
+    """Warn of cells that may have been misread: typos, NA, and merged spellings."""
     cells, spelt = sheet.columns[place], {fold(name): name for name in counts}
     common = [name for name, count in counts.items() if count >= COMMON]
     for cell in dict.fromkeys(cells):

@@ -25,13 +25,13 @@ class Entry(NamedTuple):
     label: str = ""
     kind: str = ""
     is_listed: bool = True
-    """False where one price holds for all columns."""
+    """False if the user gave one price for all columns, and no list."""
 
 
 def read_prices(
     prices: Any, table: Sheet, target: int | None
 ) -> tuple[dict[int, Entry], list[Entry]]:
-    """The entries of the priced columns by their place in the table, and the fees.
+    """The entries of the priced columns, by column index, and the entries of the shared fees.
 
     `prices` is a file, a mapping, one number for all columns, or None for no charge.
     """
@@ -67,7 +67,7 @@ def read_prices(
 
 
 def _fees_of(entry: Entry, fees: Mapping[str, Entry]) -> tuple[str, ...]:
-    """With those that its fees need in turn."""
+    """The names of the fees that an entry needs, directly or through other fees."""
     found = [entry]
     for each in found:
         for name in each.needs:

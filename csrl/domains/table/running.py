@@ -27,7 +27,7 @@ from csrl.policies.schema import Flow, Schema
 
 
 class CaseSet(NamedTuple):
-    """What a door gives in place of a world."""
+    """The labelled cases that a table gives to a learner, in place of a simulator."""
 
     cases: Cases
     user: UserTests | None
@@ -42,12 +42,12 @@ class Condition(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The arrays have an entry for each case."""
+    """The result of a protocol on many cases. Each array has an entry for each case."""
 
     answers: Indices
     prices: Floats
     bought: dict[str, Indices]
-    """For each key, the turn at which it was paid for, from 1, or else 0."""
+    """For each column or fee: 1 if it was paid for first, 2 if second, and so on, or 0 if never."""
     flows: list[Flow]
 
 
@@ -57,9 +57,9 @@ class Advice(Struct):
     answer: str | None
     next: str | None
     price: float
-    """Of the next column, with those of its fees that are still to be paid."""
+    """The price of the next column, including its fees that are still unpaid."""
     spent: float
-    """On what the protocol has read so far."""
+    """The price of all that the protocol has read so far."""
     tests: list[str]
     missing: list[str]
     rule: int | None
@@ -89,7 +89,7 @@ def condition(literal: Literal, schema: Schema) -> Condition:
 
 
 class _Tracing(Meter):
-    """Notes each condition that a case comes to: its rule, its place, and the units paid there."""
+    """A meter that records each condition reached: its rule, its index, and the units paid."""
 
     def __init__(self, *terms: Any) -> None:
         super().__init__(*terms)
@@ -119,7 +119,7 @@ class Protocol:
 
     @property
     def columns(self) -> list[int]:
-        """Those that it may read."""
+        """The indices of the columns that the protocol may read."""
         read = (place for rule in self.conditions for each in rule for place in each.columns)
         return list(dict.fromkeys(read))
 
@@ -133,7 +133,7 @@ class Protocol:
             rows, known = groups.pop()
 
             def ask(condition: Condition, known: dict[Term, bool] = known) -> bool:
-                """The cases that answer otherwise than the first leave for a group of their own."""
+                """Answer for the group's first case. Cases that differ move to a new group."""
                 nonlocal rows
                 if (test := condition.test).goal not in known:
                     truths = holds(test, rows)
@@ -157,7 +157,7 @@ class Protocol:
         return Run(np.array(self.answers)[deciding], prices, bought, flows)
 
     def advise(self, case: Cases, known: Collection[int]) -> tuple[Advice, list[Step]]:
-        """Go as far as the known columns of one case allow. Also gives each test that ran."""
+        """Run one case until it needs an unknown column. Also gives the tests that ran."""
         schema, steps, holds = self.schema, dict[Term, Step](), self._holds(case)
         paid: dict[str, float] = {}
 
@@ -189,7 +189,7 @@ class Protocol:
 
     @cached_property
     def _program(self) -> tuple[Callable[..., Any], dict[str, float]]:
-        """The runner's function and its prices. It asks for each condition by rule and place."""
+        """The compiled rules and their prices. Each condition is a call holds(rule, index)."""
         rules = []
         for number, conditions in enumerate(self.conditions):
             asked = []
@@ -206,11 +206,11 @@ class Protocol:
         return _Tracing(None, tests, self._program[1], self.budget)
 
     def _decide(self, meter: Meter) -> int:
-        """The place of the rule that decides. Each names its answer, so any action will do."""
+        """The index of the rule that decides. Only that is needed, so the action is a dummy."""
         return self._program[0](None, [None], meter)[1] - 1
 
     def _holds(self, cases: Cases) -> Callable[[Literal, Indices], Truths]:
-        """A table's own tests are quickest on all cases at once. A user's see only those asked."""
+        """Built-in tests run once on all cases. A user's tests run only on the rows asked."""
 
         @cache
         def of_all(goal: Term) -> Truths | None:

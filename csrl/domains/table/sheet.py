@@ -1,4 +1,4 @@
-"""Read a CSV file as people save it, and write one that a spreadsheet shows as it stands."""
+"""Read CSV files in their common dialects, and write ones that are safe in a spreadsheet."""
 
 import csv
 import io
@@ -35,7 +35,7 @@ class Sheet:
     delimiter: str = ","
     unit: str = "line"
     is_typed: bool = False
-    """Its numbers were written by Python, with a decimal point."""
+    """True if the cells came from Python values, whose numbers always use a decimal point."""
 
     def where(self, row: int, column: int | None = None) -> str:
         place = f"{self.name}, {self.unit} {self.lines[row]}" if self.unit else self.name
@@ -69,7 +69,7 @@ class Sheet:
         return "." if self.is_typed else _decimal_of(cells)
 
     def marks(self, place: int) -> tuple[str, str]:
-        """The marks of a column for decimals and for thousands. The second may be ""."""
+        """A column's decimal mark and thousands separator. The separator may be ""."""
         cells = list(dict.fromkeys(self.columns[place]))
         own, doubtful = _decimal_of(cells), list(filter(DOUBTFUL.fullmatch, cells))
         decimal = own or self.decimal or (self._settle(place, doubtful[0]) if doubtful else ".")
@@ -91,7 +91,7 @@ class Sheet:
         return ("", "") if thousands else (shown, "")  # where the two clash, 2.235 is refused
 
     def _settle(self, place: int, doubtful: str) -> str:
-        """The decimal mark, where all the marks of the file are like that of 2.235."""
+        """Guess the decimal mark when every number that has a mark is ambiguous, like 2.235."""
         cells, mark = self.columns[place], doubtful[-4]
         usual = "," if self.delimiter == ";" else "."  # a decimal comma is why semicolons are used
         beside_hundreds = any(map(HUNDREDS.fullmatch, cells))
@@ -192,7 +192,7 @@ def _find_header(text: str, wanted: set[str]) -> tuple[str, int]:
 
 
 def _width(row: Sequence[str]) -> int:
-    """Up to the last cell that is filled."""
+    """The length of a row without its trailing empty cells."""
     return max((place for place, cell in enumerate(row, 1) if cell), default=0)
 
 

@@ -38,7 +38,7 @@ class UserTests(Protocol):
 
 
 class Addend(NamedTuple):
-    """So many points for each unit of a number, or for being in a category."""
+    """One term of a score: points for each unit of a number, or for being in a category."""
 
     column: int
     category: int | None = None
@@ -50,7 +50,7 @@ class Addend(NamedTuple):
 
 
 class Test(NamedTuple):
-    """A sum is above a cut. With one addend, that is a plain test of one column."""
+    """Holds if a weighted sum is above `cut`. With one addend it is a test of one column."""
 
     addends: tuple[Addend, ...]
     cut: float = 0.0
@@ -111,7 +111,7 @@ class Test(NamedTuple):
 
 
 def read_test(goal: Term, schema: Schema) -> Test | None:
-    """None for a goal that only a user's tests file can define."""
+    """Parse a goal as a built-in test. None if it is not one, and so must be a user's test."""
 
     def addend(name: Term, category: Term | None = None, points: str = "1") -> Addend:
         place = schema.places[unquote(name)]
@@ -147,7 +147,7 @@ def negated(literal: Literal, schema: Schema) -> Literal:
 
 
 def plain_tests(schema: Schema, values: Floats) -> Iterator[Test]:
-    """Each category, and some round cuts of each number."""
+    """A test for each category, and for a few round thresholds of each numeric column."""
     for place, column in enumerate(schema.columns):
         known = values[:, place][~np.isnan(values[:, place])]
         if column.categories is None:
@@ -158,7 +158,7 @@ def plain_tests(schema: Schema, values: Floats) -> Iterator[Test]:
 
 
 def offer(literal: Literal, family: str) -> Candidate:
-    """`family` is the same for all the cuts of one reading."""
+    """A test as a candidate. All thresholds on one column or score have the same `family`."""
     uses = tuple(key for key, _ in literal.keys)
     return Candidate(
         (literal,), (), Mode("test", literal.goal, literal.label, (), 0, uses, 0, family, "")

@@ -27,7 +27,7 @@ BATCH = 2000
 
 
 class Case(dict[str, Any]):
-    """A test is given only the columns that it pays for."""
+    """A row as a user's test sees it, with only the columns that the test pays for."""
 
     def __missing__(self, name: str) -> Any:
         raise LookupError(f"it reads {name}, so list that column in its uses=[...]")
@@ -121,7 +121,7 @@ class TableTests:
             yield self.functions.call(mark.name, case)
 
     def _literal(self, candidate: Candidate, family: str, suffix: str) -> Literal:
-        """One goal with variables of its own. Its `cost` becomes a key, which its cuts share."""
+        """A test with fresh variables. Its cost becomes a key, so all its cuts pay it once."""
         test, places = candidate.test, self.schema.places
         own = {unquote(key): price for key, price in test.keys}
         keys = dict(self.schema.keys(places[key] for key in own if key in places))
@@ -131,7 +131,7 @@ class TableTests:
         return Literal(goal, test.label, 0.0, tuple(keys.items()), 0)
 
     def _cases(self, keys: Iterable[str], values: Floats) -> tuple[list[Case], Any]:
-        """The distinct cases as a test with these keys may see them, and which one each row is."""
+        """The distinct cases over the columns in `keys`, and each row's index among them."""
         paid = [self.schema.places[key] for key in keys if key in self.schema.places]
         distinct, copies = np.unique(values[:, paid], return_inverse=True, axis=0)
         columns = [self.schema.columns[place] for place in paid]
@@ -158,6 +158,6 @@ def _plain(value: float) -> float:
 
 
 def _first_name(goal: Term) -> str:
-    """Of a test, or of the test that a cut follows."""
+    """The name of the goal's test. For a test with a cut, the name of the test itself."""
     is_cut = goal.frame[0] == "(" and goal.arguments[1:2] == (TRUE.goal,)
     return functor(goal.arguments[0] if is_cut else goal) or ""

@@ -29,7 +29,7 @@ from csrl.worlds.protocol import WORD, Call, Probe
 def fit_protocol(
     cases: Cases, config: Config, user: UserTests | None = None, with_reasons: bool = False
 ) -> RuleList:
-    """Of `config`, only what the user asks for counts: the cost, budget, length and seed."""
+    """Learn a protocol. Of `config`, only the cost, budget, max_rules and seed are used."""
     schema, random = cases.schema, np.random.default_rng(abs(config.seed))
     answers = len(schema.answers)
     rows = fitting_rows(cases, random, user)
@@ -37,7 +37,8 @@ def fit_protocol(
     simple = offers(single_tests(rows), schema, values) + (user.offers(values) if user else [])
     scores = offers(score_tests(rows, config.cost, config.budget, random), schema, values)
     table = _table(rows, simple + scores)
-    # The fit's own scale is the gain over random answers, which rare classes inflate.
+    # The fit scales least_gain by the gain over random answers, which rare classes inflate.
+    # Rescale it to the gain over the best constant answer.
     at_stake = table.total(table.best_values) - (table.weights @ table.values).max()
     config = replace(
         config,
@@ -61,20 +62,22 @@ def fit_protocol(
 
 
 def _search(objective: Objective, simple: Table, answers: int) -> Rules:
-    """`simple` has the first features of the objective's table: all but the scores."""
+    """Search with and without weighted scores. `simple` is the table without the scores."""
     table, config = objective.table, objective.config
-    constant = _definite((), objective, answers)
-    plain = _definite(fit(simple, config, constant)[-1], objective, answers)
+    constant = _deterministic((), objective, answers)
+    plain = _deterministic(fit(simple, config, constant)[-1], objective, answers)
     eager = fit(simple, replace(config, cost=config.cost * constants.LOW_COST), constant)[-1]
     found = (fit(table, config, start)[-1] for start in dict.fromkeys([constant, eager]))
     best = max(
-        (_definite(each, objective, answers) for each in found),
+        (_deterministic(each, objective, answers) for each in found),
         key=lambda each: objective.value(each) - objective.least * objective.size(each),
     )
     # A score has many weights to get wrong and is harder to read, so it must be clearly better.
     gains = objective.score(best).net - objective.score(plain).net
     rules = best if table.total(gains) > constants.TO_SCORE * table.error(gains) else plain
-    return _definite(lean(table, config, _completed(rules, objective, answers)), objective, answers)
+    return _deterministic(
+        lean(table, config, _completed(rules, objective, answers)), objective, answers
+    )
 
 
 def _completed(rules: Rules, objective: Objective, answers: int) -> Rules:
@@ -83,7 +86,7 @@ def _completed(rules: Rules, objective: Objective, answers: int) -> Rules:
     The search adds only a few rules in a pass, and none that is worth little beside the whole.
     """
     table = objective.table
-    # The first word of a condition's set is empty in the rows where it fails.
+    # Each condition has a bit set of the answers that pass it, empty in rows where it fails.
     holds = table.answers.sets[table.answers.words[:-1], 2 * answers :] != 0
     now = objective.score(rules)
     for answer in sorted(set(range(answers)) - {rule[0] // 2 for rule in rules}):
@@ -113,7 +116,7 @@ def _best_conditions(gains: Floats, holds: Truths) -> tuple[int, ...]:
 
 
 def _table(rows: Rows, tests: Sequence[tuple[Candidate, Truths]]) -> Table:
-    """The first features are the answers, in order."""
+    """Build the fit's table. Its features are the answers, in order, and then the tests."""
     schema, count = rows.cases.schema, len(rows.weights)
     width = len(schema.answers)
     shapes = [Candidate((answer_literal(answer),)) for answer in schema.answers]
@@ -138,12 +141,12 @@ def _table(rows: Rows, tests: Sequence[tuple[Candidate, Truths]]) -> Table:
         sets=sets.reshape(count * words, -1),
         bills=np.zeros(count, np.int64),
     )
-    values, each = -rows.chances @ np.array(schema.penalties), np.arange(count)
+    values, each = -rows.probabilities @ np.array(schema.penalties), np.arange(count)
     return Table(features, answers, each, each, values, rows.weights, rows.squares, count)
 
 
-def _definite(rules: Rules, objective: Objective, answers: int) -> Rules:
-    """Give the best answer wherever the list would choose at random, and end with no condition."""
+def _deterministic(rules: Rules, objective: Objective, answers: int) -> Rules:
+    """Make each rule name one answer, the best, and end with a rule that has no condition."""
     shapes = range(0, 2 * answers, 2)
     done: Rules = ()
     for place, rule in enumerate([*rules, ()]):

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 from csrl.common.statistics import Floats
 from csrl.domains.table.tests import Addend, Test, plain_tests
 from csrl.learners.tables import config
-from csrl.learners.tables.smoothing import Rows, addends, design
+from csrl.learners.tables.smoothing import Rows, addends, design_matrix
 from csrl.logic.cuts import choose_cuts
 from csrl.policies.schema import Schema
 
@@ -28,21 +28,21 @@ def single_tests(rows: Rows) -> list[Test]:
 def score_tests(rows: Rows, cost: float, budget: float, random: np.random.Generator) -> list[Test]:
     """Scores that tell one class from the rest, or from one other."""
     schema, tests = rows.cases.schema, list[Test]()
-    losses = rows.chances @ np.array(schema.penalties)
+    losses = rows.probabilities @ np.array(schema.penalties)
     # No test can save more than the best constant answer loses.
     worth = float((rows.weights @ losses).min()) / cost if cost else np.inf
-    shares = rows.weights @ rows.chances
+    shares = rows.weights @ rows.probabilities
     common = [each for each in np.argsort(-shares)[: config.MOST_SCORED_CLASSES] if shares[each]]
     contrasts: list[tuple[int, Any]] = [(a, [a, b]) for a, b in combinations(common[:3], 2)]
     contrasts += [(each, slice(None)) for each in common if len(common) > 2]
     for one, among in contrasts if len(addends(schema)) > 1 else ():
-        involved = rows.chances[:, among].sum(axis=1)
+        involved = rows.probabilities[:, among].sum(axis=1)
         weights = rows.weights * involved
         drawn = random.choice(len(weights), config.SCORED_ROWS, p=weights / weights.sum())
-        values, target = rows.cases.filled[drawn], rows.chances[drawn, one] / involved[drawn]
-        # A score for a few of the cases may be worth more to each of them.
+        values, target = rows.cases.filled[drawn], rows.probabilities[drawn, one] / involved[drawn]
+        # A score that concerns only some of the cases may spend more on each of them.
         for score in _scores(schema, values, target, worth / weights.sum(), budget):
-            # Rounding keeps a cut from falling between two totals that are equal on paper.
+            # Round, so that no cut falls between totals that differ only by floating-point error.
             totals = score.total(values).round(6)
             if len(score.columns) > 1 and np.ptp(totals):
                 cuts = choose_cuts(totals.tolist(), config.SCORE_CUTS // min(len(contrasts), 2))
@@ -53,7 +53,7 @@ def score_tests(rows: Rows, cost: float, budget: float, random: np.random.Genera
 def _association(test: Test, rows: Rows) -> float:
     holds = test.holds(rows.cases.filled)
     share = rows.weights @ holds
-    covariance = (rows.weights * (holds - share)) @ rows.chances
+    covariance = (rows.weights * (holds - share)) @ rows.probabilities
     return float(covariance @ covariance / (share * (1 - share) + 1e-12))
 
 
@@ -65,7 +65,7 @@ def _tree_cuts(rows: Rows) -> Iterator[Test]:
     distinct, ranks = zip(*(np.unique(each, return_inverse=True) for each in values.T), strict=True)
     leaves = max(config.TREE_LEAVES, 2 * len(rows.cases.schema.classes))
     tree = DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=0)
-    tree.fit(np.column_stack(ranks), rows.chances, rows.weights)
+    tree.fit(np.column_stack(ranks), rows.probabilities, rows.weights)
     for place, rank in zip(tree.tree_.feature.tolist(), tree.tree_.threshold, strict=True):
         if place >= 0 and columns[place].categories is None:
             neighbours = distinct[place][int(rank) : int(rank) + 2].tolist()
@@ -75,14 +75,14 @@ def _tree_cuts(rows: Rows) -> Iterator[Test]:
 def _scores(
     schema: Schema, values: Floats, target: Floats, worth: float, budget: float
 ) -> Iterator[Test]:
-    """Logistic scores, in tenths of the log odds, on sets of columns that grow by one."""
-    terms, inputs = addends(schema), design(schema, values)
+    """Logistic regression scores, in tenths of the log odds, on nested sets of columns."""
+    terms, inputs = addends(schema), design_matrix(schema, values)
     spread = np.where(np.ptp(inputs, axis=0), inputs.std(axis=0), np.inf)
     # Points for each day since 1970 would mean nothing to a reader, so a date joins no score.
     spread[[bool(schema.columns[term.column].date) for term in terms]] = np.inf
     inputs = (inputs - inputs.mean(axis=0)) / spread
     paths = (
-        _growing(schema, inputs, target, min(worth, budget), worth * each)
+        _forward_selection(schema, inputs, target, min(worth, budget), worth * each)
         for each in config.OVERHEADS
     )
     for chosen in dict.fromkeys(each for path in paths for each in path if len(each) > 1):
@@ -100,7 +100,7 @@ def _best_cut(totals: Floats, losses: Floats) -> float:
     return choose_cuts(distinct[best : best + 2].tolist(), 1)[0]
 
 
-def _growing(
+def _forward_selection(
     schema: Schema, inputs: Floats, target: Floats, ceiling: float, overhead: float
 ) -> Iterator[tuple[int, ...]]:
     """Forward selection, by the variance that an input explains over its price plus `overhead`."""
@@ -121,12 +121,12 @@ def _growing(
         yield tuple(sorted(chosen))
 
 
-def _logistic(inputs: Floats, chances: Floats) -> Floats:
-    """The weights, by Newton's method. scikit-learn's takes classes, and not probabilities."""
+def _logistic(inputs: Floats, probabilities: Floats) -> Floats:
+    """Fit ridge logistic regression by Newton's method. scikit-learn's takes no soft labels."""
     inputs = np.column_stack([inputs, np.ones(len(inputs))])
     weights, ridge = np.zeros(inputs.shape[1]), np.eye(inputs.shape[1])
     for _ in range(8):
         fitted = expit(inputs @ weights)
         curvature = (inputs.T * (fitted * (1 - fitted))) @ inputs + ridge
-        weights += np.linalg.solve(curvature, inputs.T @ (chances - fitted) - weights)
+        weights += np.linalg.solve(curvature, inputs.T @ (probabilities - fitted) - weights)
     return weights[:-1]

@@ -50,7 +50,7 @@ def cross_validate(
     truth = cases.truth[np.unique(cases.groups, return_index=True)[1]]
     order = np.random.default_rng(abs(config.seed)).permutation(len(truth))
     dealt = np.empty(len(truth), int)
-    # Dealing the cases out class by class gives each fold its share of each class.
+    # Stratify: dealing the cases out class by class gives each fold its share of each class.
     dealt[order[np.argsort(truth[order], kind="stable")]] = np.arange(len(truth)) % FOLDS
     fold_of = dealt[cases.groups]
     answers, prices = np.zeros(len(cases), np.intp), np.zeros(len(cases))

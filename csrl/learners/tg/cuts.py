@@ -11,14 +11,14 @@ from csrl.policies.rules import RuleList
 from csrl.worlds.protocol import DECISIONS, Simulator
 
 CUTS, MOST_CUTS = 15, 240
-"""For one number, and for all together, unless that leaves each fewer than three."""
+"""The most cuts for one number, and for all numbers together. Each gets at least three."""
 STATES = 1000
 
 Cuts = dict[object, list[float]]
 
 
 def choose(simulator: Simulator, seed: int) -> tuple[Cuts, float]:
-    """Also gives the units that were paid."""
+    """Choose the cuts of each numeric test. Also gives the units paid to sample the numbers."""
     bias, cuts, units = simulator.bias, Cuts(), 0.0
     if not (found := list(readings(bias, bias.candidates(bias.scope)))):
         return cuts, units
@@ -36,7 +36,7 @@ def choose(simulator: Simulator, seed: int) -> tuple[Cuts, float]:
 
 
 def with_cuts(bias: Bias, candidates: Sequence[Candidate], cuts: Cuts) -> Iterator[Candidate]:
-    """A cut's number keeps its name taken below the split, but no other test can use it."""
+    """A candidate for each cut. Its variable loses its type, so no later test can use it."""
     for reading in readings(bias, candidates):
         for cut in cuts.get(_key(reading), ()):
             offer = with_cut(reading, ">", cut)
@@ -46,6 +46,6 @@ def with_cuts(bias: Bias, candidates: Sequence[Candidate], cuts: Cuts) -> Iterat
 
 
 def _key(reading: Reading) -> object:
-    """The same wherever in the tree the number is read."""
+    """A key for a numeric output that is the same at every node of the tree."""
     candidate, variable = reading
     return (candidate.mode, candidate.new.index(variable)) if candidate.mode else variable

@@ -11,7 +11,7 @@ from scipy.special import chdtri
 
 from csrl.learners.options import TGOptions
 from csrl.learners.tg.cuts import Cuts, with_cuts
-from csrl.learners.tg.refusals import Chances, reason
+from csrl.learners.tg.refusals import BreakEvenCosts, reason
 from csrl.learners.tg.split_statistics import NO, YES, SplitStatistics
 from csrl.learners.tg.values import QValue
 from csrl.logic.bias import MAX_CANDIDATES, Bias, Candidate, Scope
@@ -22,16 +22,16 @@ from csrl.policies.refusal import Refusal
 from csrl.policies.tree import Leaf, Split, Tree
 
 CHECK_EVERY = 10
-"""Examples between looks for a split, since a look costs as much as several examples."""
+"""The examples between checks for a split, since a check costs as much as several examples."""
 REFUSALS_KEPT = 5
 NO_SPLIT = "not among the best at any leaf"
 TIE = 1e-9
-"""Scores this close, for the size of the targets, differ only by rounding."""
+"""Scores within this share of the targets' size are tied, since they differ only by rounding."""
 
 
 @dataclass(frozen=True)
 class Context:
-    """What the path to a leaf has settled."""
+    """The variables bound, the tests asked and the keys paid for on the path to a leaf."""
 
     scope: Scope
     yes_tests: Body = ()
@@ -40,7 +40,7 @@ class Context:
 
 
 def offers(bias: Bias, scope: Scope, cuts: Cuts) -> list[Candidate]:
-    """The bias's tests and then, as the limit allows, cuts and tests of variables in scope."""
+    """The candidates at a leaf: the bias's tests, then cuts and linked tests up to the limit."""
     plain = bias.candidates(scope)
     linked = (each for offer in plain if offer.new for each in bias.linked(offer, scope))
     found: dict[Term, Candidate] = {}
@@ -80,9 +80,9 @@ class TG:
         self.bias, self.cost, self.options, self.cuts = bias, cost, options, cuts or {}
         self.tree = Tree(bias.roots, [first := Leaf(0.0, 0)])
         self.growing = {0: GrowingLeaf(bias, Context(bias.scope), first, self.cuts)}
-        self._chances, self._used = Chances(), set[str]()
+        self._break_even, self._used = BreakEvenCosts(), set[str]()
         self.least_critical = float(chdtri(1, options.significance))
-        """The F that a split needs with endless examples. With fewer it needs more."""
+        """The critical F value for infinitely many examples, a lower bound for any real leaf."""
 
     def queries(self, index: int) -> list[Body]:
         """The conjunctions whose answers `add` takes at a leaf."""
@@ -104,7 +104,7 @@ class TG:
         growing.leaf.value = growing.value.update(target, correction, growing.leaf.count)
 
     def grow(self, index: int) -> list[int]:
-        """Split a leaf if a test has earned it. Gives the leaves whose queries have changed."""
+        """Split a leaf if a test is worth its cost. Gives the leaves whose queries changed."""
         growing = self.growing[index]
         if growing.examples < max(self.options.min_examples, growing.checked_at + CHECK_EVERY):
             return []
@@ -120,7 +120,7 @@ class TG:
         return [index]
 
     def affordable(self, growing: GrowingLeaf, deviation: float) -> NDArray[np.bool_]:
-        """No test can gain more than the whole deviation, so a dearer one need not be run."""
+        """The candidates worth running. No test can gain more than the standard deviation."""
         return self.cost * growing.units <= deviation
 
     def _best(self, growing: GrowingLeaf, tie: float) -> int | None:
@@ -134,7 +134,7 @@ class TG:
             significant = (sides.p_value() < self.options.significance) & (gains > tie)
             fit &= significant
             if np.any(dear & significant):
-                self._chances.note(growing.candidates, gains * significant, growing.units)
+                self._break_even.note(growing.candidates, gains * significant, growing.units)
         if not fit.any():
             return None
         level = np.flatnonzero(fit & (score >= score[fit].max() - tie))
@@ -162,7 +162,7 @@ class TG:
         return [yes, yes + 1]
 
     def finish(self) -> Tree:
-        """The tree, with each leaf's best refused candidates, and a verdict on each unused test."""
+        """The tree, with each leaf's best refused candidates, and a reason for each unused test."""
         options = self.options
         for growing in self.growing.values():
             sides = growing.statistics.sides()
@@ -180,7 +180,7 @@ class TG:
             units = self.bias.literal(mode).units
             seen = [refusal for _, refusal in by_test.get(mode.name, [])]
             best = seen[0] if seen else Refusal(mode.name, 0.0, units, NO_SPLIT)
-            unused[mode.name] = self._chances.refusal(mode.name) or replace(best, test=mode.name)
+            unused[mode.name] = self._break_even.refusal(mode.name) or replace(best, test=mode.name)
         self.tree.refused = sorted(
             unused.values(), key=lambda each: (not each.taken_at, -each.gain)
         )

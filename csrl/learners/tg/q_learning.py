@@ -19,7 +19,7 @@ TRACE_DECAY = 0.9
 def learn_tree(
     simulator: Simulator, cost: float, options: TGOptions, training: Training, progress: Progress
 ) -> Tree:
-    """After Ctrl-C, give the tree so far, if it has a split."""
+    """Learn a Q-tree. After Ctrl-C, give the tree so far, if it has a split."""
     chosen, training.units = cuts.choose(simulator, training.seed)
     tg = TG(simulator.bias, cost, options, chosen)
     try:
@@ -65,13 +65,13 @@ def _play(tg: TG, simulator: Simulator, training: Training, progress: Progress) 
 
 
 def _learn(tg: TG, episode: Explored) -> None:
-    """Last move first, so that a reward reaches the opening within one episode."""
+    """Update from the last move backwards, so that one episode carries a reward to the start."""
     discount, growing = tg.options.discount, tg.growing
     taken, later_return = None, 0.0
     for leaf, reward, answers, next_leaves in reversed(episode.examples):
         best = max((growing[other].leaf.value for other in next_leaves), default=0.0)
         target, correction = reward + discount * best, 0.0
-        # What follows an exploring move says nothing of the greedy policy.
+        # Cut the trace after an exploring move, which says nothing of the greedy policy.
         if taken is not None and growing[taken].leaf.value == best:
             correction = discount * TRACE_DECAY * (later_return - best)
         tg.add(leaf, answers, target, correction)

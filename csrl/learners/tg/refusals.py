@@ -11,10 +11,10 @@ from csrl.logic.bias import Candidate
 from csrl.policies.refusal import NOT_SIGNIFICANT, TOO_DEAR, TOO_FEW, Refusal
 
 
-class Chances:
-    """For each paid test, the highest cost at which some look for a split would have chosen it.
+class BreakEvenCosts:
+    """For each paid test, the highest cost at which some check for a split would choose it.
 
-    Training at that cost is the same up to that look, unless another test is taken sooner.
+    Training at that cost runs identically up to that check, unless it takes another test sooner.
     """
 
     def __init__(self) -> None:

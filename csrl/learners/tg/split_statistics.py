@@ -44,7 +44,7 @@ class Sides(NamedTuple):
         return np.where(self.counts[NO] * self.counts[YES] > 0, gain, 0.0)
 
     def p_value(self) -> Floats:
-        """Of the F-test that the two sides have the same mean."""
+        """The p-value of the F-test that the two sides have the same mean."""
         freedom = np.maximum(self.examples - 2, 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             f = self.between * freedom / self.within

@@ -6,7 +6,7 @@ STANDARD_ERRORS = 3
 
 
 class QValue:
-    """A mean of recent one-step targets, corrected where whole returns disagree with them.
+    """A mean of recent one-step targets, corrected where the λ-returns disagree with them.
 
     A leaf that lumps states together can make a loop of actions look like progress, and one-step
     targets never show that. Returns do, but are noisy, so only a significant correction counts.
