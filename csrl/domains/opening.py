@@ -25,7 +25,7 @@ def open_model(
     budget: float | None,
     **engine: Any,
 ) -> tuple[Model, Domain]:
-    """A user's file loads only if the caller names it."""
+    """Open a model and its domain. A user's file is loaded only if the caller names it."""
     if library.is_policy_file(name):
         model, loaded = open_policy_file(name, domain, tests, settings, **engine)
     else:
@@ -86,23 +86,20 @@ def _find(source: Source, paths: Sequence[Path]) -> Path | None:
 
 
 def report_changes(domain: Domain, origin: Origin, name: str) -> bool:
-    """Warn once of each file that is not as the model was trained with. True if there is any."""
+    """Warn once of each file that has changed since training. True if any has."""
     changes = list(_changes(origin.domain, domain.home)) if domain.home else []
     for source in origin.tests:
         if path := _find(source, domain.test_paths):
             changes += _changes(source, path)
     built_in = Domain.built_in(origin.domain)
-    if built_in and _is_edited_copy(domain, Path(built_in)):
+    original = Path(built_in) if built_in else domain.path
+    if domain.path != original and any(_changes(domain.origin.domain, original)):
         changes.append(f"{domain.path.name} differs from the built-in {origin.domain.name}")
     for change in changes:
         if change not in domain.reported:
             domain.reported.add(change)
             log.warning(f"{change}, so {name} now runs on other files than it was trained with.")
     return bool(changes)
-
-
-def _is_edited_copy(domain: Domain, built_in: Path) -> bool:
-    return domain.path != built_in and any(_changes(domain.origin.domain, built_in))
 
 
 def _changes(source: Source, path: Path) -> Iterator[str]:

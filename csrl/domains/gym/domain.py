@@ -45,14 +45,12 @@ with needs_extra("gym", "a Gymnasium environment"):
     from csrl.domains.gym.snapshots import Snapshots
     from csrl.domains.gym.world import GymWorld
 
-LIVE = ("world", "snapshots", "host", "_paid_functions", "_python_tests")
-"""The attributes that a copy makes again for itself."""
-
 
 class GymDomain(Domain):
     terms = ("prices", "readings")
     why_no_decision = "the environment ends at once."
     spaces: Spaces
+    _not_copied = ("functions", "world", "snapshots", "host", "_paid_functions", "_python_tests")
 
     def _load(self, name: Any) -> None:
         self._maker: making.Maker = name if callable(name) else str(name)
@@ -71,7 +69,7 @@ class GymDomain(Domain):
         self.facts = Facts(1.0, world.horizon, 1.0, world.has_success, self.snapshots is not None)
 
     def _setting_text(self, name: str, value: object) -> str:
-        """In Python's syntax, since it is a keyword for the environment."""
+        """Write a setting in Python's syntax, since it is a keyword argument of the environment."""
         if isinstance(value := plain(value), str | Path):
             return str(value)
         if making.read_value(repr(value)) != value:
@@ -138,7 +136,7 @@ class GymDomain(Domain):
 
     @cached_property
     def host(self) -> Host:
-        """Prolog, which only Prolog tests and policy files need."""
+        """The Prolog process. Only Prolog tests and policy files start it."""
         program = host_program(self.spaces, self._of_readings, self._samples)
         call = self._paid_functions.from_prolog
         return Host("environment.pl", program, self.tests, self.functions, call, self._limit)
@@ -152,16 +150,15 @@ class GymDomain(Domain):
         return PythonTests(self.bias, self.spaces, self._paid_functions.by_name)
 
     @cached_property
-    def _can_return(self) -> bool:
+    def _can_revisit(self) -> bool:
         with self.world.in_use():
             return bool(self.snapshots) or survey.repeats_itself(self.world)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__() | {"_jobs": 0}
-        return {name: value for name, value in state.items() if name not in LIVE}
+        return super().__getstate__() | {"_jobs": 0}
 
     def close(self) -> None:
-        """The next use makes the environment again."""
+        """Close Prolog, and the environment unless a job is using it. Both reopen on use."""
         if host := vars(self).get("host"):
             host.close()
         if not self._jobs and (world := vars(self).pop("world", None)):
@@ -182,7 +179,7 @@ class GymDomain(Domain):
         self._jobs += 1
         try:
             with self._borrow_tests() as tests:
-                kind = Simulation if self._can_return else OneWaySimulation
+                kind = Simulation if self._can_revisit else OneWaySimulation
                 yield kind(self.world, self.snapshots, tests, self.facts)
         finally:
             self._jobs -= 1
@@ -211,10 +208,8 @@ class GymDomain(Domain):
 
     @classmethod
     def built_in(cls, source: Source) -> str | None:
-        is_own = source.built_in and making.is_gymnasiums_own(
-            source.name
-        )  # whatever a model claims
-        return source.name if is_own else None
+        """Check the name itself, since a model file may falsely claim to be built in."""
+        return source.name if source.built_in and making.is_gymnasiums_own(source.name) else None
 
     def for_model(self, origin: Origin) -> Self:
         if not origin.spaces:
@@ -247,7 +242,7 @@ class GymDomain(Domain):
 
     def behaviour(self) -> str:
         with self.world.in_use():
-            return survey.behaviour(self.world) if self._can_return else ""
+            return survey.behaviour(self.world) if self._can_revisit else ""
 
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
         with self.borrow() as own:
@@ -318,5 +313,5 @@ def _keys(observation: Any) -> Any:
 
 
 def _key(goal: Term) -> str:
-    """The same however the goal's atoms are quoted."""
+    """A key for a goal that does not depend on how its atoms are quoted."""
     return repr(constant(goal))

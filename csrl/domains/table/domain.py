@@ -1,4 +1,4 @@
-"""A CSV file with its target, prices and penalty, or with a model that holds those."""
+"""A table as a domain. Its target, prices and penalty come from the user or from a model."""
 
 import csv
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from csrl.domains.table.cells import fold, match
 from csrl.domains.table.evaluation import evaluate_table
 from csrl.domains.table.running import CaseSet, Protocol
 from csrl.domains.table.sheet import Sheet, read_sheet
-from csrl.domains.table.tests import Truths, offer, plain_tests
+from csrl.domains.table.tests import Truths, offers, plain_tests
 from csrl.domains.table.user_tests import TableTests
 from csrl.evaluation.episodes import Evaluation
 from csrl.logic.bias import Bias, Candidate, Declarations
@@ -34,10 +34,11 @@ from csrl.worlds.protocol import Facts
 
 
 class TableDomain(Domain):
-    """The file is read on first use, since only a model may tell how to read it."""
+    """The file is read on first use, since how to read it may depend on a model's schema."""
 
     terms = ("target", "prices", "penalty")
     facts = Facts(discount=1.0, horizon=1, default_cost=1.0, has_success=True)
+    _not_copied = (*Domain._not_copied, "user")
 
     def _load(self, name: str | Path) -> None:
         for setting in self._given.keys() - self.terms:
@@ -110,9 +111,9 @@ class TableDomain(Domain):
 
     @cached_property
     def bias(self) -> Bias:  # type: ignore[override]
-        offers = [candidate for candidate, _ in self._offers(self.cases)]
-        prices = list({key for candidate in offers for key in candidate.test.keys})
-        return Bias(Declarations([each.mode for each in offers if each.mode], [], prices))
+        candidates = [candidate for candidate, _ in self._offers(self.cases)]
+        prices = list({key for candidate in candidates for key in candidate.test.keys})
+        return Bias(Declarations([each.mode for each in candidates if each.mode], [], prices))
 
     @property
     def files(self) -> list[Path]:
@@ -128,22 +129,19 @@ class TableDomain(Domain):
 
     @classmethod
     def built_in(cls, source: Source) -> str:
-        """No file at all, since a model holds all that it needs of a table."""
+        """Load no file: a model's schema holds all that it needs of the table."""
         return ""
 
     @property
     def home(self) -> None:
-        """Any file of cases will do."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "user"}
+        """None, since a model may run on any file of cases without a warning."""
 
     def close(self) -> None:
         if (user := vars(self).get("user")) and user.host:
             user.host.close()
 
     def adopt(self, model: Model) -> None:
-        """The model holds its own terms."""
+        """Do nothing: the model already holds its target, prices and penalties."""
 
     def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
         """Score each row once."""
@@ -162,7 +160,7 @@ class TableDomain(Domain):
         return self.schema.answers[protocol.run(self.typed_case(cells)[0]).answers[0]]
 
     def typed_case(self, results: Mapping[str, object]) -> tuple[Cases, list[int]]:
-        """One case from its results, and the columns that those are of."""
+        """Read one case from values by column name. Also gives the indices of those columns."""
         values, known = np.full((1, len(self.schema.columns)), np.nan), list[int]()
         for name, result in results.items():
             if (place := self._place(name)) is None:
@@ -175,10 +173,10 @@ class TableDomain(Domain):
             cell = Sheet("the case", [column.name], [[text]], [1], unit="", is_typed=is_typed)
             values[0, place] = read_values(cell, self.schema, [place]).values[0, place]
             known.append(place)
-        return Cases(self.schema, values, np.zeros(0, np.intp)), known
+        return Cases(self.schema, values), known
 
     def _place(self, name: str) -> int | None:
-        """Of the column with this name, or else this label. None for one that was left out."""
+        """The index of the column with this name or label. None if training left it out."""
         places, labels = self.schema.places, [column.label for column in self.schema.columns]
         names = (*places, *(self.schema.left_out or ()))
         if found := name if name in names else match(name, names):
@@ -199,8 +197,8 @@ class TableDomain(Domain):
         case, known = self._state(state)
         given = dict(self.schema.keys(known)).keys()
         unknown = self.schema.places.keys() - given
-        # The cuts come from the table's own rows, and the case is put last among them.
-        both = Cases(self.schema, np.vstack([self.cases.values, case.values]), case.truth)
+        # The thresholds come from the table's rows. The typed case is added as the last row.
+        both = Cases(self.schema, np.vstack([self.cases.values, case.values]))
         held = [
             candidate.test.label.text
             for candidate, holds in self._offers(both)
@@ -224,10 +222,8 @@ class TableDomain(Domain):
         return Report(0, len(cases), 0, None, len(tests), tests, notes, [])
 
     def _offers(self, cases: Cases) -> list[tuple[Candidate, Truths]]:
-        schema, values = self.schema, cases.filled
-        tests = plain_tests(schema, self.cases.values)
-        plain = [(offer(t.literal(schema), t.subject(schema)), t.holds(values)) for t in tests]
-        return plain + (self.user.offers(values) if self.user else [])
+        plain = offers(plain_tests(self.schema, self.cases.values), self.schema, cases.filled)
+        return plain + (self.user.offers(cases.filled) if self.user else [])
 
     def _state(self, state: str) -> tuple[Cases, list[int]]:
         pairs = next(csv.reader(state.splitlines()), [])
@@ -235,7 +231,7 @@ class TableDomain(Domain):
 
 
 def named_values(pairs: Any) -> dict[str, str]:
-    """From NAME=VALUE texts."""
+    """Parse NAME=VALUE strings into a dict."""
     results: dict[str, str] = {}
     for pair in pairs:
         name, sign, value = map(str.strip, pair.partition("="))

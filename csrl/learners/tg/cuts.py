@@ -11,33 +11,32 @@ from csrl.policies.rules import RuleList
 from csrl.worlds.protocol import DECISIONS, Simulator
 
 CUTS, MOST_CUTS = 15, 240
-"""For one number, and for all together, unless that leaves each fewer than three."""
+"""The most cuts for one number, and for all numbers together. Each gets at least three."""
 STATES = 1000
 
 Cuts = dict[object, list[float]]
 
 
 def choose(simulator: Simulator, seed: int) -> tuple[Cuts, float]:
-    """Also gives the units that were paid."""
+    """Choose the cuts of each numeric test. Also gives the units paid to sample the numbers."""
     bias, cuts, units = simulator.bias, Cuts(), 0.0
     if not (found := list(readings(bias, bias.candidates(bias.scope)))):
         return cuts, units
     length = simulator.play(RuleList([]), derive(seed, "length"), 5).outcomes[:, DECISIONS].mean()
     episodes = max(int(STATES / max(length, 1)), 30)
     rate = STATES / (episodes * max(length, 1))
-    states = [
-        v.state for v in simulator.sample(RuleList([]), derive(seed, "cuts"), episodes, rate)[1]
-    ]
+    visits = simulator.sample(RuleList([]), derive(seed, "cuts"), episodes, rate)[1]
+    states = [visit.state for visit in visits]
+    count = min(max(MOST_CUTS // len(found), 3), CUTS)
     for reading in found:
         lists, paid = simulator.numbers(states, reading_query(bias, reading), reading[1])
         values = [number for numbers in lists for number in numbers]
-        count = min(max(MOST_CUTS // len(found), 3), CUTS)
         cuts[_key(reading)], units = choose_cuts(values, count), units + paid
     return cuts, units
 
 
 def with_cuts(bias: Bias, candidates: Sequence[Candidate], cuts: Cuts) -> Iterator[Candidate]:
-    """A cut's number keeps its name taken below the split, but no other test can use it."""
+    """A candidate for each cut. Its variable loses its type, so no later test can use it."""
     for reading in readings(bias, candidates):
         for cut in cuts.get(_key(reading), ()):
             offer = with_cut(reading, ">", cut)
@@ -47,6 +46,6 @@ def with_cuts(bias: Bias, candidates: Sequence[Candidate], cuts: Cuts) -> Iterat
 
 
 def _key(reading: Reading) -> object:
-    """The same wherever in the tree the number is read."""
+    """A key for a numeric output that is the same at every node of the tree."""
     candidate, variable = reading
     return (candidate.mode, candidate.new.index(variable)) if candidate.mode else variable
