@@ -13,8 +13,6 @@ from csrl.experiments.rover_gap import exact_value
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_store import Effort, FeatureStore
 from csrl.learners.direct.features import single_tests
-from csrl.learners.direct.fit import shorten
-from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.sampling import Sampler
 from csrl.worlds.pool import WorkerPool
 
@@ -136,26 +134,6 @@ def test_blocks_rules_are_optimal_on_many_blocks_and_run_few_tests():
         assert blocks.optimal_share(domain, policy, "30", 5, seed=0) == 1
         flat = f"blocks({[[f'b{n}'] for n in range(30)]}, stack)"
         assert len(domain.explain(policy, flat).steps) <= 30
-
-
-def test_a_flawless_list_is_shortened_by_mending_two_rules():
-    """On up to 5 blocks, the highest block can stand in for those above the goal's."""
-    with csrl.Domain("blocks") as domain, sampler_of(domain) as sampler:
-        store = sampler.store
-        numbers = {feature.test.label.text: 2 * i for i, feature in enumerate(store.features)}
-        names = str.maketrans({"X": "Block", "Y": "Block2", "A": "Block3", "B": "Block4"})
-
-        def rules(*texts):
-            bodies = (text.translate(names).split() for text in texts)
-            return tuple(tuple(sorted(numbers[test] for test in body)) for body in bodies)
-
-        best = rules("above(X,A) floor(Y)", "above(X,B) floor(Y)", "X=A Y=B")
-        batch = sampler.sample(store.policy(best), 1e6, 500, 1, seed=0)
-        table = store.table(batch.decisions, batch.episodes)
-    start = rules("on(X,B) floor(Y)", "on(X,A) floor(Y)", "X=A Y=B", "floor(Y) highest(X)")
-    shortened, objective = shorten(table, Config(), start), Objective(table, Config())
-    assert len(shortened) == 3
-    assert objective.value(shortened) == pytest.approx(objective.value(start))
 
 
 def test_the_rover_oracle_describes_the_rover(write):

@@ -71,8 +71,6 @@ class Config:
     """The steps that those rounds must take, so that rare cases show."""
     flawless_steps: int = 50_000
     """The same for rounds in which no other action would have done better."""
-    other_prices: tuple[float | None, ...] = (None, 0.125, 4.0)
-    """Rounds take turns to fit afresh, or at these multiples of the cost, to leave local optima."""
     pruning: float = 0.25
     """The share of the steps that dropping tests from a given list may take."""
     playing_share: float = 0.1
@@ -175,6 +173,10 @@ class Config:
     """How many are added on each side of a cut in use."""
     cut_states: int = 2000
     """The most states whose numbers the cuts are chosen from."""
+
+    def for_size(self, cells: int) -> "Config":
+        """With fewer passes of the fit for a large table of answers."""
+        return replace(self, passes=min(max(self.fit_work // cells, 2), self.passes))
 
     def for_larger_problems(self) -> "Config":
         """Rules that must carry over had better be few and short than save the last step."""

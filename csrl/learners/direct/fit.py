@@ -28,23 +28,6 @@ def fit(table: Table, config: Config, start: Rules = (), map: Map = map) -> list
     return search.path
 
 
-def refit(table: Table, config: Config, rules: Rules, price: float | None, map: Map = map) -> Rules:
-    """Leave a local optimum: fit afresh, or by way of another price, and keep the better list."""
-    start = () if price is None else fit(table, replace(config, cost=price), rules, map)[-1]
-    search = Search(Objective(table, config), rules, map)
-    if start != rules:
-        search.offer(fit(table, config, start, map)[-1:])
-    return search.rules
-
-
-def shorten(table: Table, config: Config, rules: Rules, map: Map = map) -> Rules:
-    """Drop a rule and mend others to do its work, which no step would pay for alone."""
-    search = Search(Objective(table, replace(config, to_keep=0, states_to_keep=0)), rules, map)
-    while search.offer(search.mended()):
-        search.simplify()
-    return search.rules
-
-
 def lean(
     table: Table,
     config: Config,
@@ -143,16 +126,6 @@ class Search:
                 for place in reversed(range(len(self.rules))):
                     if place < len(self.rules):
                         self.offer(edit(self.rules, place))
-
-    def mended(self) -> Iterator[Rules | None]:
-        for dropped in range(len(self.rules) + 1):
-            rest = self.rules[:dropped] + self.rules[dropped + 1 :]
-            trial = Search(self.objective, rest, self.map)
-            changes = trial._changes(trial._proposer())
-            yield from (proposal.apply(rest) for proposal in changes)
-            while len(trial.path) <= len(rest) and trial._adopt(changes):
-                yield trial.rules
-                changes = trial._changes(trial._proposer())
 
     def _proposer(self) -> Proposer:
         return Proposer(self.objective, self.rules, int(self.random.integers(1 << 32)))

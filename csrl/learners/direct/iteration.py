@@ -9,7 +9,7 @@ from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.feature_store import Decision
-from csrl.learners.direct.fit import fit, refit, shorten
+from csrl.learners.direct.fit import fit
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.racing import race
 from csrl.learners.direct.sampling import Batch, Sampler
@@ -72,7 +72,12 @@ class Iteration:
             self.generator.generate(self._decisions(), before.rules or (), chains, config.seed)
         self.table = self.store.table(self._decisions(), sum(b.episodes for b in self.batches))
         validator.spread = max(validator.spread, float(np.ptp(self.table.values)))
-        path = self._fit(self.table, config, number, flawless)
+        path = fit(
+            self.table,
+            config.for_size(self.table.answers.sets.size),
+            before.rules or (),
+            self.store.pool.in_threads,
+        )
         if path[-1] != before.rules:
             self._step(path, config.checking * steps * (4 if long else 1))
         if race(validator, self.table, racing, np.random.default_rng(config.seed)):
@@ -81,22 +86,6 @@ class Iteration:
         same = self.current.rules == before.rules or (long and validator.clear_gains == gains)
         self.unchanged = self.unchanged + 1 if same else 0
         return flawless
-
-    def _fit(self, table: Table, config: Config, number: int, flawless: bool) -> list[Rules]:
-        """The lists on the way to the best for this table. A small table gets a wider search."""
-        threads, affordable = (
-            self.store.pool.in_threads,
-            config.fit_work // table.answers.sets.size,
-        )
-        passes = int(np.clip(affordable, 2, config.passes))
-        path = fit(table, replace(config, passes=passes), self.current.rules or (), threads)
-        factor = config.other_prices[number % len(config.other_prices)]
-        pays = config.cost > 0 and len(table.answers.charges) > 0
-        if passes == config.passes and (pays or (factor is None and not flawless)):
-            path.append(refit(table, config, path[-1], factor and factor * config.cost, threads))
-        if flawless:  # of equally good lists, the shortest carries over best
-            path.append(shorten(table, config, path[-1], threads))
-        return path
 
     def _config(self, number: int) -> Config:
         """The configuration, with the evidence that a literal needs in this round.

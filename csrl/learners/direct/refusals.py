@@ -26,8 +26,8 @@ def refusals(rules: Rules, objective: Objective) -> list[Refusal]:
 
     @cache
     def taken_at(cost: float) -> set[str]:
-        passes = min(max(config.fit_work // table.answers.sets.size, 2), config.passes)
-        return used(fit(table, replace(config, cost=cost, passes=passes, blind_work=0), rules)[-1])
+        quick = replace(config.for_size(table.answers.sets.size), cost=cost, blind_work=0)
+        return used(fit(table, quick, rules)[-1])
 
     def highest_cost(name: str, even: float) -> float:
         """At `even` the one addition breaks even. A list that is made for the test does better."""
