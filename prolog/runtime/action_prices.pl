@@ -1,9 +1,11 @@
 :- module(csrl_action_prices,
           [ set_terms/3,                % +Cost, +Budget, -Done
             is_affordable/1,            % +Action
-            net_reward/3                % +Action, +Reward, -Net
+            net_reward/3,               % +Action, +Reward, -Net
+            net_step/5                  % +Guard, +State, +Action, -Next, -Net
           ]).
 :- use_module(bias).
+:- use_module(contract).
 :- use_module(meter).
 :- set_prolog_flag(optimise, true).
 
@@ -34,3 +36,8 @@ net_reward(Action, Reward, Net) :-
     ->  Net is Reward - Cost * Units
     ;   Net = Reward
     ).
+
+%!  net_step(+Guard, +State, +Action, -Next, -Net) is det.
+net_step(Guard, State, Action, Next, Net) :-
+    advance(Guard, State, Action, Next, Reward),
+    net_reward(Action, Reward, Net).

@@ -13,12 +13,10 @@
           ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
-:- use_module(contract).
 :- use_module(declarations).
 :- use_module(errors).
 :- use_module(load).
 :- use_module(modes).
-:- use_module(options).
 :- use_module(prices).
 :- use_module(sensors).
 :- use_module(text).
@@ -27,8 +25,8 @@
 /** <module> Read and check the declarations of tests, root goals and actions
 */
 
-:- dynamic mode/5, mode_price/4, mode_source/3, no_cost/1, action_types/2, action_shape/1, seen/2.
-:- dynamic action_price/3.
+:- dynamic mode/5, mode_price/4, mode_source/3, no_cost/1, action_types/2, action_shape/1.
+:- dynamic action_price/3, mode_hash/2, test_home/2.
 
 %!  action_price(?Action, ?Id, ?Units) is nondet.
 %   The meter bills Action as mode Id, for Units if none of its keys has been paid.
@@ -106,9 +104,9 @@ add_shape(declared(action(Shape), _, Location)) :-
         misdeclared(Location, action/1,
                     'action(~w) must name an atom, or a shape whose arguments are types.', [Brief])
     ),
-    know_shape(Shape, Location).
+    record_shape(Shape, Location).
 
-know_shape(Shape, Location) :-
+record_shape(Shape, Location) :-
     (   action_types(Shape, _)
     ->  true
     ;   shape_pattern(Shape, _, Pattern),
@@ -155,18 +153,15 @@ add_sensor(declared(sensor(Mode, Options), Declaring, Location)) :-
     Sensor =.. [Name|Arguments],
     term_text(sense(Sensor), Text),
     add_mode(Goal, sensor, Places, Module, price(Cost, Keys, Level), Location, Text, Id),
-    foldl(add_key_price, Keys, Cost, Units),
+    maplist(key_price, Keys, Prices),
+    sum_list([Cost|Prices], Units),
     assertz(action_price(sense(Sensor), Id, Units)).
 
 sensor_argument(+Type, _) :- !, Type \== state.
 sensor_argument(Constant, Constant) :- Constant \= -_.
 
-add_key_price(Key, Units0, Units) :-
-    key_price(Key, Price),
-    Units is Units0 + Price.
-
 add_implied(declared(action(Shape), _, Location)) :-
-    know_shape(Shape, Location).
+    record_shape(Shape, Location).
 add_implied(declared(test(Mode, Options), Module, Location)) :-
     add_modes(declared(test(Mode, Options), Module, Location)).
 
@@ -212,9 +207,7 @@ choose(Variable-Values) :-
     member(Variable, Values).
 
 constant_values(Location, Variable-Type, Variable-Values) :-
-    findall(Value,
-            ( answers_of_a_file(constant(Type, _), Answers), member(constant(_, Value), Answers) ),
-            Values),
+    findall(Value, constant_of(Type, Value), Values),
     (   Values == []
     ->  first_arguments(constant(_, _), Known),
         complain_unknown(Location, '#(~q) has no constants. Add constant(~q, Value).',
@@ -227,13 +220,13 @@ constant_values(Location, Variable-Type, Variable-Values) :-
 
 add_mode(Goal, Kind, Places, Module, Price, Location, Name, Id) :-
     variant_sha1(Kind-Goal-Places, Hash),
-    (   seen(Hash, Id)
+    (   mode_hash(Hash, Id)
     ->  same_as_before(Id, Price, Location, Name)
     ;   flag(csrl_modes, Id, Id + 1),
         Count is Id + 1,
         within_limit(Count, Location),
         Price = price(Cost, Keys, Level),
-        assertz(seen(Hash, Id)),
+        assertz(mode_hash(Hash, Id)),
         assertz(mode(Goal, Kind, Places, Module, Id)),
         assertz(mode_price(Id, Cost, Keys, Level)),
         assertz(mode_source(Id, Location, Name)),
@@ -275,13 +268,12 @@ defining_module(Mode, Kind/Count, Declaring, Location, Module) :-
 one_definition(Module:Goal, Location) :-
     functor(Goal, Name, Arity),
     predicate_property(Module:Goal, implementation_module(Home)),
-    (   seen(Name/Arity, Other),
-        Other \== Home
+    (   test_home(Name/Arity, Home)
+    ->  true
+    ;   test_home(Name/Arity, _)
     ->  complain(Location, 'another file already defines a test ~q. Rename one of them.',
                  [Name/Arity])
-    ;   seen(Name/Arity, _)
-    ->  true
-    ;   assertz(seen(Name/Arity, Home))
+    ;   assertz(test_home(Name/Arity, Home))
     ).
 
 % In the texts, the places other than the state and action are _1, _2, ...

@@ -3,6 +3,7 @@
             declaring_clause/4,         % +Heads, -Module, -Clause, -Location
             clause_answer/3,            % +Clause, +Location, -Head
             answers_of_a_file/2,        % +Head, -Answers
+            constant_of/2,              % +Type, -Value
             reserved/2,                 % +Indicator, -Hint
             misdeclared/4,              % +Location, +Indicator, +Format, +Args
             first_arguments/2,          % +Head, -Values
@@ -87,6 +88,12 @@ answers_of_a_file(Head, Answers) :-
                    )),
     predicate_location(Home:Head, Location),
     answers(Head, Home:Head, Location, Answers).
+
+%!  constant_of(+Type, -Value) is nondet.
+%   Some file declares constant(Type, Value).
+constant_of(Type, Value) :-
+    answers_of_a_file(constant(Type, _), Answers),
+    member(constant(_, Value), Answers).
 
 %!  reserved(+Indicator, -Hint) is det.
 %   Background knowledge may use one of csrl's names by chance.

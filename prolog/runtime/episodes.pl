@@ -62,10 +62,8 @@ sums([step(_, _, _, Meter, Reward)|Steps], Gamma, Return, Discounted, Units) :-
     Units is Paid + Units0.
 
 %!  close_meters(+Steps) is det.
-close_meters([]).
-close_meters([step(_, _, _, Meter, _)|Steps]) :-
-    close_meter(Meter),
-    close_meters(Steps).
+close_meters(Steps) :-
+    forall(member(step(_, _, _, Meter, _), Steps), close_meter(Meter)).
 
 %!  play_episodes(+Seed, +Count, -Reply) is det.
 %   [Won, Return, DiscountedUnits, Units, Decisions, CutOff] for each episode.

@@ -69,6 +69,10 @@ predicate_location(_, nowhere).
 %!  describe_exception(+Exception, -Text) is det.
 %   One line that says what went wrong.
 describe_exception(csrl_stop(Text), Text) :- !.
+describe_exception(csrl_limit(Amount, Unit), Text) :-
+    !,
+    format(string(Text), 'did not finish within ~D ~w. Does it loop, or wait? \c
+                          If not, raise --inference-limit.', [Amount, Unit]).
 describe_exception(error(resource_error(Space), _),
                    "filled the table space in one call. Table less, or raise the flag \c
                     table_space.") :-

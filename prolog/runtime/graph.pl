@@ -51,10 +51,6 @@ action_outcomes(State, Draws, Random, Action, Outcomes) :-
                    )),
     outcomes([First-Gain|Others], Outcomes).
 
-net_step(Guard, State, Action, Next, Net) :-
-    advance(Guard, State, Action, Next, Reward),
-    net_reward(Action, Reward, Net).
-
 outcomes(Drawn, Outcomes) :-
     keysort(Drawn, Sorted),
     group_pairs_by_key(Sorted, Groups),

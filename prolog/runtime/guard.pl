@@ -59,17 +59,8 @@ blame(blame(Source, Subject, Call), Exception) :-
     ->  predicate_location(Head, Location)
     ;   Location = Source
     ),
-    explain_stop(Exception, Cause),
+    describe_exception(Exception, Cause),
     complain_of_call(Location, '~w ~w', [Subject, Cause], Call).
-
-explain_stop(csrl_limit(Amount, Unit), Cause) :-
-    !,
-    format(string(Cause),
-           'did not finish within ~D ~w. Does it loop, or wait? \c
-            If not, raise --inference-limit.',
-           [Amount, Unit]).
-explain_stop(Exception, Cause) :-
-    describe_exception(Exception, Cause).
 
 %!  attempt(-Guard, :Goal) is semidet.
 %   Run Goal, which passes Guard down to each call of a user's predicate.

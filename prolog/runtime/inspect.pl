@@ -12,7 +12,6 @@
 :- use_module(contract).
 :- use_module(episodes).
 :- use_module(errors).
-:- use_module(guard).
 :- use_module(meter).
 :- use_module(policy).
 :- use_module(sensors).
@@ -138,7 +137,5 @@ query_state(Text, Queries, Answers) :-
 
 holding(Queries, State, Meter, Action, [Text, Holding]) :-
     term_text(Action, Text),
-    include(holds(State, Action, Meter), Queries, Holding).
-
-holds(State, Action, Meter, Query) :-
-    query(Query, guarded, State, Action, Meter, _).
+    findall(Query, ( member(Query, Queries), once(query(Query, guarded, State, Action, Meter, _)) ),
+            Holding).

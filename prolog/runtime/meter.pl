@@ -12,10 +12,10 @@
             ask_unguarded/6,            % +Meter, +Id, +Cost, +Keys, +Key, :Goal
             pay_for_action/3,           % +Guard, +Meter, +Action
             fits_budget/2,              % +Units, +Budget
+            increase/3,                 % +Place, +Counters, +Amount
             solutions/6,                % +Guard, +Id, :Goal, ?Outputs, -Solutions, -Spent
             shuffled_actions/4          % +Guard, +State, +Meter, -Actions
           ]).
-:- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(pairs)).
 :- use_module(bias).
@@ -61,7 +61,8 @@ ask(Guard, Meter, Id, Key, Shown, Goal, Outputs) :-
     ;   mode_price(Id, Cost, Keys, _),
         charge(Meter, Trie, Cost, Keys, Units),
         solutions(Guard, Id, Goal, Outputs, Solutions, Spent),
-        next_call(Meter, Number),
+        increase(3, Meter, 1),
+        arg(3, Meter, Number),
         trie_insert(Trie, Key, call(Number, Id, Shown, Units, Solutions, Spent))
     ),
     log(Meter, Key, Id),
@@ -91,10 +92,12 @@ pay_for_action(Guard, Meter, Action) :-
     ;   true
     ).
 
-next_call(Meter, Number) :-
-    arg(3, Meter, Before),
-    Number is Before + 1,
-    nb_setarg(3, Meter, Number).
+%!  increase(+Place, +Counters, +Amount) is det.
+%   Add Amount to an argument of the term Counters. The sum survives backtracking.
+increase(Place, Counters, Amount) :-
+    arg(Place, Counters, Before),
+    After is Before + Amount,
+    nb_setarg(Place, Counters, After).
 
 %!  start_log(+Meter) is det.
 %!  meter_log(+Meter, -Log) is det.
@@ -105,10 +108,9 @@ start_log(Meter) :-
 
 meter_log(Meter, Log-Rest) :-
     arg(7, Meter, Latest),
-    foldl(prepend, Latest, Rest, Log),
+    reverse(Latest, Calls),
+    append(Calls, Rest, Log),
     nb_setarg(7, Meter, off).
-
-prepend(Call, Later, [Call|Later]).
 
 % Two hashes of 24 bits, since one would sometimes confuse two of a state's calls.
 log(Meter, Key, Id) :-

@@ -44,13 +44,13 @@ search(State, Path, Left, Terms, Ending, Final) :-
     meter_units(Meter, Units),
     findall([Kind, Name], ( Units > 0, event(step(_, _, none, Meter, _), Kind-Name) ), Events),
     close_meter(Meter),
-    add(2, Work, Units),
+    increase(2, Work, Units),
     (   Step = step(Action, Rule, Cost, Next)
     ->  enter(Seen, Next),
         Fewer is Left - 1,
         search(Next, [taken(State, Action, Rule, Cost, Events)|Path], Fewer, Terms, Ending, Final)
     ;   Path = [taken(Before, Undone, _, _, _)|Earlier]
-    ->  add(1, Work, 1),
+    ->  increase(1, Work, 1),
         rule_out(Seen, Before, Undone),
         search(Before, Earlier, Left, Terms, Ending, Final)
     ;   Ending = exhausted, Final = []
@@ -64,7 +64,7 @@ new_step(Guard, State, Meter, terms(Policy, Seen, Work), step(Action, Rule, Cost
     (   trie_lookup(Seen, Hash, _)
     ->  Rule > 0,
         rule_out(Seen, State, Action),
-        add(3, Work, 1),
+        increase(3, Work, 1),
         fail
     ;   true
     ).
@@ -77,11 +77,6 @@ rule_out(Seen, State, Action) :-
 enter(Seen, State) :-
     arg(2, State, Hash),
     trie_insert(Seen, Hash, true).
-
-add(Place, Work, Amount) :-
-    arg(Place, Work, Before),
-    After is Before + Amount,
-    nb_setarg(Place, Work, After).
 
 describe_step(taken(_, Action, Rule, Cost, Events), [Words, Rule, Cost], Events) :-
     Action =.. Parts,

@@ -1,9 +1,10 @@
 :- module(csrl_prices,
           [ read_prices/0,
-            add_price/2,                % +Location, +Key
+            read_options/5,             % +Options, +Location, -Cost, -Keys, -Level
             all_prices_used/0,
             key_price/2                 % ?Key, ?Price
           ]).
+:- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(occurs)).
 :- use_module(contract).
@@ -11,7 +12,9 @@
 :- use_module(errors).
 :- use_module(load).
 
-/** <module> Give each key that a test uses exactly one price, and leave no price unused
+/** <module> What a test costs: its options, and the prices of the keys that it uses
+
+Each key must have exactly one price, and each price must be used.
 */
 
 :- dynamic key_price/2, listed/3.
@@ -28,8 +31,48 @@ read_prices :-
            ),
            assertz(listed(Key, Price, Location))).
 
-%!  add_price(+Location, +Key) is det.
-%   The test at Location uses Key.
+%!  read_options(+Options, +Location, -Cost, -Keys, -Level) is det.
+%   Check the options of the test or sensor at Location, and look up the prices of its keys.
+read_options(Options, Location, Cost, Keys, Level) :-
+    (   is_list(Options)
+    ->  maplist(check_option(Location), Options)
+    ;   misdeclared(Location, test/2, 'the options of a test must be a list, such as [cost(1)].',
+                    [])
+    ),
+    (   findall(N, member(cost(N), Options), [First, Second|_])
+    ->  complain(Location, 'this test has two costs, ~q and ~q. Keep one of them.', [First, Second])
+    ;   true
+    ),
+    ( memberchk(cost(Amount), Options) -> Cost is float(Amount) ; Cost = 0.0 ),
+    ( memberchk(level(Level), Options) -> true ; Level = 0 ),
+    findall(Key, ( member(uses(Used), Options), member(Each, Used), with_fees(Each, Key) ), Listed),
+    sort(Listed, Keys),
+    maplist(add_price(Location), Keys).
+
+% A price list may name fees that a reading needs.
+with_fees(Key, Key).
+with_fees(Key, Fee) :-
+    current_predicate(written:key_needs/2),
+    Needs = key_needs(Key, Fee),
+    call(written:Needs).
+
+check_option(Location, Option) :-
+    brief(Option, Brief),
+    (   nonvar(Option),
+        option_rule(Option, Valid, Expected)
+    ->  ( Valid -> true ; complain(Location, 'in ~w, ~w.', [Brief, Expected]) )
+    ;   ( callable(Option) -> functor(Option, Name, _) ; Name = Brief ),
+        complain_unknown(Location,
+                         'unknown option ~w; a test takes cost(N), uses(Keys) and level(N).',
+                         [Brief], Name, [cost, uses, level, stale_after])
+    ).
+
+option_rule(cost(N), amount(N), 'the cost must be a number, 0 or more').
+option_rule(level(N), ( integer(N), N >= 0 ), 'the level must be a whole number, 0 or more').
+option_rule(uses(Keys), ( is_list(Keys), ground(Keys) ),
+            'the keys must be a list, such as [lidar]').
+
+% Record the price of Key, which the test at Location uses.
 add_price(_, Key) :-
     key_price(Key, _),
     !.

@@ -25,18 +25,18 @@ its random state and its answer. The calls are then made again in another
 order. A cache answers alike. State that is kept in the database does not.
 */
 
-:- dynamic loaded/2, noted/4, spent/2.
+:- dynamic loaded/2, noted/4, spent/4.
 
 % The most calls and inferences to spend, so that a slow predicate is called fewer times.
-allowance(step, allowance(300, 300_000)).
-allowance(test(_), allowance(30, 30_000)).
+allowance(step, 300, 300_000).
+allowance(test(_), 30, 30_000).
 
 %!  vet_purity(-Journal) is det.
 %   A cache that keeps a wrong answer gives it again here, and only a fresh
 %   engine can tell. So Journal is text for replay_journal/2 if the user's code
 %   changed the database, and otherwise `null`.
 vet_purity(Journal) :-
-    maplist(retractall, [noted(_, _, _, _), spent(_, _)]),
+    maplist(retractall, [noted(_, _, _, _), spent(_, _, _, _)]),
     with_seed(0, keep_journal(Episodes)),
     raise_load_faults,
     refuse_fixed_seed(Episodes),
@@ -171,18 +171,18 @@ note(Account, Call, Answer) :-
 
 % The first call's time and inferences do not count, as it may load data.
 spend(Account, Inferences, Seconds) :-
-    (   retract(spent(Account, Sums))
-    ->  maplist(add, Sums, [1, Inferences, Seconds], More)
-    ;   More = [1, 0, 0]
-    ),
-    assertz(spent(Account, More)).
-
-add(X, Y, Sum) :- Sum is X + Y.
+    (   retract(spent(Account, Calls0, Inferences0, Seconds0))
+    ->  Calls1 is Calls0 + 1,
+        Inferences1 is Inferences0 + Inferences,
+        Seconds1 is Seconds0 + Seconds,
+        assertz(spent(Account, Calls1, Inferences1, Seconds1))
+    ;   assertz(spent(Account, 1, 0, 0))
+    ).
 
 % The seconds only count for a call that waits, or works outside Prolog.
 affordable(Account) :-
-    allowance(Account, allowance(MostCalls, MostInferences)),
-    forall(spent(Account, [Calls, Inferences, Seconds]),
+    allowance(Account, MostCalls, MostInferences),
+    forall(spent(Account, Calls, Inferences, Seconds),
            ( Calls < MostCalls, Inferences < MostInferences, Seconds < 2 )).
 
                 /*  Making a call  */

@@ -76,8 +76,7 @@ read_items(In, File, Items) :-
 item((:- Directive), _, skipped) :-
     callable(Directive),
     functor(Directive, Name, _),
-    memberchk(Name, [module, use_module, ensure_loaded, encoding,
-                     discontiguous, forall]),
+    memberchk(Name, [module, use_module, ensure_loaded, encoding, discontiguous, forall]),
     !.
 item(policy_cost(Cost), _, skipped) :-
     !,

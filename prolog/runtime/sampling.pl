@@ -10,6 +10,7 @@
 :- use_module(contract).
 :- use_module(episodes).
 :- use_module(guard).
+:- use_module(meter).
 :- use_module(policy).
 :- use_module(streams).
 :- use_module(text).
@@ -53,19 +54,17 @@ roll_out(Seed, Rollouts, Cost, lists([Values, Steps, Units])) :-
 repeated([Text, Groups, Length, Count], Cost, Work, Repeats) :-
     packed(State, Text),
     attempt(Guard, actions(Guard, State, Legal)),
-    Numbered =.. [actions|Legal],
     findall(Values,
             ( independent_streams(Count, _),
-              maplist(representative(Numbered), Groups, Actions),
+              maplist(representative(Legal), Groups, Actions),
               action_values(State, Actions, Length, Cost, Work, Values, Exact),
               ( Exact == true, same_length(Groups, Legal) -> ! ; true )
             ),
             Repeats).
 
-representative(Numbered, Group, Action) :-
-    random_member(Location, Group),
-    Number is Location + 1,
-    arg(Number, Numbered, Action).
+representative(Legal, Group, Action) :-
+    random_member(Place, Group),
+    nth0(Place, Legal, Action).
 
 % Actions that reach one state share its rollout. Values that took no random number are Exact.
 action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
@@ -77,7 +76,7 @@ action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
     ;   maplist(future(Length, Cost, Work), Distinct, Futures)
     ),
     length(Moves, Count),
-    add_work(Work, Count, 0),
+    increase(1, Work, Count),
     discount(Gamma),
     maplist(move_value(Gamma, Futures), Moves, Values),
     (   maplist(left_with(Random), Moves), maplist(left_with(Random), Futures)
@@ -87,8 +86,7 @@ action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
 
 first_step(Guard, State, Random, Action, move(Next, Net, After)) :-
     set_random(state(Random)),
-    advance(Guard, State, Action, Next, Reward),
-    net_reward(Action, Reward, Net),
+    net_step(Guard, State, Action, Next, Net),
     random_property(state(After)).
 
 future(Length, Cost, Work, move(Next, _, Random), future(Next, Net, After)) :-
@@ -98,14 +96,8 @@ future(Length, Cost, Work, move(Next, _, Random), future(Next, Net, After)) :-
     totals(Steps, [Return, Discounted, Units, Decisions]),
     close_meters(Steps),
     Net is Return - Cost * Discounted,
-    add_work(Work, Decisions, Units).
-
-add_work(Work, Steps, Units) :-
-    Work = work(Steps0, Units0),
-    Steps1 is Steps0 + Steps,
-    Units1 is Units0 + Units,
-    nb_setarg(1, Work, Steps1),
-    nb_setarg(2, Work, Units1).
+    increase(1, Work, Decisions),
+    increase(2, Work, Units).
 
 move_value(Gamma, Futures, move(Next, Reward, _), Value) :-
     memberchk(future(Next, Net, _), Futures),

@@ -83,15 +83,12 @@ typed_reading(Reading, Memory0, Memory) :-
 %!  memory_text(+State, -Text) is det.
 memory_text(_-[], "no readings") :- !.
 memory_text(_-Memory, Text) :-
-    findall(Line,
-            ( member(Sensor-kept(Age, Values), Memory),
-              csrl_memory:oldest_age(Oldest),
-              ( Age =:= Oldest -> More = " or more" ; More = "" ),
-              format(string(Line), '~q: ~q, newest first; age ~d~w',
-                     [Sensor, Values, Age, More])
-            ),
-            Lines),
+    maplist(reading_line, Memory, Lines),
     atomic_list_concat(Lines, '\n', Text).
+
+reading_line(Sensor-kept(Age, Values), Line) :-
+    ( csrl_memory:oldest_age(Age) -> More = " or more" ; More = "" ),
+    format(string(Line), '~q: ~q, newest first; age ~d~w', [Sensor, Values, Age, More]).
 
 %!  read_sensors(-Declared) is det.
 %   As declarations/2. A sensor/2 with no mode in its head is the user's own.
@@ -133,12 +130,6 @@ check_stale(Actions, Marks, Location) :-
                             sensor''s own places.', [])
     ).
 
-:- public constant_of/2.
-
-constant_of(Type, Value) :-
-    answers_of_a_file(constant(Type, _), Answers),
-    member(constant(_, Value), Answers).
-
 %!  wrap_domain(+Declared) is det.
 wrap_domain([]) :- !.
 wrap_domain(Declared) :-
@@ -147,7 +138,7 @@ wrap_domain(Declared) :-
     absolute_file_name('../library/sensors.pl', Library, [relative_to(Here)]),
     load_files(csrl_memory:Library, []),
     forall(member(declared(sensor(Mode, Options), Module, _), Declared),
-           csrl_memory:add_sensor(Module, Mode, Options, csrl_sensors:constant_of)),
+           csrl_memory:add_sensor(Module, Mode, Options, csrl_declarations:constant_of)),
     once(source_module(_, Domain)),
     (   current_predicate(user:readings/3)
     ->  true
