@@ -17,6 +17,7 @@ def diagnose_cases(given: CaseSet, policy: Policy) -> Diagnosis:
     answers = Protocol(policy, schema, given.user).run(cases).answers
     penalties = np.array(schema.penalties)
     best = penalties.argmin(axis=1)
+    regrets = penalties - penalties.min(axis=1, keepdims=True)
 
     def shown(row: int) -> str:
         values = zip(schema.columns, cases.values[row].tolist(), strict=True)
@@ -34,18 +35,18 @@ def diagnose_cases(given: CaseSet, policy: Policy) -> Diagnosis:
             ADVICE,
         )
         for (truth, answer), count in Counter(pairs).items()
-        if (loss := float(penalties[truth, answer] - penalties[truth].min()))
+        if (loss := float(regrets[truth, answer]))
     ]
-    twins = defaultdict[bytes, dict[int, int]](dict)
+    # For each set of equal cases, the first row of each class.
+    equal = defaultdict[bytes, dict[int, int]](dict)
     for row, truth in enumerate(cases.truth.tolist()):
-        twins[cases.filled[row].tobytes()].setdefault(truth, row)
+        equal[cases.filled[row].tobytes()].setdefault(truth, row)
     confusions = []
-    for one, other, *_ in (rows.items() for rows in twins.values() if len(rows) > 1):
-        regrets = penalties[[one[0], other[0]]] - penalties[[one[0], other[0]]].min(axis=1)[:, None]
-        first, second = (
-            Move(shown(row), schema.answers[best[truth]]) for truth, row in (one, other)
-        )
-        confusions.append(Confusion((first, second), float(regrets.max(axis=0).min()), SAME_VALUES))
+    for rows in equal.values():
+        if len(truths := list(rows)[:2]) == 2:
+            first, second = (Move(shown(rows[each]), schema.answers[best[each]]) for each in truths)
+            loss = float(regrets[truths].max(axis=0).min())
+            confusions.append(Confusion((first, second), loss, SAME_VALUES))
     right = float((answers == cases.truth).mean())
     return Diagnosis(
         len(cases),

@@ -1,5 +1,6 @@
 """States that need different actions, although no test tells them apart."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, islice
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from csrl.common.statistics import Floats, margin
 from csrl.diagnosis.endings import move
 from csrl.diagnosis.findings import SHOWN, Confusion
-from csrl.diagnosis.values import Look, alike
+from csrl.diagnosis.values import Look
 from csrl.worlds.protocol import Simulator, State
 
 SUSPECTS, MOST_PAIRS = 8, 2000
@@ -64,9 +65,12 @@ def confusions(
 
 def _suspects(valued: Sequence[Valued]) -> Iterator[tuple[Valued, Valued]]:
     """From each group of states that look alike, the worst pair. Then the one worst state."""
-    for places in alike([each.look for each in valued]):
-        pairs = islice(combinations((valued[i] for i in places), 2), MOST_PAIRS)
-        if len(places) > 1 and _loss(*(worst := max(pairs, key=lambda pair: _loss(*pair)))) > 0:
+    groups = defaultdict[object, list[Valued]](list)
+    for each in valued:
+        groups[frozenset(each.look)].append(each)
+    for group in groups.values():
+        pairs = islice(combinations(group, 2), MOST_PAIRS)
+        if len(group) > 1 and _loss(*(worst := max(pairs, key=lambda pair: _loss(*pair)))) > 0:
             yield worst
     yield from sorted(((each, each) for each in valued), key=lambda pair: -_loss(*pair))[:2]
 

@@ -45,9 +45,8 @@ def find_faults(domain: Domain, policy: Policy, job: Job, episodes: int) -> Diag
             raise CsrlError(domain.no_decision_fault)
         shares, loops = endings(own, traces)
         job.progress(0.2, "valuing decisions")
-        priced = own.at_price(job.cost, None)
-        with WorkerPool(priced, job.jobs) as pool:
-            worst, alike, notes = _judge(priced, pool, policy, config, traces, bool(loops))
+        with WorkerPool(own.at_price(job.cost, None), job.jobs) as pool:
+            worst, alike, notes = _assess(pool, policy, config, traces, bool(loops))
     return Diagnosis(len(traces), shares, loops, worst, alike, [*notes, *domain.diagnosis_notes])
 
 
@@ -67,30 +66,21 @@ def _traces(simulator: Simulator, policy: Policy, episodes: int, seed: int) -> l
     return traces
 
 
-def _judge(
-    simulator: Simulator,
-    pool: WorkerPool,
-    policy: Policy,
-    config: Config,
-    traces: Sequence[Trace],
-    is_stuck: bool,
+def _assess(
+    pool: WorkerPool, policy: Policy, config: Config, traces: Sequence[Trace], is_stuck: bool
 ) -> tuple[list[Mistake], list[Confusion], list[str]]:
-    """Also gives notes on how they were measured."""
+    """The policy's mistakes and confusions, with notes on how their losses were measured."""
+    simulator = pool.simulator
     best, random = best_values(pool, config), np.random.default_rng(config.seed)
     visits = [(t.states[i], i, t.choices[i]) for t in traces for i in range(len(t.states))]
     paid = sum(trace.outcome[UNITS] for trace in traces) * simulator.facts.steps_a_unit
     length = (len(visits) + paid) / len(traces) / (1 if is_stuck else 2) + 1
-    rollouts, width = (
-        Rollouts(pool, policy, config, length),
-        len(simulator.describe(visits[0][0])[1]),
-    )
+    rollouts = Rollouts(pool, policy, config, length)
+    width = len(simulator.describe(visits[0][0])[1])
     # In a loop, any one action leads back into it, so only the best play shows what is lost.
     by_best = is_stuck and bool(best) and all(state in best for state, _, _ in visits)
-    size = (
-        MOST_DECISIONS
-        if by_best
-        else int(np.clip(STEPS / (width * length), FEWEST_DECISIONS, MOST_DECISIONS))
-    )
+    affordable = int(np.clip(STEPS / (width * length), FEWEST_DECISIONS, MOST_DECISIONS))
+    size = MOST_DECISIONS if by_best else affordable
     drawn = [visits[i] for i in random.permutation(len(visits))[:size]]
     seen = looks(pool, config, [state for state, _, _ in drawn], paid=False)
     weight = len(visits) / len(drawn) / len(traces)

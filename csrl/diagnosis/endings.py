@@ -42,14 +42,11 @@ def endings(
     if not has_success:
         shares |= {"won": None, "lost": None, "ended": shares["lost"]}
     ranked = sorted(cycles, key=lambda cycle: -cycles[cycle] / len(cycle))[:SHOWN]
-    return shares, [
-        Loop(
-            cycles[cycle] / len(traces),
-            [move(simulator, *each) for each in cycle[:LONGEST_SHOWN]],
-            ADVICE,
-        )
-        for cycle in ranked
-    ]
+    loops = []
+    for cycle in ranked:
+        moves = [move(simulator, *each) for each in cycle[:LONGEST_SHOWN]]
+        loops.append(Loop(cycles[cycle] / len(traces), moves, ADVICE))
+    return shares, loops
 
 
 def move(simulator: Simulator, state: State, choice: int) -> Move:

@@ -51,17 +51,14 @@ def mistakes(simulator: Simulator, choices: Sequence[Choice], value: Valuer) -> 
     first = [group[: min(CASES, -(-len(group) // 2))] for group in groups.values()]
     suspects = []
     for group, gaps in zip(groups.values(), _gaps(first, value), strict=True):
-        means, times = (
-            np.mean([each.mean(axis=0) for each in gaps], axis=0),
-            sum(c.weight for c in group),
-        )
+        means = np.mean([each.mean(axis=0) for each in gaps], axis=0)
+        times = sum(each.weight for each in group)
         suspects.append((times * means.max(), int(means.argmax()), times, group))
     suspects = [each for each in sorted(suspects, key=lambda s: -s[0])[:SUSPECTS] if each[0] > 0]
     second = [group[len(group) // 2 :][-CASES:] for *_, group in suspects]
     found = []
-    for (_, place, times, _), cases, gaps in zip(
-        suspects, second, _gaps(second, value), strict=True
-    ):
+    second_gaps = _gaps(second, value)
+    for (_, place, times, _), cases, gaps in zip(suspects, second, second_gaps, strict=True):
         by_case = np.array([each[:, place].mean() for each in gaps])
         loss = float(by_case.mean())
         noise = float(np.sqrt(sum(margin(each[:, place]) ** 2 for each in gaps))) / len(gaps)

@@ -1,6 +1,5 @@
 """What actions are worth, and how they look to a rule."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, islice
 
@@ -15,7 +14,6 @@ from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.learners.direct.graph import planning
 from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.probing import Effort, Prober
-from csrl.logic.bias import Candidate
 from csrl.logic.cuts import reading_query, readings
 from csrl.policies.model import Policy
 from csrl.policies.rules import RuleList
@@ -76,9 +74,7 @@ def looks(pool: WorkerPool, config: Config, states: Sequence[State], paid: bool)
     bias = pool.simulator.bias
     singles = single_tests(bias)
     chains = distinct(bias, chain.from_iterable(longer_chains(bias, each) for each in singles))
-    features: list[Candidate] = [
-        f for f in [*singles, *islice(chains, CHAINS)] if paid or not f.paid
-    ]
+    features = [each for each in [*singles, *islice(chains, CHAINS)] if paid or not each.paid]
     prober = Prober(pool, features, config, Effort())
     found = [[[each.tobytes()] for each in probe.holds] for probe in prober.probe(states)]
     for reading in readings(bias, [each for each in features if len(each.literals) == 1]):
@@ -86,11 +82,3 @@ def looks(pool: WorkerPool, config: Config, states: Sequence[State], paid: bool)
         for action in chain.from_iterable(found):
             action.append(repr(sorted(next(numbers))).encode())
     return [tuple(map(tuple, actions)) for actions in found]
-
-
-def alike(seen: Sequence[Look]) -> list[list[int]]:
-    """The places of the states, grouped where their actions look the same in some order."""
-    groups = defaultdict[object, list[int]](list)
-    for place, look in enumerate(seen):
-        groups[frozenset(look)].append(place)
-    return list(groups.values())

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from csrl.common.errors import CsrlError, UnknownNameError
-from csrl.domains import library
 from csrl.domains.domain import FILE_TERMS
-from csrl.domains.registry import Domain
 from csrl.sweeps.job import Digests, Job, Outcome, digests_of
 from csrl.sweeps.recipes import Recipe, Run, Trial
 from csrl.sweeps.versions import versions_for
@@ -55,7 +54,7 @@ def key_runs(runs: Iterable[Run]) -> tuple[list[KeyedRun], list[str]]:
         key = repr((recipe.domain, recipe.tests, settings, recipe.inference_limit, recipe.policy))
         if key not in loaded:
             try:
-                loaded[key] = _inputs(msgspec.structs.replace(recipe, settings=settings), run.trial)
+                loaded[key] = _inputs(replace(recipe, settings=settings), run.trial)
             except UnknownNameError:
                 raise
             except CsrlError as error:
@@ -78,17 +77,11 @@ def key_runs(runs: Iterable[Run]) -> tuple[list[KeyedRun], list[str]]:
 
 
 def _inputs(recipe: Recipe, trial: Trial) -> Inputs:
-    limit = recipe.inference_limit
-    with Domain(
-        recipe.domain, recipe.tests, recipe.settings, backend="prolog", inference_limit=limit
-    ) as domain:
+    with Job(replace(recipe, backend="prolog"), trial).open_domain() as domain:
         runs_python = domain.runs_python
-    policy = [library.locate("policy", recipe.policy)] if recipe.policy else []
-    outcome = (
-        run_in_process(Job(recipe, trial, survey="domain"), lambda: False)
-        if runs_python
-        else Outcome()
-    )
+    job = Job(recipe, trial, survey="domain")
+    policy = job.policy_files()
+    outcome = run_in_process(job) if runs_python else Outcome()
     if outcome.error:
         raise CsrlError(outcome.error)
     return Inputs(digests_of([*domain.files, *policy]), outcome.read)
@@ -96,14 +89,14 @@ def _inputs(recipe: Recipe, trial: Trial) -> Inputs:
 
 def _files_imported(run: Run) -> Digests:
     """A new process imports the code as it is now, where this one may hold an older copy."""
-    outcome = run_in_process(Job(run.recipe, run.trial, survey="rival"), lambda: False)
+    outcome = run_in_process(Job(run.recipe, run.trial, survey="rival"))
     if outcome.error:
         raise UnknownNameError(f"rival {run.recipe.learner}: {outcome.error}")
     return outcome.read
 
 
 def _keyed(run: Run, training: Inputs, testing: Inputs, of_rival: Digests) -> KeyedRun:
-    anywhere = msgspec.structs.replace(
+    anywhere = replace(
         run.recipe,
         domain=Path(run.recipe.domain).name,
         tests=tuple(Path(name).name for name in run.recipe.tests),

@@ -66,6 +66,21 @@ class Job(Struct):
         )
         return self.root + name if sent else name
 
+    def open_domain(self, more_settings: dict[str, str] | None = None) -> Domain:
+        settings = self.recipe.settings | (more_settings or {})
+        return Domain(
+            self.here(self.recipe.domain),
+            map(self.here, self.recipe.tests),
+            {name: self.here(text) for name, text in settings.items()},
+            backend=self.recipe.backend,
+            inference_limit=self.recipe.inference_limit,
+        )
+
+    def policy_files(self) -> list[Path]:
+        """The rival's policy file, if there is one."""
+        name = self.recipe.policy
+        return [library.locate("policy", self.here(name))] if name else []
+
 
 class Outcome(Struct):
     model_json: str | None = None
@@ -106,7 +121,7 @@ def _work(job: Job, outcome: Outcome) -> None:
     outcome.versions = {name: version(name) for name in ("csrl", "numpy", "numba", "pyswip")}
     outcome.versions |= {"python": platform.python_version(), **versions_for(recipe)}
     if job.survey == "domain":
-        outcome.read = _python_inputs(recipe, recipe.settings)
+        outcome.read = _python_inputs(job)
         return
     rival = Rival(recipe.function, recipe.options) if recipe.function else None
     imported = rival.files() if rival else []
@@ -117,16 +132,9 @@ def _work(job: Job, outcome: Outcome) -> None:
     loaded: dict[Domain, list[Path]] = {}
 
     def load(settings: dict[str, str]) -> Domain:
-        domain = Domain(
-            job.here(recipe.domain),
-            map(job.here, recipe.tests),
-            {name: job.here(text) for name, text in (recipe.settings | settings).items()},
-            backend=recipe.backend,
-            inference_limit=recipe.inference_limit,
-        )
+        domain = job.open_domain(settings)
         loaded[domain] = domain.files
-        policy = [library.locate("policy", job.here(recipe.policy))] if recipe.policy else []
-        _check_unchanged([*domain.files, *policy], job.digests, job.root)
+        _check_unchanged([*domain.files, *job.policy_files()], job.digests, job.root)
         return domain
 
     def read_on_first_use() -> Digests:
@@ -156,17 +164,15 @@ def _work(job: Job, outcome: Outcome) -> None:
         outcome.figures = {"cost": cost, **figures}
 
 
-def _python_inputs(recipe: Recipe, settings: dict[str, str]) -> Digests:
+def _python_inputs(job: Job) -> Digests:
     """What a domain's Python code reads. That may be unseen, so how it plays counts too."""
     watcher = Watcher()
-    with Domain(
-        recipe.domain, recipe.tests, settings, inference_limit=recipe.inference_limit
-    ) as domain:
+    with job.open_domain() as domain:
         with suppress(CsrlError):  # the run itself will report it
             domain.vet()
         files = [*domain.files, *watcher.files()]
         code = [file for file in files if file.suffix == ".py"]
-        read = digests_of([*files, *watcher.named_files(code, settings.values())])
+        read = digests_of([*files, *watcher.named_files(code, job.recipe.settings.values())])
         return read | {"behaviour": domain.behaviour()}
 
 
@@ -188,7 +194,7 @@ def _model(job: Job, domain: Domain, cost: float) -> Model | None:
     if recipe.function:
         return None
     if recipe.policy:
-        rules = domain.read_rules(library.locate("policy", job.here(recipe.policy)))
+        rules = domain.read_rules(*job.policy_files())
         return describe(domain, rules, cost, Training("hand", recipe.seed))
     return train(domain, recipe.learner, cost=cost, seed=recipe.seed, jobs=1, **recipe.options)
 

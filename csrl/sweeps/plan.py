@@ -166,10 +166,10 @@ def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
         elif key in TABLES | {"options"}:
             flat[key] = {}
             flat |= {f"{key}.{name}": inner for name, inner in _table(key, value).items()}
-        elif (key, value) != ("tests", []):
-            flat[key] = value
-        else:
+        elif key == "tests" and value == []:  # no extra tests, and not an empty sweep
             flat[key] = ()
+        else:
+            flat[key] = value
     return flat
 
 
@@ -197,9 +197,7 @@ def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) 
     tests = [_find("tests", name, folder) for name in _tests(chosen)]
     backend = check_backend(chosen.get("backend", BACKENDS[0]))
     if "name" in chosen:
-        options = {
-            key.partition(".")[2]: chosen[key] for key in chosen if key.startswith("options.")
-        }
+        options = _entries(chosen, "options")
     else:
         given = {key: value for key, value in chosen.items() if key in OPTIONS}
         checked = learner_options(chosen["learner"], given)
@@ -231,7 +229,11 @@ def _find(kind: str, name: Any, folder: Path) -> str:
     return str(library.locate(kind, folder / name, shown=name))
 
 
-def _settings(chosen: Mapping[str, Any], table: str) -> dict[str, str]:
+def _entries(chosen: Mapping[str, Any], table: str) -> dict[str, Any]:
+    """Put back together a table that `_flat` took apart."""
     keys = [key for key in chosen if key.startswith(f"{table}.")]
-    values = chosen.get(table, {}) | {key.partition(".")[2]: chosen[key] for key in keys}
-    return {name: setting_text(value) for name, value in values.items()}
+    return {**chosen.get(table, {}), **{key.partition(".")[2]: chosen[key] for key in keys}}
+
+
+def _settings(chosen: Mapping[str, Any], table: str) -> dict[str, str]:
+    return {name: setting_text(value) for name, value in _entries(chosen, table).items()}

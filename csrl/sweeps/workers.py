@@ -33,7 +33,7 @@ def run_locally(jobs: Iterator[tuple[str, Job]], size: int) -> Outcomes:
             closing.set()
 
 
-def run_in_process(job: Job, abandoned: Callable[[], bool]) -> Outcome:
+def run_in_process(job: Job, abandoned: Callable[[], bool] = lambda: False) -> Outcome:
     """The process is killed as soon as nobody is waiting for it."""
     ended = threading.Event()
 

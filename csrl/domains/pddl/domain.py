@@ -54,13 +54,10 @@ class PddlDomain(PrologDomain):
         self.problems = sorted(read, key=lambda problem: problem.size)
         """The problems, smallest first."""
         largest = Sizes(self.words, self.problems[-1] if read else None)
-        self._program = translate(self.words, self.problems, largest)
+        self._programs = (translate(self.words, self.problems, largest),)
         self._start(HOST, list(settings.items()), list(self._stored.items()))
         self.facts = self.facts._replace(grows=True)
         self.bias.modes = [mode for mode in self.bias.modes if self._may_tell(mode)]
-
-    def _written(self) -> list[str]:
-        return [self._program, *super()._written()]
 
     def _call_python(self, name: str, state: Any, *action: Any) -> Any:
         """A test in Python gets the facts and the goals as sets of tuples."""

@@ -73,7 +73,7 @@ def read_domain(path: Path) -> Strips:
         raise CsrlError(f"{path} has no action.")
     for first, second in pairwise(each.name for each in strips.schemas):
         if first == second:
-            raise CsrlError(f"{_where(path, first)}: two actions are named {first}. Rename one.")
+            _complain(path, first, f"two actions are named {first}. Rename one.")
     for schema in strips.schemas:
         atoms, known = schema.conditions + schema.effects, {*schema.parameters, *strips.constants}
         _check(path, atoms, {p: len(t) for p, t in strips.predicates.items()} | {EQUALS: 2}, known)
@@ -85,21 +85,16 @@ def read_problem(path: Path, strips: Strips) -> Problem:
     if is_domain(path):
         raise CsrlError(f"{path} is a domain, and a problem is needed here.")
     if re.search(r"\(\s*=\s", _text(path).partition(":goal")[2]):
-        raise CsrlError(f"{_where(path, ':goal')}: a goal cannot hold an equality. Remove it.")
+        _complain(path, ":goal", "a goal cannot hold an equality. Remove it.")
     parsed = _parse(path, _parser(ProblemParser))
     if parsed.domain_name != strips.name:
         raise CsrlError(f"{path} is for the domain {parsed.domain_name}, not {strips.name}.")
-    if parsed.metric and (parsed.metric.optimization, _atom(parsed.metric.expression).name) != (
-        "minimize",
-        TOTAL_COST,
-    ):
+    metric = parsed.metric
+    if metric and (metric.optimization, _atom(metric.expression).name) != ("minimize", TOTAL_COST):
         _refuse(path, ":numeric-fluents, for a metric other than minimize (total-cost)", ":metric")
     objects = {str(each.name): str(each.type_tag or "object") for each in parsed.objects}
-    kinds = {"object", *strips.parents, *strips.parents.values()}
-    for kind in set(objects.values()) - kinds:
-        raise CsrlError(
-            f"{_where(path, kind)}: there is no type {kind}." + did_you_mean(kind, kinds)
-        )
+    for kind in set(objects.values()) - strips.types:
+        _complain(path, kind, f"there is no type {kind}." + did_you_mean(kind, strips.types))
     facts, values = [], dict[Atom, float]()
     for each in parsed.init:
         if not isinstance(each, functions.EqualTo):
@@ -108,7 +103,7 @@ def read_problem(path: Path, strips: Strips) -> Problem:
         function, value = _atom(each.operands[0]), float(each.operands[1].value)
         if values.setdefault(function, value) != value:
             written = " ".join([function.name, *function.arguments])
-            raise CsrlError(f"{_where(path, written)}: ({written}) has two values. Keep one.")
+            _complain(path, written, f"({written}) has two values. Keep one.")
     initial = values.pop(Atom(TOTAL_COST, ()), 0.0)
     goals, known = sorted(set(_literals(path, parsed.goal))), strips.constants | objects
     _check(path, facts + goals, {p: len(t) for p, t in strips.predicates.items()}, known)
@@ -119,8 +114,8 @@ def read_problem(path: Path, strips: Strips) -> Problem:
         sorted(facts),
         goals,
         values,
-        has_metric=bool(parsed.metric),
-        initial_cost=initial if parsed.metric else 0.0,
+        has_metric=bool(metric),
+        initial_cost=initial if metric else 0.0,
     )
 
 
@@ -206,29 +201,22 @@ def _types(term: Any) -> Types:
 def _check(path: Path, atoms: Iterable[Atom], arities: dict[str, int], known: Any) -> None:
     for name, arguments, _ in atoms:
         if name not in arities:
-            raise CsrlError(
-                f"{_where(path, name)}: {name} is not declared." + did_you_mean(name, arities)
-            )
+            _complain(path, name, f"{name} is not declared." + did_you_mean(name, arities))
         if arities[name] != len(arguments):
             written = " ".join([name, *arguments])
-            raise CsrlError(
-                f"{_where(path, written)}: ({written}) needs {arities[name]} arguments."
-            )
+            _complain(path, written, f"({written}) needs {arities[name]} arguments.")
         for each in arguments:
             if each not in known:
-                raise CsrlError(
-                    f"{_where(path, each)}: {each} is not declared." + did_you_mean(each, known)
-                )
+                _complain(path, each, f"{each} is not declared." + did_you_mean(each, known))
 
 
-def _where(path: Path, words: str) -> str:
-    """The file, and the first line in it that holds the words."""
+def _complain(path: Path, words: str, cause: str) -> NoReturn:
+    """Raise an error that names the file, and the first line in it that holds the words."""
     text = _text(path)
     found = words and re.search(rf"(?<![\w-]){re.escape(words)}(?![\w-])", text)
-    return f"{path}:{text.count(chr(10), 0, found.start()) + 1}" if found else str(path)
+    where = f"{path}:{text.count(chr(10), 0, found.start()) + 1}" if found else path
+    raise CsrlError(f"{where}: {cause}")
 
 
 def _refuse(path: Path, needed: str, words: str) -> NoReturn:
-    raise CsrlError(
-        f"{_where(path, words)}: this needs {needed}, and csrl reads only {' '.join(SUPPORTED)}."
-    )
+    _complain(path, words, f"this needs {needed}, and csrl reads only {' '.join(SUPPORTED)}.")

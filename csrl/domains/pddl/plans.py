@@ -88,18 +88,13 @@ class Rewriter:
         name = functor(shape.shape) or unquote(shape.shape)
         schema = self._schemas[name]
         given = dict(zip(schema.parameters, shape.shape.arguments, strict=True))
-        needs = [
-            joined(
-                [STATE, *(given.get(x) or Term([quote(x)]) for x in arguments)],
-                ",",
-                f"{test}(",
-                ")",
-            )
-            for test, arguments, holds in self.words.conditions(schema)
-            if holds and test != EQUALS
-        ]
-        free = [*(Literal(goal, goal) for goal in needs), *rest[:first]]
-        ordered, waiting = self._ordered(free, set(), [shape, *rest[first:]])
+        needs = []
+        for test, arguments, holds in self.words.conditions(schema):
+            if holds and test != EQUALS:
+                terms = [given.get(each) or Term([quote(each)]) for each in arguments]
+                goal = joined([STATE, *terms], ",", f"{test}(", ")")
+                needs.append(Literal(goal, goal))
+        ordered, waiting = self._ordered([*needs, *rest[:first]], set(), [shape, *rest[first:]])
         return (shape, *ordered, LEGAL, *waiting, *rest[first:])
 
     def _ordered(

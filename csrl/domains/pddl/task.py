@@ -40,13 +40,15 @@ class Strips:
     def fluents(self) -> set[str]:
         return {atom.name for schema in self.schemas for atom in schema.effects}
 
+    @property
+    def types(self) -> set[str]:
+        return {"object", *self.parents, *self.parents.values()}
+
     def ancestors(self, kind: str) -> set[str]:
         """The type and all its supertypes."""
-        return (
-            {kind}
-            if kind == "object"
-            else {kind, *self.ancestors(self.parents.get(kind, "object"))}
-        )
+        if kind == "object":
+            return {kind}
+        return {kind, *self.ancestors(self.parents.get(kind, "object"))}
 
 
 @dataclass(frozen=True)

@@ -91,11 +91,12 @@ def _schema(words: Vocabulary, schema: Schema, sizes: Sizes) -> Iterator[str]:
     name, amounts, values = words.actions[schema.name], list[str](), list[str]()
     action = _term(name, *variables.values())
     for cost in schema.costs:
-        amounts.append(f"C{len(amounts)}" if isinstance(cost, Atom) else numeral(cost))
         if isinstance(cost, Atom):
-            values.append(
-                f"strips:{_term(f'value {cost.name}', *arguments(cost), 'P', amounts[-1])}"
-            )
+            amount = f"C{len(amounts)}"
+            values.append(f"strips:{_term(f'value {cost.name}', *arguments(cost), 'P', amount)}")
+        else:
+            amount = numeral(cost)
+        amounts.append(amount)
     total = "+".join(amounts) or "0"
     ordered, _ = cheapest_first(list(map(condition, words.conditions(schema))), set(), sizes)
     # An action whose cost is not defined is not applicable.
@@ -118,21 +119,18 @@ def _problem(words: Vocabulary, problem: Problem, number: int) -> str:
     def stored(name: str, arguments: Sequence[str], *rest: str) -> str:
         return _term(name, *map(quoted.__getitem__, arguments), str(number), *rest)
 
+    def fixed(form: str, atom: Atom) -> str:
+        return stored(f"fixed {words.name(atom.name, form)}", atom.arguments)
+
     goals = [atom for atom in problem.goals if atom.name in fluents]
-    fixed = [
-        *((words.name(a.name), a.arguments) for a in problem.facts if a.name not in fluents),
-        *(
-            (words.name(a.name, forms.GOAL if a.holds else forms.UNWANTED), a.arguments)
-            for a in goals
-        ),
-        *(
-            (words.name(name, forms.TYPE), (each,))
-            for name, types in words.kinds.items()
-            for each, kind in problem.objects.items()
-            if strips.ancestors(kind) & types
-        ),
+    clauses = [fixed(forms.NOW, atom) for atom in problem.facts if atom.name not in fluents]
+    clauses += [fixed(forms.GOAL if atom.holds else forms.UNWANTED, atom) for atom in goals]
+    clauses += [
+        fixed(forms.TYPE, Atom(name, (each,)))
+        for name, types in words.kinds.items()
+        for each, kind in problem.objects.items()
+        if strips.ancestors(kind) & types
     ]
-    clauses = [stored(f"fixed {name}", arguments) for name, arguments in fixed]
     clauses += [
         stored(f"value {f.name}", f.arguments, numeral(v)) for f, v in problem.values.items()
     ]

@@ -1,6 +1,7 @@
 """The Prolog names of a domain's predicates and actions, and the tests that they give."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from csrl.domains.pddl.task import EQUALS, OBJECT, Atom, Schema, Strips, Types
@@ -25,15 +26,14 @@ write_canonical write_term writeq"""
 A predicate with such a name gets an underscore after it.
 """
 
-NOW, GOAL, LACKS, UNWANTED, REACHES, NEARER, TYPE = (
-    "{}",
-    "goal_{}",
-    "lacks_{}",
-    "unwanted_{}",
-    "reaches_{}",
-    "nearer_{}",
-    "is_{}",
-)
+# The forms of test that a predicate or a type gives, as templates for the test's name.
+NOW = "{}"
+GOAL = "goal_{}"
+LACKS = "lacks_{}"
+UNWANTED = "unwanted_{}"
+REACHES = "reaches_{}"
+NEARER = "nearer_{}"
+TYPE = "is_{}"
 
 
 class Test(NamedTuple):
@@ -49,9 +49,7 @@ class Vocabulary:
     def __init__(self, strips: Strips) -> None:
         self.strips, self._taken = strips, set(TAKEN.split())
         parameters = [types for each in strips.schemas for types in each.parameters.values()]
-        self._sorts = _sorts(
-            strips, [*parameters, *(t for p in strips.predicates.values() for t in p)]
-        )
+        self._sorts = _sorts(strips, chain(parameters, *strips.predicates.values()))
         self.kinds = {
             type_name(types): types for types in sorted({*parameters} - {OBJECT}, key=sorted)
         }
@@ -107,9 +105,9 @@ def type_name(types: Types) -> str:
     return "_or_".join(sorted(types))
 
 
-def _sorts(strips: Strips, used: Sequence[Types]) -> dict[str, str]:
+def _sorts(strips: Strips, used: Iterable[Types]) -> dict[str, str]:
     """For each type, the name of the group of types that some place lumps it with."""
-    kinds = sorted({"object", *strips.parents, *strips.parents.values()})
+    kinds = sorted(strips.types)
     names = {kind: kind for kind in kinds}
     for types in sorted(set(used), key=sorted):
         lumped = {names[kind] for kind in kinds if strips.ancestors(kind) & types}

@@ -25,6 +25,7 @@ from csrl.domains.prolog.simulator import PrologSimulator
 from csrl.domains.report import Report
 from csrl.logic.bias import Bias, Declarations
 from csrl.logic.literals import term_from_text
+from csrl.logic.plan import query
 from csrl.policies.explanation import Explanation
 from csrl.policies.model import Model, Policy, policy_of
 from csrl.policies.origin import Origin, Source
@@ -41,6 +42,8 @@ class PrologDomain(Domain):
         "legal_action/2 fails in every initial state. Make its first argument match what "
         "initial_state/1 gives: has a table gained or lost a column?"
     )
+    _programs: tuple[str, ...] = ()
+    """Generated Prolog text, which loads between the domain and its tests files."""
 
     def _load(self, name: Any) -> None:
         self.path = library.locate("domain", name)
@@ -82,10 +85,6 @@ class PrologDomain(Domain):
     @property
     def _prolog_tests(self) -> list[Path]:
         return [path for path in self.test_paths if not is_python(path)]
-
-    def _written(self) -> list[str]:
-        """Prolog text to load between the domain and its tests files."""
-        return [self.functions.declarations()] if self.functions.by_name else []
 
     def _call_python(self, name: str, observation: Any, *action: Any) -> Any:
         return self.functions.call(name, observation, *action)
@@ -173,11 +172,17 @@ class PrologDomain(Domain):
 
     def _explain(self, policy: Policy, state: str, seed: int) -> Explanation:
         with self.borrow() as own:
-            return own.explain(policy, state, seed)
+            own.use(policy)
+            return msgspec.convert(own.call("explain_state", state, seed), Explanation)
 
     def _query(self, state: str) -> dict[str, list[str]]:
+        bias = self.bias
+        tests = [offer.test for offer in bias.candidates(bias.scope) if not offer.is_shape]
         with self.borrow() as own:
-            return own.query(state)
+            ids = own.query_ids(query(bias.roots, [], test) for test in tests)
+            answers = own.call("query_state", state, ids)
+        labels = dict(zip(ids, tests, strict=True))
+        return {action: [labels[id_].label.text for id_ in held] for action, held in answers}
 
     def policy_terms(self, path: Path) -> PolicyFile:
         terms = self.call("policy_terms", str(path))
@@ -206,7 +211,8 @@ class PrologDomain(Domain):
 
     def _connect(self) -> Connection:
         tests = list(map(str, self._prolog_tests))
-        load = str(self._main), self._written(), tests, *self._overrides, self._limit
+        functions = [self.functions.declarations()] if self.functions.by_name else []
+        load = str(self._main), [*self._programs, *functions], tests, *self._overrides, self._limit
         # A method would keep this domain, and so its engines, alive until a collection.
         call_python = WeakMethod(self._call_python)
         return Connection(self._twins, load, self._digests, lambda *given: call_python()(*given))  # type: ignore[misc]
@@ -225,11 +231,8 @@ class Host(PrologDomain):
         limit: int,
     ) -> None:
         """`file` is in prolog/hosts, and `program` is loaded after it. `call` runs a function."""
-        self._program, self.functions, self._call = program, functions, call
+        self._programs, self.functions, self._call = (program,), functions, call
         super().__init__(library.PROLOG / "hosts" / file, tests, inference_limit=limit)
-
-    def _written(self) -> list[str]:
-        return [self._program, *super()._written()]
 
     def _call_python(self, name: str, observation: Any, *action: Any) -> Any:
         return self._call(name, observation, *action)

@@ -56,9 +56,8 @@ class Engine:
             while line.startswith(b"?") and self._python:
                 asked = json.loads(line[1:], object_hook=_python_value)
                 answer = self._python(asked["call"], *asked["arguments"])
-                line = self._exchange(
-                    numeral(answer) if type(answer) is float else json.dumps(answer)
-                )
+                text = numeral(answer) if type(answer) is float else json.dumps(answer)
+                line = self._exchange(text)
         except BaseException:
             self.close()
             raise

@@ -13,11 +13,11 @@ from csrl.common.statistics import Floats
 from csrl.domains.prolog.connection import NO_TERMS, Connection, Terms
 from csrl.logic.bias import Bias
 from csrl.logic.literals import LEGAL, TRUE, Body, Literal, negation, once
-from csrl.logic.plan import kept_apart, query
+from csrl.logic.plan import kept_apart
 from csrl.logic.reader import read_term
 from csrl.logic.terms import Variable
 from csrl.logic.values import unquote
-from csrl.policies.explanation import Episode, Explanation
+from csrl.policies.explanation import Episode
 from csrl.policies.model import Policy
 from csrl.policies.rules import Rule, RuleList
 from csrl.policies.tree import Leaf, Tree
@@ -73,9 +73,8 @@ class PrologSimulator:
         self, policy: Policy, seed: int, episodes: int, rate: float
     ) -> tuple[Floats, list[Visit]]:
         self.use(policy)
-        outcomes, visits = self.call(
-            "sample_states", seed, episodes, None if rate == np.inf else float(rate)
-        )
+        finite_rate = None if rate == np.inf else float(rate)
+        outcomes, visits = self.call("sample_states", seed, episodes, finite_rate)
         return np.array(outcomes, float), list(map(Visit._make, visits))
 
     def roll_out(
@@ -134,19 +133,6 @@ class PrologSimulator:
         reply = self.call("record_episode", seed, most)
         won = bool(reply["won"]) if self.facts.has_success else None
         return msgspec.convert({**reply, "won": won}, Episode)
-
-    def explain(self, policy: Policy, state: str, seed: int) -> Explanation:
-        self.use(policy)
-        return msgspec.convert(self.call("explain_state", state, seed), Explanation)
-
-    def query(self, state: str) -> dict[str, list[str]]:
-        tests = [
-            offer.test for offer in self.bias.candidates(self.bias.scope) if not offer.is_shape
-        ]
-        ids = self.query_ids(query(self.bias.roots, [], test) for test in tests)
-        labels = dict(zip(ids, tests, strict=True))
-        answers = self.call("query_state", state, ids)
-        return {action: [labels[id_].label.text for id_ in held] for action, held in answers}
 
     def describe(self, state: State) -> tuple[str, list[str]]:
         return self.call("describe_state", state)
