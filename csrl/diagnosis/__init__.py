@@ -1,1 +1,1 @@
-"""What is wrong with a policy: how its episodes end, its worst decisions, and what no test sees."""
+"""Diagnose a policy: how episodes end, its worst decisions, and states that its tests confuse."""

@@ -13,7 +13,7 @@ from csrl.diagnosis.confusions import Valued, confusions
 from csrl.diagnosis.endings import Trace, endings
 from csrl.diagnosis.findings import Confusion, Diagnosis, Mistake
 from csrl.diagnosis.mistakes import Choice, mistakes
-from csrl.diagnosis.values import Rollouts, best_values, looks
+from csrl.diagnosis.values import Rollouts, best_values, signatures_of
 from csrl.domains.domain import Domain
 from csrl.evaluation.episodes import BATCH
 from csrl.learners.direct.config import Config
@@ -22,7 +22,7 @@ from csrl.worlds.pool import WorkerPool
 from csrl.worlds.protocol import DECISIONS, UNITS, Simulator
 
 STEPS = 150_000
-"""For the episodes, and again for each round of rollouts."""
+"""The steps allowed for playing episodes, and again for each round of rollouts."""
 MOST_DECISIONS, FEWEST_DECISIONS, MOST_STATES = 2000, 20, 3000
 BY_BEST = "A loss is against the best play from then on, which was worked out on all {:,} states."
 BY_OWN = "A loss is for one other action, with the policy playing on as before."
@@ -75,35 +75,35 @@ def _assess(
     visits = [(t.states[i], i, t.choices[i]) for t in traces for i in range(len(t.states))]
     paid = sum(trace.outcome[UNITS] for trace in traces) * simulator.facts.steps_a_unit
     length = (len(visits) + paid) / len(traces) / (1 if is_stuck else 2) + 1
-    rollouts = Rollouts(pool, policy, config, length)
+    rollouts = Rollouts(pool, policy, config, STEPS, length)
     width = len(simulator.describe(visits[0][0])[1])
-    # In a loop, any one action leads back into it, so only the best play shows what is lost.
+    # After one changed action, a stuck policy loops again. Only optimal values show its loss.
     by_best = is_stuck and bool(best) and all(state in best for state, _, _ in visits)
     affordable = int(np.clip(STEPS / (width * length), FEWEST_DECISIONS, MOST_DECISIONS))
     size = MOST_DECISIONS if by_best else affordable
     drawn = [visits[i] for i in random.permutation(len(visits))[:size]]
-    seen = looks(pool, config, [state for state, _, _ in drawn], paid=False)
+    seen = signatures_of(pool, config, [state for state, _, _ in drawn], paid=False)
     weight = len(visits) / len(drawn) / len(traces)
-    choices = [Choice(s, t, a, look, weight) for (s, t, a), look in zip(drawn, seen, strict=True)]
+    choices = [Choice(s, t, a, own, weight) for (s, t, a), own in zip(drawn, seen, strict=True)]
 
     def value(asked: Sequence[Choice]) -> list[Floats]:
         if by_best:
             return [best[each.state][None] for each in asked]
-        return rollouts([(each.state, each.time, len(each.look)) for each in asked], STEPS)
+        return rollouts([(each.state, each.time, len(each.signatures)) for each in asked])
 
     times = {each.state: each.time for each in choices}
 
-    def afresh(asked: list[Valued]) -> list[Valued]:
+    def revalue(asked: list[Valued]) -> list[Valued]:
         if best:
             return asked
-        rows = rollouts([(each.state, times[each.state], len(each.look)) for each in asked], STEPS)
+        rows = rollouts([(each.state, times[each.state], len(each.signatures)) for each in asked])
         return [each._replace(values=own) for each, own in zip(asked, rows, strict=True)]
 
     states = list(best or times)[:MOST_STATES]
-    whole = zip(states, looks(pool, config, states, paid=True), strict=True)
-    valued = afresh(
-        [Valued(state, look, best.get(state, np.empty(0))[None]) for state, look in whole]
+    whole = zip(states, signatures_of(pool, config, states, paid=True), strict=True)
+    valued = revalue(
+        [Valued(state, own, best.get(state, np.empty(0))[None]) for state, own in whole]
     )
-    worst, alike = mistakes(simulator, choices, value), confusions(simulator, valued, afresh)
+    worst, alike = mistakes(simulator, choices, value), confusions(simulator, valued, revalue)
     notes = [BY_BEST.format(len(best)) if by_best else BY_OWN] * bool(worst or alike)
     return worst, alike, notes + [SHORT_SIGHTED] * (is_stuck and not by_best)

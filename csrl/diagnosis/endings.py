@@ -55,9 +55,10 @@ def move(simulator: Simulator, state: State, choice: int) -> Move:
 
 
 def _cycle(simulator: Simulator, trace: Trace) -> tuple[tuple[State, int], ...]:
-    """The last round of a loop: a second half that earns nothing and keeps to a few states.
+    """The last cycle of an episode that is caught in a loop, or else ().
 
-    A task with no end also repeats its states, but it goes on earning.
+    An episode is in a loop if its second half earns nothing and keeps to a few states. A
+    continuing task also repeats its states, but it goes on earning.
     """
     half = len(trace.states) // 2
     states, choices = trace.states[half:], trace.choices[half:]
@@ -69,6 +70,6 @@ def _cycle(simulator: Simulator, trace: Trace) -> tuple[tuple[State, int], ...]:
     for time in reversed(range(len(states))):
         if (end := last_seen.setdefault(states[time], time)) > time:
             cycle = list(zip(states[time:end], choices[time:end], strict=True))
-            first = cycle.index(min(cycle, key=repr))  # so that one loop is counted as one
+            first = cycle.index(min(cycle, key=repr))  # so that rotations of a loop are equal
             return (*cycle[first:], *cycle[:first])
     return ()

@@ -13,7 +13,7 @@ class Move(Struct):
 
 class Loop(Struct):
     share: float
-    """Of all the episodes."""
+    """The share of all episodes that end in this loop."""
     moves: list[Move]
     advice: str
 
@@ -27,7 +27,7 @@ class Mistake(Struct):
     margin: float
     """Half the width of its 95% interval."""
     times: float
-    """How often an episode makes it, here or where the free tests answer alike."""
+    """How often an episode makes this mistake, in any state with the same free test answers."""
     advice: str
 
 
@@ -47,7 +47,7 @@ class Confusion(Struct):
 class Diagnosis(Struct):
     episodes: int
     endings: dict[str, float | None]
-    """Shares. With no notion of a win, `won` and `lost` are None, and `ended` stands for both."""
+    """Each ending's share. In a domain with no wins, `won` and `lost` are None: see `ended`."""
     loops: list[Loop]
     mistakes: list[Mistake]
     confusions: list[Confusion]

@@ -1,6 +1,6 @@
 """The decisions that lose most.
 
-States in which the free tests answer alike, and the policy chooses alike, are judged together.
+Decisions with the same free test answers and the same choice are judged together.
 Otherwise a policy would be blamed for bad luck, or for not knowing what it did not pay to see.
 """
 
@@ -12,11 +12,11 @@ import numpy as np
 
 from csrl.common.statistics import Floats, margin
 from csrl.diagnosis.findings import SHOWN, Mistake
-from csrl.diagnosis.values import Look
+from csrl.diagnosis.values import Signatures
 from csrl.worlds.protocol import Simulator, State
 
 SUSPECTS, CASES = 8, 60
-"""The groups that get a second look, and the most decisions of each that it takes."""
+"""How many groups are measured a second time, and the most decisions measured in a group."""
 UNSEEN = "No free test tells the two actions apart here. Add one that does, or lower --cost."
 SEEN = (
     "Train again with more --steps or --max-rules, and with such states among the starts or "
@@ -28,24 +28,26 @@ class Choice(NamedTuple):
     state: State
     time: int
     action: int
-    look: Look
+    signatures: Signatures
     weight: float
     """How many decisions of an episode it stands for."""
 
     @property
     def order(self) -> list[int]:
-        """Its actions in an order that lines them up with those of states that look alike."""
-        return sorted(range(len(self.look)), key=lambda action: (repr(self.look[action]), action))
+        """The actions sorted by signature, so that they line up across the states of a group."""
+        return sorted(range(len(self.signatures)), key=lambda action: repr(self.signatures[action]))
 
 
 Valuer = Callable[[Sequence[Choice]], list[Floats]]
 
 
 def mistakes(simulator: Simulator, choices: Sequence[Choice], value: Valuer) -> list[Mistake]:
-    """Suspects are picked on half of a group's decisions, and measured afresh on the rest."""
+    """The worst groups. Each is picked on half of its decisions, and measured on the rest."""
     groups = defaultdict[object, list[Choice]](list)
-    for each in (each for each in choices if len(each.look) > 1):
-        groups[tuple(sorted(map(repr, each.look))), each.order.index(each.action)].append(each)
+    for each in choices:
+        if len(each.signatures) > 1:
+            key = tuple(sorted(map(repr, each.signatures))), each.order.index(each.action)
+            groups[key].append(each)
     if not groups:
         return []
     first = [group[: min(CASES, -(-len(group) // 2))] for group in groups.values()]
@@ -62,20 +64,20 @@ def mistakes(simulator: Simulator, choices: Sequence[Choice], value: Valuer) -> 
         by_case = np.array([each[:, place].mean() for each in gaps])
         loss = float(by_case.mean())
         noise = float(np.sqrt(sum(margin(each[:, place]) ** 2 for each in gaps))) / len(gaps)
-        doubt = max(noise, margin(by_case))
-        if loss > 1.5 * doubt + 1e-9 * np.abs(gaps[0]).max() and loss > 1e-9:
+        error = max(noise, margin(by_case))
+        if loss > 1.5 * error + 1e-9 * np.abs(gaps[0]).max() and loss > 1e-9:
             typical = cases[int(np.abs(by_case - loss).argmin())]
             drawing, names = simulator.describe(typical.state)
             taken, better = typical.action, typical.order[place]
-            advice = UNSEEN if typical.look[taken] == typical.look[better] else SEEN
+            advice = UNSEEN if typical.signatures[taken] == typical.signatures[better] else SEEN
             found.append(
-                Mistake(drawing.rstrip(), names[taken], names[better], loss, doubt, times, advice)
+                Mistake(drawing.rstrip(), names[taken], names[better], loss, error, times, advice)
             )
     return sorted(found, key=lambda each: -each.loss * each.times)[:SHOWN]
 
 
 def _gaps(groups: Sequence[Sequence[Choice]], value: Valuer) -> list[list[Floats]]:
-    """By group, decision, repeat and action: how much better that is than the one taken."""
+    """The advantage of each action over the one taken, by group, decision, repeat and action."""
     values = iter(value([each for group in groups for each in group]) if groups else ())
     return [
         [(rows := next(values))[:, each.order] - rows[:, [each.action]] for each in group]

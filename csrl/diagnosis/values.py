@@ -1,6 +1,7 @@
-"""What actions are worth, and how they look to a rule."""
+"""The values of actions, and what the tests say about them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
@@ -22,8 +23,8 @@ from csrl.worlds.protocol import Rollout, State
 
 CHAINS = 600
 
-Look = tuple[object, ...]
-"""For each action of a state, all that the tests say of it. Its name is no part of that."""
+Signatures = tuple[object, ...]
+"""The signature of each action in a state: all the tests' answers about it, but not its name."""
 
 
 def best_values(pool: WorkerPool, config: Config) -> dict[State, Floats]:
@@ -41,17 +42,24 @@ def best_values(pool: WorkerPool, config: Config) -> dict[State, Floats]:
     return dict(zip(growth.graph.node_states(), values, strict=True))
 
 
+@dataclass
 class Rollouts:
-    """Values under the policy itself. Each call draws afresh."""
+    """Estimates action values under the policy itself. Each call uses new random numbers."""
 
-    def __init__(self, pool: WorkerPool, policy: Policy, config: Config, length: float) -> None:
-        self.pool, self.policy, self.config, self.length = pool, policy, config, length
-        self._calls = 0
+    pool: WorkerPool
+    policy: Policy
+    config: Config
+    steps: float
+    """The steps that one call may take."""
+    length: float
+    """The expected steps of one rollout."""
+    _calls: int = 0
 
-    def __call__(self, asked: Sequence[tuple[State, int, int]], steps: float) -> list[Floats]:
-        """For each state, its time and its number of actions, a row of values a repeat."""
+    def __call__(self, asked: Sequence[tuple[State, int, int]]) -> list[Floats]:
+        """For each (state, time, number of actions), the actions' values, one row per repeat."""
         work = sum(actions for _, _, actions in asked) * self.length
-        repeats, horizon = int(np.clip(steps / work, 1, 2000)), self.pool.simulator.facts.horizon
+        repeats = int(np.clip(self.steps / work, 1, 2000))
+        horizon = self.pool.simulator.facts.horizon
         self._calls += 1
         rollouts = [
             Rollout(state, [[each] for each in range(actions)], horizon - time - 1, repeats)
@@ -69,8 +77,10 @@ class Rollouts:
         return [np.array(each.values[0]) for each in valued]
 
 
-def looks(pool: WorkerPool, config: Config, states: Sequence[State], paid: bool) -> list[Look]:
-    """By the single tests and the chains of two, with or without those that cost units."""
+def signatures_of(
+    pool: WorkerPool, config: Config, states: Sequence[State], paid: bool
+) -> list[Signatures]:
+    """Ask the single tests and the chains of two. Priced ones are asked only if `paid`."""
     bias = pool.simulator.bias
     singles = single_tests(bias)
     chains = distinct(bias, chain.from_iterable(longer_chains(bias, each) for each in singles))

@@ -39,13 +39,13 @@ def run_on_cluster(jobs: Iterable[tuple[str, Job]], address: str) -> Outcomes:
                 raise CsrlError(
                     f"lost the Dask scheduler at {address}. The same command resumes."
                 ) from None
-            except Exception as error:  # Dask gave up on it: its workers kept dying, say
+            except Exception as error:  # Dask gave up on the job, as when its workers keep dying
                 outcome = Outcome(error=f"{type(error).__name__}: {error}")
             yield names[future.key], outcome
 
 
 def csrl_run(message: bytes) -> bytes:
-    """The Dask task: from a job and the user's files to the outcome, both packed."""
+    """The Dask task. It takes a job with the user's files, and gives the outcome, as msgpack."""
     from distributed import Status, get_worker
 
     job, files = msgspec.msgpack.decode(message, type=tuple[Job, dict[str, bytes]])
@@ -53,7 +53,7 @@ def csrl_run(message: bytes) -> bytes:
     task = worker.state.tasks[worker.get_current_task()]
 
     def abandoned() -> bool:
-        """Dask cannot stop a running task. It only marks it, once its client has gone."""
+        """Dask cannot stop a running task. It only marks the task when its client has gone."""
         return task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
     with TemporaryDirectory(prefix="csrl-", dir=worker.local_directory) as job.root:

@@ -1,4 +1,4 @@
-"""The result folder. Runs and models are written whole, and named for the inputs behind them."""
+"""The result folder. Runs and models are written atomically, and named by a hash of inputs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,10 +26,10 @@ class Record(Struct, kw_only=True):
     recipe: Recipe
     trial: Trial
     digests: dict[str, str]
-    """Of every file that it read."""
+    """The digest of every file that the run read."""
     versions: dict[str, str]
     model: str | None
-    """A path from the folder."""
+    """The model's path, relative to the result folder."""
     figures: dict[str, Any]
 
 
@@ -88,7 +88,7 @@ class Folder:
             return []
 
     def _read(self, relative: str) -> bytes:
-        """Nothing for a file that is missing or damaged, and so has to be made again."""
+        """A file's content. It is empty if the file is missing or damaged, and must be remade."""
         path = self.path / relative
         try:
             content = path.read_bytes().decode("utf-8-sig").encode()

@@ -26,10 +26,10 @@ class KeyedRun:
     key: str
     model_key: str
     digests: Digests
-    """Of the files that the domain loads."""
+    """The digests of the files that the domain loads."""
     rival_digests: Digests
     python_digests: Digests
-    """Of what the domain's Python code reads."""
+    """The digests of the files that the domain's Python code reads."""
 
 
 class Inputs(NamedTuple):
@@ -116,7 +116,7 @@ def _keyed(run: Run, training: Inputs, testing: Inputs, of_rival: Digests) -> Ke
 
 
 def _given(struct: Struct) -> dict[str, Any]:
-    """Fields at their default are left out, so that a new one renames no run."""
+    """Fields at their default are left out, so that adding a field renames no saved run."""
     fields = msgspec.structs.fields(struct)
     return {f.name: value for f in fields if (value := getattr(struct, f.name)) != f.default}
 

@@ -43,24 +43,25 @@ NOT_SENT = (
 )
 
 Digests = dict[str, str]
-"""By path: absolute for a user's file, and from the prolog folder for a built-in one."""
+"""Digests by path. A user's path is absolute, and a built-in one is relative to prolog/."""
 
 
 class Job(Struct):
     recipe: Recipe
     trial: Trial
     digests: Digests = {}
-    """Of the files that Prolog loads, as they were when the sweep began."""
+    """The digests of the files that Prolog loads, as they were when the sweep began."""
     rival_digests: Digests = {}
-    """Likewise, of those that importing the rival's function reads."""
+    """The same for the files that are read when the rival's function is imported."""
     model_json: str | None = None
-    """If another run has trained the model."""
+    """The model, if another run has already trained it."""
     root: str = ""
     """The folder with copies of the user's files, on a worker that shares no disk."""
     survey: Literal["rival", "domain"] | None = None
     """Only import the rival's function or try the domain, and report what that reads."""
 
     def here(self, name: str) -> str:
+        """The path of the worker's copy of a file or folder. Any other text is unchanged."""
         sent = name in self.digests or any(
             str(Path(each).parent) == name for each in self.digests if each.startswith("/")
         )
@@ -84,10 +85,10 @@ class Job(Struct):
 
 class Outcome(Struct):
     model_json: str | None = None
-    """Of a new model, which is kept even if its test fails."""
+    """A newly trained model. It is kept even if testing it fails."""
     read_in_training: Digests = {}
     read: Digests = {}
-    """Both hold only the files that were read on first use."""
+    """These two hold only the files that were read on first use, after the domain had loaded."""
     figures: dict[str, Any] = {}
     versions: dict[str, str] = {}
     error: str | None = None
@@ -103,7 +104,7 @@ def digests_of(paths: Iterable[Path], root: str = "") -> Digests:
 
 
 def execute(job: Job) -> Outcome:
-    """A failure is part of the outcome."""
+    """Do the job. A failure is not raised, but reported in the outcome."""
     outcome = Outcome()
     try:
         _work(job, outcome)
@@ -165,7 +166,10 @@ def _work(job: Job, outcome: Outcome) -> None:
 
 
 def _python_inputs(job: Job) -> Digests:
-    """What a domain's Python code reads. That may be unseen, so how it plays counts too."""
+    """Digests of the files that a domain's Python code reads, and of how the domain plays.
+
+    The latter reveals a change to a file whose reading cannot be seen.
+    """
     watcher = Watcher()
     with job.open_domain() as domain:
         with suppress(CsrlError):  # the run itself will report it
@@ -177,7 +181,7 @@ def _python_inputs(job: Job) -> Digests:
 
 
 def _check_unchanged(paths: list[Path], expected: Digests, root: str) -> None:
-    """A worker on another machine may have the same file in another place."""
+    """Refuse a changed file. An unknown path may match any digest, as machines' paths differ."""
     for path, found in digests_of(paths, root).items():
         if found not in ([expected[path]] if path in expected else expected.values()):
             raise CsrlError(changed(path))

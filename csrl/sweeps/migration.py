@@ -1,4 +1,4 @@
-"""Bring a result folder up to date. Release 0.2.0 kept no ledger of the outputs that it wrote."""
+"""Recognise the outputs of release 0.2.0, which kept no list of the files that it wrote."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from csrl.sweeps.folder import Folder
 
 
 def is_older_output(folder: Folder, path: Path) -> bool:
-    """Going by its content, csrl wrote it."""
+    """Whether the file's content shows that csrl wrote it."""
     with suppress(OSError, CsrlError, csv.Error):
         if path.name == "results.csv":
             return _lists_the_records(folder, read_text(path))

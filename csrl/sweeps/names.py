@@ -1,8 +1,8 @@
 """The names of saved runs and models, so that only those whose inputs changed are made again.
 
-A name is a key, plus the content of the files that were read on first use. Only running shows
-which files those are, so the folder keeps a list of them. A list that is lost or out of date
-gives a name that nothing has, and the run is repeated.
+A name is a hash of a key from inputs.py and of the files that were read on first use. Only running
+shows which files those are, so the folder keeps a list of them. If that list is lost or out of
+date, the name matches no saved run, and the run is repeated.
 """
 
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""results.csv, report.html and the figures. A user's own files may have these names too."""
+"""Write results.csv, report.html and the figures, but never over a user's file of that name."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -20,7 +20,7 @@ PLOTS = {
 }
 OUTPUTS = ["results.csv", "report.html", *(f"figures/{n}.svg" for n in [*PLOTS, "learning-curves"])]
 LEDGER = ".csrl-outputs"
-"""The digests of the outputs that csrl wrote."""
+"""The file that lists the digests of the outputs that csrl wrote."""
 
 
 def check_outputs(folder: Folder, inputs: Iterable[str]) -> None:

@@ -49,7 +49,7 @@ def read_experiment(name: str | Path, first_seed: int = 0, **overrides: Any) -> 
         # A run that two groups both ask for must not count as two seeds.
         runs = {repr(run): run for run in _runs(fields, path.parent, first_seed, overrides)}
         reference = msgspec.convert(fields.get("reference", []), list[dict[str, Any]])
-        if reference:  # as the file has them, since an override may leave some rows out
+        if reference:  # check against the file's own runs, since an override may drop some
             rows = [run.labels for run in _runs(fields, path.parent, 0, {})]
             check_reference(reference, rows, RUN_KEYS | OPTIONS | TABLES)
     except (tomllib.TOMLDecodeError, CsrlError, msgspec.ValidationError) as error:
@@ -221,7 +221,7 @@ def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) 
 
 
 def _find(kind: str, name: Any, folder: Path) -> str:
-    """A built-in keeps its name, so that another machine can find it."""
+    """The path of a file. A built-in keeps its name, so that another machine can find it."""
     if not isinstance(name, str):
         raise CsrlError(f"{kind} must be a name or a path in quotes, not {name}.")
     if name in library.BUILT_IN[kind] or name.startswith(library.GYM):

@@ -1,4 +1,4 @@
-"""What defines one run. Give a new field a default, and no saved run is renamed."""
+"""What defines one run. A new field needs a default, so that saved runs keep their names."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ Positive = Annotated[int, Meta(ge=1)]
 
 
 class Recipe(Struct, frozen=True):
-    """What makes one model, or names one rival."""
+    """How to train one model, or which rival to run. A rival is a baseline to compare with."""
 
     learner: str
     domain: str
@@ -21,7 +21,7 @@ class Recipe(Struct, frozen=True):
     cost: float | None
     seed: int
     options: dict[str, Any]
-    """Only those that the experiment gives."""
+    """Only the options that the experiment file gives."""
     backend: str = BACKENDS[0]
     inference_limit: Positive = INFERENCE_LIMIT
     policy: str | None = None

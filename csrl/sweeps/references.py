@@ -21,7 +21,7 @@ def figures_for(labels: Entry, reference: Sequence[Entry]) -> dict[str, str]:
 def check_reference(
     reference: Sequence[Entry], rows: Sequence[Entry], keys: Collection[str]
 ) -> None:
-    """A misspelt label would pass for a figure, and put its entry beside the wrong rows.
+    """Refuse a misspelt label, which would pass for a figure and appear beside the wrong rows.
 
     `rows` holds the labels of each run, and `keys` those that an experiment file may have.
     """
@@ -51,5 +51,5 @@ def check_reference(
 
 
 def _fits(labels: Entry, row: Entry) -> bool:
-    """The domain's default cost is not known before it loads."""
+    """Whether a row has these labels. The default cost is not known yet, so it fits any cost."""
     return all(row[key] == labels[key] or (key, row[key]) == ("cost", None) for key in labels)

@@ -22,7 +22,7 @@ AXES = {
     "seconds_per_decision": ("microseconds a decision", 1e6),
 }
 TERMS = {"% won": "% won", "% cut off": "cut off", "level": "level", "us a decision": "us"}
-"""Terms that are explained only if a column's name starts so."""
+"""Glossary terms, by the start of a column's name. Each is explained only if it has a column."""
 
 
 def report_files(
@@ -32,14 +32,14 @@ def report_files(
     failures: list[str],
 ) -> dict[str, str]:
     """The text of the report and of each figure, by path from the result folder."""
-    # A plot with a line for every way of testing could not be read, so it shows the first.
+    # Plot only the first test_set, since a line for each would make the plots unreadable.
     plotted = [group for group in groups if _tested_as_usual(group, groups[0])]
     figures = {name: svg for name, axes in PLOTS.items() if (svg := _plot(plotted, *axes))}
     name_of = _namer(plotted, skip=())
     learning = {name_of(group): points for group in plotted if (points := _curve(group, curves))}
     if learning:
         ends = [points[-1].x for points in learning.values()]
-        unlike = max(ends) > 10 * min(ends)  # or the short curves would be squashed
+        unlike = max(ends) > 10 * min(ends)  # then a log scale keeps short curves readable
         figures["learning-curves"] = chart(learning, "training episodes", "net return", unlike)
     header, rows = summary_table(groups, experiment.reference)
     terms = [term for start, term in TERMS.items() if any(n.startswith(start) for n in header)]
@@ -85,7 +85,7 @@ def _namer(groups: list[Group], skip: Iterable[str]) -> Callable[[Group], str]:
 
 
 def lines(groups: list[Group]) -> dict[str, list[Group]]:
-    """A line runs through the costs, or through the variants of a rival that has only one cost."""
+    """The groups on each line of a plot. A line varies the cost, or else a rival's variant."""
     family_of, name_of = _namer(groups, ["cost", "variant"]), _namer(groups, ["cost"])
     sizes = Counter(map(name_of, groups))
     by_cost = {family_of(group) for group in groups if sizes[name_of(group)] > 1}

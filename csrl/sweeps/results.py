@@ -82,11 +82,11 @@ def _csv(rows: list[Row]) -> str:
     writer = csv.writer(text)
     writer.writerow(map(_as_text, [*columns, "model"]))
     writer.writerows([_as_text(row.get(key)) for key in [*columns, "model"]] for row in rows)
-    # Without the mark, a spreadsheet misreads accents.
+    # Without a byte order mark, a spreadsheet misreads accents.
     return ("" if text.getvalue().isascii() else "\ufeff") + text.getvalue()
 
 
 def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+    """Quote text that starts like a formula, since a spreadsheet would run it."""
     formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if formula else cell

@@ -32,7 +32,7 @@ class Group:
         return 1.96 * float(self.rows[0].get(f"{key}_se") or 0)
 
     def interval(self, key: str) -> tuple[float, float]:
-        """The 95% interval of a figure that the group has. A share's stays within 0 and 1."""
+        """The 95% interval of a figure that the group has. For a share, it lies in [0, 1]."""
         mean, arm = fmean(self.values(key)), self.margin(key)
         if key != SHARE:
             return mean - arm, mean + arm

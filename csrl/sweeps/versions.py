@@ -1,4 +1,4 @@
-"""The versions that runs are named for. Raise one whenever its results, or a default, change."""
+"""Versions that go into the names of runs. Raise one when its results or defaults change."""
 
 from csrl.sweeps.recipes import Recipe
 
@@ -11,7 +11,7 @@ VERSIONS = {
 
 
 def versions_for(recipe: Recipe) -> dict[str, str]:
-    """Those that a run depends on. Learners also play episodes, so all depend on evaluation."""
+    """The versions that a run depends on. Training plays episodes, so it depends on evaluation."""
     parts = ["evaluation"] if recipe.policy or recipe.function else [recipe.learner, "evaluation"]
     parts += ["tables"] if recipe.domain.lower().endswith(".csv") else []
     return {part: str(VERSIONS[part]) for part in parts}

@@ -24,7 +24,7 @@ class Watcher:
         sys.addaudithook(self._note_open)
 
     def files(self) -> list[Path]:
-        """Code and data so far. Installed libraries and csrl itself are not among them."""
+        """The modules and data files read so far, except installed libraries and csrl itself."""
         code = [
             Path(file).absolute()
             for name, module in sorted(sys.modules.items())
@@ -48,7 +48,7 @@ class Watcher:
             named |= {folder / text for folder in folders for text in texts}
         found: set[Path] = set()
         for path in named:
-            with suppress(OSError, ValueError):  # most strings are no paths
+            with suppress(OSError, ValueError):  # most strings are not paths
                 found |= {*path.iterdir()} if path.is_dir() else {path} if path.is_file() else set()
         unwritten = (path for path in found - self._written if path.suffix not in CACHES)
         return sorted(path for path in unwritten if path.is_file() and not is_installed(path))
@@ -62,7 +62,7 @@ class Watcher:
 
 
 def _strings(file: Path) -> Iterator[str]:
-    """Those of a module that could be names of files."""
+    """The string constants in a module that could be names of files."""
     nodes = ast.walk(ast.parse(file.read_bytes()))
     texts = (node.value for node in nodes if isinstance(node, ast.Constant))
     return (text for text in texts if isinstance(text, str) and any(map(str.isalnum, text)))

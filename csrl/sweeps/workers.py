@@ -34,7 +34,7 @@ def run_locally(jobs: Iterator[tuple[str, Job]], size: int) -> Outcomes:
 
 
 def run_in_process(job: Job, abandoned: Callable[[], bool] = lambda: False) -> Outcome:
-    """The process is killed as soon as nobody is waiting for it."""
+    """Run a job in a new process, which is killed as soon as `abandoned` returns true."""
     ended = threading.Event()
 
     def watch() -> None:

@@ -9,16 +9,17 @@
 :- use_module(meter).
 :- set_prolog_flag(optimise, true).
 
-/** <module> How learners see an action that has a price, as a sensor's use has
+/** <module> Rewards and legality of priced actions, such as using a sensor
 
-Only the meter bills such an action. A learner that values it outside a decision
-gets its reward net of the price, and so needs to know nothing of sensors.
+During a decision, the meter bills such an action. A learner that values the action
+on its own gets the reward minus the price, so learners need no code for sensors.
 */
 
 :- dynamic terms/2.
 
 %!  set_terms(+Cost, +Budget, -Done) is det.
-%   An action that costs more than Budget is not legal. Budget may be `null`.
+%   Cost is the reward lost per unit. An action that costs more units than Budget,
+%   which may be `null`, is not legal.
 set_terms(Cost, Budget, true) :-
     retractall(terms(_, _)),
     assertz(terms(Cost, Budget)).

@@ -52,12 +52,12 @@ note(Message) :-
     ( fault(Kind, _) -> true ; assertz(fault(Kind, Message)) ).
 
 random_episode(Outcome, States) :-
-    \+ fault(_, _),                 % a goal that loops would do so in every episode
+    \+ fault(_, _),                 % stop after a fault: a looping goal would slow every episode
     outcome(guarded, Steps, Outcome),
     maplist(arg(1), Steps, States),
     forall(States = [First|_], drawing(First, _)).
 
-% Up to eight of the state's actions.
+% Pair a state with up to eight of its legal actions.
 situation(State, State-Actions) :-
     noting(checked_actions(State, Legal)),
     sample_of(8, Legal, Actions).
@@ -98,7 +98,7 @@ audit_state(Query, State-Actions, Digits) :-
 answer(Query, State, Meter, Action, Digit) :-
     ( query(Query, guarded, State, Action, Meter, _) -> Digit = 0'1 ; Digit = 0'0 ).
 
-% A test is pure: asked again, it must answer alike.
+% Call a test again. It must be pure, so it must give the same answer.
 repeat_call(State, Key-call(Id, _, _, Before, Seconds-Inferences)) :-
     mapsubterms(with_state(State), Key, Goal),
     mode(_, Kind, _, Module, Id),
@@ -107,7 +107,7 @@ repeat_call(State, Key-call(Id, _, _, Before, Seconds-Inferences)) :-
     mode_source(Id, Location, Name),
     (   maplist(msort, Now, Same),          % the outputs may be listed in another order
         maplist(msort, Before, Same)
-    ->  % The first call may have had to load a library.
+    ->  % The first call is not timed, since it may have loaded a library.
         ( warm(Id) -> assertz(measured(Id, Seconds, Inferences)) ; assertz(warm(Id)) )
     ;   complain_of_call(Location, '~w ~w changes its answer when asked again. Keep all that \c
                                     changes in the state.', [Kind, Name], Goal)

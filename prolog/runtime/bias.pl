@@ -29,13 +29,14 @@
 :- dynamic action_price/3, mode_hash/2, test_home/2.
 
 %!  action_price(?Action, ?Id, ?Units) is nondet.
-%   The meter bills Action as mode Id, for Units if none of its keys has been paid.
+%   The meter bills Action as a call of mode Id. It costs Units if none of its keys is paid yet.
 
 %!  mode(?Goal, ?Kind, ?Places, ?Module, ?Id) is nondet.
 %   A declared `test`, `root` or `sensor` goal, with its constants filled in. Places
 %   lists its variables as mode_places/3 does. It is called in Module.
 
 %!  mode_price(?Id, ?Cost, ?Keys, ?Level) is nondet.
+%   The cost/1, uses/1 and level/1 options of mode Id.
 
 %!  mode_source(?Id, ?Location, ?Name) is nondet.
 %   Where a mode is declared, and what reports call it.
@@ -142,7 +143,7 @@ describe_shape(_{goal: Text, types: TypeTexts, location: Where, units: Units}) :
 
                 /*  Sensors  */
 
-% A sensor is a mode that no policy can call. It gives its action a price and a name.
+% A sensor gets a mode that no policy can call. The mode holds the price and name of its action.
 add_sensor(declared(sensor(Mode, Options), Declaring, Location)) :-
     defining_module(Mode, sensor/2, Declaring, Location, Module),
     exclude(subsumes_term(stale_after(_)), Options, Priced),
@@ -264,7 +265,7 @@ defining_module(Mode, Kind/Count, Declaring, Location, Module) :-
         )
     ).
 
-% A model names a test without its module, so the name must mean one thing.
+% A saved model names a test without its module, so two files must not define the same test.
 one_definition(Module:Goal, Location) :-
     functor(Goal, Name, Arity),
     predicate_property(Module:Goal, implementation_module(Home)),
@@ -276,7 +277,7 @@ one_definition(Module:Goal, Location) :-
     ;   assertz(test_home(Name/Arity, Home))
     ).
 
-% In the texts, the places other than the state and action are _1, _2, ...
+% In the texts, the variables other than State and Action are named _1, _2, ...
 describe_mode(_{kind: KindText, goal: GoalText, label: LabelText, places: Slots, cost: Cost,
                 uses: KeyTexts, level: Level, name: Name, location: Where, detail: Detail}) :-
     mode_source(Id, Location, Name),

@@ -26,21 +26,22 @@ become _steps_:
   - A = B and A \= B
   - order(Goal): a comparison of two numbers, such as A > 0.5
   - other_action(Pattern): some legal action fits Pattern
-  - legal(list) and legal(check), which stand as late as the modes allow
+  - legal(list) tries each legal action, and legal(check) checks a bound one.
+    Both are placed as late as the modes allow.
 
-The walk carries scope(Bound, Open, ActionIs): the variables that are bound, and
-those that make up the action: Action itself, or the variables of its shape.
+The grammar threads scope(Bound, Open, ActionIs). Bound names the bound variables.
+Open names those that make up the action: Action itself, or the variables of its shape.
 */
 
 %!  rule_steps(+Goals, -Steps) is det.
-%   The body of a rule, which has to find its action.
+%   The steps of a rule's body. They end with Action bound to a legal action.
 rule_steps(Goals, Steps) :-
     phrase(( steps(Goals, scope(['State'], ['Action'], unknown), Scope),
              take_action(Scope, _)
            ), Steps).
 
 %!  query_steps(+Goals, -Steps) is det.
-%   A question about a given state and action.
+%   The steps of a query, which is called with both State and Action bound.
 query_steps(Goals, Steps) :-
     phrase(steps(Goals, scope(['Action', 'State'], [], known), _), Steps).
 
@@ -77,7 +78,7 @@ step(Goals, Rest, Scope0, Scope) -->
       ( call_step(test, Goal, Scope0, Step, Scope) -> true ; Scope0 = scope(_, _, unknown) )
     },
     !,
-    { nonvar(Step) },           % a conjunction waits for the action rather than fall apart
+    { nonvar(Step) },           % a declared conjunction is never split: it waits for the action
     [Step].
 step(Goals, Rest, Scope0, Scope) -->
     { ( Goals = [once(Goal)|Rest] ; declared_prefix(Goals, Goal, Rest) ),
@@ -128,14 +129,14 @@ inner_steps(Goal, Scope0, Steps, Scope) :-
     Scope0 = scope(_, _, ActionIs),
     Scope = scope(_, _, ActionIs).
 
-% The longest first, since a declared conjunction is one test.
+% Each prefix of Goals as a conjunction, longest first, since a declared conjunction is one test.
 declared_prefix(Goals, Goal, Rest) :-
     findall(Prefix-Suffix, ( Prefix = [_|_], append(Prefix, Suffix, Goals) ), Splits),
     reverse(Splits, LongestFirst),
     member(Prefix-Rest, LongestFirst),
     comma_list(Goal, Prefix).
 
-% Of the modes that fit, the one whose outputs are least bound already.
+% Of the modes that fit Goal, choose the one with the fewest outputs that are already bound.
 call_step(Kind, Goal, Scope0, Step, Scope) :-
     Scope0 = scope(Bound0, _, ActionIs),
     findall(Misfit-Id,
@@ -163,7 +164,8 @@ fits(_, Scope, out(Term, _, _), Misfit0, Misfit) :-
     simple(Term),
     ( is_bound(Term, Scope) -> Misfit is Misfit0 + 1 ; Misfit = Misfit0 ).
 
-% A policy sees the state through tests alone, and hands them no goals to call.
+% An argument is a constant, or a variable other than State. So a policy cannot take the
+% state apart, or pass a goal for a test to call.
 simple('$VAR'(Name)) :- !, Name \== 'State'.
 simple(Term) :- atomic(Term).
 

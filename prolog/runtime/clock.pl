@@ -9,7 +9,7 @@
 /** <module> Stop a goal that takes too many inferences, or too long
 
 Sleeping, waiting for input and big-number arithmetic take time but no
-inferences. So a thread interrupts the main one each second, to count.
+inferences. So a second thread interrupts the main one each second, to count the time.
 */
 
 :- meta_predicate start_clock(+, 1), with_patience(+, 0), bounded(0, +, +).
@@ -24,7 +24,8 @@ start_clock(Patience, GiveUp) :-
     thread_create(keep_time(Main, GiveUp), _, [alias(csrl_clock), detached(true)]).
 
 %!  with_patience(+Seconds, :Goal) is semidet.
-%   Let Goal wait for that long undisturbed, as for the other end of a pipe.
+%   Run Goal with Seconds as the Patience of start_clock/2. Meanwhile the clock does
+%   not wake a blocked system call, such as a read from a pipe.
 with_patience(Seconds, Goal) :-
     setup_call_cleanup(( flag(csrl_patience, Usual, Seconds), prolog_alert_signal(Signal, 0) ),
                        once(Goal),

@@ -48,7 +48,8 @@ add_query([Id, Texts]) :-
     ( memberchk('Action', Names) -> true ; assertz(about_state(Id)) ).
 
 %!  read_goals(+Texts, -Goals) is det.
-%   Goals are named terms, and no two are taken for one conjunction.
+%   Goals are named terms. A `true` goes between each two, so that they are not
+%   mistaken for a declared conjunction.
 read_goals(Texts, Goals) :-
     atomic_list_concat(Texts, ', true, ', Joined),
     format(string(List), '[~w]', [Joined]),
@@ -56,8 +57,8 @@ read_goals(Texts, Goals) :-
     name_variables(Goals, Names).
 
 %!  rule_clause(+Order, +Goals, +Number, -Clause) is det.
-%   Clause defines rule(Number, Guard, State, Meter, Action). Its actions come
-%   `shuffled`, or `lazy`: one by one in the domain's own order, and never listed.
+%   Clause defines rule(Number, Guard, State, Meter, Action). With Order `shuffled`, it
+%   tries the actions in random order. With `lazy`, it backtracks into legal_action/2.
 rule_clause(Order, Goals, Number, Clause) :-
     rule_steps(Goals, Listing),
     ( Order == lazy, select(legal(list), Listing, legal(each), Steps) -> true ; Steps = Listing ),

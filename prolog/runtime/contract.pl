@@ -119,7 +119,7 @@ breach(Goal, Format, Args) :-
     complain_of_call(Location, '~q ~@', [Name/Arity, format(Format, Args)], Goal).
 
 %!  domain_location(+Goal, -Location) is det.
-%   Where the domain defines it, behind any wrapper.
+%   Where the domain's own file defines Goal, even if sensors.pl has wrapped it.
 domain_location(Goal, Location) :-
     once(source_module(_, Domain)),
     predicate_location(Domain:Goal, Location).

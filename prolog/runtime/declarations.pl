@@ -57,7 +57,7 @@ clause_answer(Clause, Location, Head) :-
     answers(Head, Module:Body, Location, Heads),
     member(Head, Heads).
 
-% An answer that many rows of a table give counts once.
+% The distinct answers to Goal. Duplicates, as from rows of data, do not count towards the limit.
 answers(Head, Goal, Location, Answers) :-
     max_modes(Max),
     Enough is Max + 1,
@@ -96,7 +96,7 @@ constant_of(Type, Value) :-
     member(constant(_, Value), Answers).
 
 %!  reserved(+Indicator, -Hint) is det.
-%   Background knowledge may use one of csrl's names by chance.
+%   Hint is a sentence for a user whose own predicate may have a reserved name by chance.
 reserved(Indicator, Hint) :-
     format(string(Hint), 'The name ~q is reserved: if it means something else here, rename it.',
            [Indicator]).
@@ -109,7 +109,7 @@ misdeclared(Location, Indicator, Format, Args) :-
     complain(Location, '~w ~w', [Cause, Hint]).
 
 %!  first_arguments(+Head, -Values) is det.
-%   Those that the clauses for Head spell out, for "did you mean".
+%   The ground first arguments in the clauses for Head, for "did you mean".
 first_arguments(Head, Values) :-
     findall(Value,
             ( source_module(_, Module),

@@ -21,7 +21,7 @@
 :- use_module(text).
 :- set_prolog_flag(optimise, true).
 
-/** <module> Play episodes with the policy in force
+/** <module> Play episodes with the current policy
 */
 
 :- meta_predicate episode(+, 5, -, -), trajectory(+, 5, +, +, -, -).

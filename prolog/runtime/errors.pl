@@ -100,7 +100,7 @@ describe_exception(Exception, Text) :-
     format(string(Text), 'threw ~w.', [Ball]).
 
 %!  lines_text(+Lines, -Text) is det.
-%   A message of Prolog's own, on one line.
+%   Join the lines of one of SWI-Prolog's messages into one line.
 lines_text(Lines, Text) :-
     with_output_to(string(Message), print_message_lines(current_output, '', Lines)),
     normalize_space(string(Text), Message).

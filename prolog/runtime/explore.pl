@@ -26,11 +26,11 @@ seed_random(Seed, true) :-
 %!  explore(+Nodes, +Candidates, +Temperature, +Epsilon, -Reply) is det.
 %   Bring the tree up to date, and play one episode with Boltzmann
 %   exploration, or with probability Epsilon a uniform choice. Candidates lists
-%   [Leaf, Queries] where those have changed.
+%   [Leaf, Queries] for each leaf whose candidate tests have changed.
 %
 %   Reply is [Examples, Won, Totals, Units]. An example is [Leaf, Reward,
-%   Answers, NextLeaves], where NextLeaves is empty at an ending but not at the
-%   horizon. Totals bills the decisions alone, and Units the candidates too.
+%   Answers, NextLeaves]. NextLeaves is empty in a terminal state, but not at the
+%   horizon. Totals counts only the tree's own tests. Units adds the candidate tests.
 explore(Nodes, Candidates, Temperature, Epsilon, lists([Examples, Won, Totals, Units])) :-
     update_tree(Nodes),
     forall(member([Leaf, Queries], Candidates),

@@ -25,8 +25,8 @@ draw_starts(Seed, Count, lists(Outcomes)) :-
 
 %!  successors(+Seed, +Requests, -Reply) is det.
 %   Each request is [State, Draws], and its reply has the outcomes of each
-%   action. All actions draw from the same random numbers. One that needs
-%   none is drawn once.
+%   action. All actions use the same random numbers. An action that draws no
+%   random number is sampled only once.
 successors(Seed, Requests, lists(Reply)) :-
     set_random(seed(Seed)),
     Numbered =.. [requests|Requests],

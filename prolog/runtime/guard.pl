@@ -28,7 +28,7 @@ goes wrong is the episode played again, from the same random state, with Guard =
 %   GiveUp is as in start_clock/2.
 start_guard(Limit, GiveUp) :-
     assertz(inference_limit(Limit)),
-    set_stream(user_input, eof_action(error)),      % or a prompt would ask for ever
+    set_stream(user_input, eof_action(error)),      % otherwise a prompt would repeat for ever
     wrap_predicate(system:halt(_), csrl, _, throw(csrl_stop("called halt. Remove that call."))),
     wrap_predicate(system:abort, csrl, _, throw(csrl_stop("called abort. Remove that call."))),
     time_limit(Limit, Seconds),
@@ -79,31 +79,31 @@ attempt(Guard, Goal) :-
     ;   set_random(state(Random)),
         Guard = guarded,
         once(Goal),
-        no_culprit(Exception)
+        retry_passed(Exception)
     ).
 
-% The second try passed. Either many sound calls went over the shared limit
-% together, or the fault only shows sometimes.
-no_culprit(csrl_limit(_, _)) :-
+% The unguarded run raised an exception, but the guarded one passed. Either many correct
+% calls went over the shared limit together, or the fault only shows sometimes.
+retry_passed(csrl_limit(_, _)) :-
     !,
     assertz(always_guarded).
-no_culprit(error(resource_error(private_table_space), _)) :-
+retry_passed(error(resource_error(private_table_space), _)) :-
     !.
 % No test drew a number, so legal_action/2 did. It may shuffle its answers.
-no_culprit(csrl_drew) :-
+retry_passed(csrl_drew) :-
     !,
     assertz(legal_action_draws).
-no_culprit(Exception) :-
+retry_passed(Exception) :-
     Exception = csrl_error(_, _, _),
     !,
     throw(Exception).
-no_culprit(Exception) :-
+retry_passed(Exception) :-
     describe_exception(Exception, Cause),
     complain(nowhere, 'a goal ~w It passed when tried again, so it is not pure: run csrl check.',
              [Cause]).
 
 %!  drew_nothing(+Guard, +Random) is det.
-%   The tests that ran since the random state was Random have left it alone.
+%   Throw csrl_drew if a random number was drawn since the random state was Random.
 %   Guarded calls are checked one by one instead, by solutions/6.
 drew_nothing(Guard, Random) :-
     (   ( random_property(state(Random)) ; Guard == guarded ; legal_action_draws )
@@ -130,11 +130,11 @@ measured(Goal, Seconds-Inferences) :-
     statistics(inferences, After),
     get_time(End),
     Seconds is End - Start,
-    Inferences is After - Before - 2.           % less the measuring's own
+    Inferences is After - Before - 2.           % the measurement itself takes two
 
 %!  inferences_from_now(+Count, -Deadline) is det.
 %!  before(+Deadline) is semidet.
-%   A deadline that is counted in inferences falls alike on every machine.
+%   The deadline is counted in inferences, so that results do not depend on the machine.
 inferences_from_now(Count, Deadline) :-
     statistics(inferences, Now),
     Deadline is Now + Count.

@@ -17,7 +17,7 @@
 :- use_module(sensors).
 :- use_module(text).
 
-/** <module> Single decisions and states, in full, for people to read
+/** <module> Explain single decisions and states to the user
 */
 
 %!  explain_state(+Text, +Seed, -Explanation:dict) is det.
@@ -29,7 +29,7 @@ explain_state(Text, Seed, Explanation) :-
     ;   no_action(Text, State)
     ).
 
-% Only a win is known to be a real last state. Any other may be a slip.
+% A winning state is certainly terminal. Any other state with no action may be mistyped.
 no_action(Text, State) :-
     won(guarded, State, 1),
     !,

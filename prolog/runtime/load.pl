@@ -40,7 +40,7 @@ files_read(Paths) :-
     findall(Path, ( file_read(File), atom_string(File, Path) ), Paths).
 
 %!  load_sources(+DomainFile, +Written, +TestFiles, +Twins) is det.
-%   Written is text that csrl wrote, which loads as a first tests file.
+%   Written lists Prolog texts that csrl generated. They load before the tests files.
 %   Twins lists the Module:Name/Arity that `csrl_twins` holds a faster copy of.
 load_sources(DomainFile, Written, TestFiles, Twins) :-
     op(150, fx, user:(#)),
@@ -155,13 +155,13 @@ defined_names(Module, Indicators) :-
 :- multifile user:term_expansion/2, user:message_hook/3.
 :- dynamic user:term_expansion/2, user:message_hook/3.
 
-% Some exceptions end the loading before they are reported, and the location goes with it.
+% Record where each directive is, since some exceptions end the loading and lose the location.
 user:term_expansion((:- _), _) :-
     loading,
     source_location(File, Line),
     reach(File:Line),
     fail.
-% A tests file with a header inherits like one without.
+% A tests file that declares a module also inherits from the file before it.
 user:term_expansion((:- module(Name, Exports)),
                     [ (:- module(Name, Exports)), (:- add_import_module(Name, Home, start)) ]) :-
     loading,
@@ -173,11 +173,11 @@ user:term_expansion(python_test(Name, Inputs, Kind, Options, Location), Clauses)
     multifile(written:test/2),
     reach(Location),
     python_clauses(python_test(Name, Inputs, Kind, Options, Location), Clauses).
-% As a directive, a problem's long lists would be compiled first.
+% A PDDL problem is added during expansion. As a directive, its long lists would be compiled first.
 user:term_expansion(problem(Problem, Name, Fixed, Facts, Goals, Lacking), []) :-
     prolog_load_context(module, written),
     strips:add_problem(Problem, Name, Fixed, Facts, Goals, Lacking).
-% The bias may be spread over several files.
+% Make the declarations multifile, since they may be spread over several files.
 user:term_expansion(Clause, _) :-
     loading,
     nonvar(Clause),
@@ -213,7 +213,7 @@ harmless(discontiguous(_, _)).
 harmless(discontiguous(_, _, _)).
 harmless(ignored_weak_import(_, _)).
 
-% Prolog only warns of these, but each leaves a program other than the one written.
+% Prolog only warns of these. They are errors here, as the loaded program differs from its source.
 serious(goal_failed(_, _)).
 serious(init_goal(failed, _, _)).
 serious(initialization_failure(_, _)).

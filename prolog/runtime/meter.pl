@@ -31,8 +31,8 @@ backtracking: meter(Units, Trie, CallCount, Budget, Seed, ShuffledActions, Log).
 */
 
 %!  new_meter(+Budget, -Meter) is det.
-%   Draws one random number whatever the policy is, so that two policies
-%   meet the same random numbers for as long as they make the same choices.
+%   Draws one random number, the Seed, whatever the policy is. So two policies
+%   get the same random numbers for as long as they make the same choices.
 %   A Seed of 0 leaves the actions in their order.
 new_meter(Budget, meter(0.0, none, 0, Budget, Seed, none, off)) :-
     ( shuffled_already -> Seed = 0 ; Seed is random(0x40000000) ).
@@ -70,7 +70,7 @@ ask(Guard, Meter, Id, Key, Shown, Goal, Outputs) :-
 
 %!  ask_unguarded(+Meter, +Id, +Cost, +Keys, +Key, :Goal) is semidet.
 %   As ask/7 for an unguarded call with no outputs. It records a single integer,
-%   and is given the mode's price, to spare a look-up.
+%   and is given the mode's price, which saves a look-up.
 ask_unguarded(Meter, Id, Cost, Keys, Key, Goal) :-
     meter_trie(Meter, Trie),
     (   trie_lookup(Trie, Key, Entry)
@@ -83,7 +83,7 @@ ask_unguarded(Meter, Id, Cost, Keys, Key, Goal) :-
     Entry /\ 1 =:= 1.
 
 %!  pay_for_action(+Guard, +Meter, +Action) is det.
-%   If Action has a price, as a sensor's use has, bill it as a test that holds.
+%   If Action has a price, as using a sensor does, bill it like a test that succeeds.
 %
 %   @throws csrl_unaffordable if that would go over the budget.
 pay_for_action(Guard, Meter, Action) :-
@@ -102,7 +102,7 @@ increase(Place, Counters, Amount) :-
 %!  start_log(+Meter) is det.
 %!  meter_log(+Meter, -Log) is det.
 %   Log is a difference list of the calls that were needed since start_log/1,
-%   whether or not they had run before. Each is a hash of it * 2**14 + its mode.
+%   whether or not they had run before. A call is logged as Hash * 2**14 + ModeId.
 start_log(Meter) :-
     nb_setarg(7, Meter, []).
 

@@ -86,12 +86,12 @@ mode_name(Mode, Name) :-
     copy_term(Mode, Copy),
     term_variables(Copy, Variables),
     maplist(=('$VAR'('_')), Variables),
-    mapsubterms(understood, Copy, Named),
+    mapsubterms(implicit, Copy, Named),
     shown(Named, Label),
     named_text(Label, Name).
 
-understood(+state, '$VAR'('State')).
-understood(+action, '$VAR'('Action')).
+implicit(+state, '$VAR'('State')).
+implicit(+action, '$VAR'('Action')).
 
 %!  called(+Goal, -Called) is nondet.
 %   Each goal within the control constructs of Goal.
@@ -105,7 +105,7 @@ called(Goal, Called) :-
 called(Goal, Goal).
 
 %!  conjuncts(+Goal, -Goals) is det.
-%   A conjunction in brackets on the left stays one member of Goals.
+%   Split a conjunction. Unlike comma_list/2, this keeps (A, B) whole in ((A, B), C).
 conjuncts(Goal, [First|Rest]) :-
     nonvar(Goal),
     Goal = (First, Others),

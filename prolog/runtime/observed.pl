@@ -35,8 +35,8 @@ allow(Text, true) :-
     ( shuffled_already -> true ; assertz(csrl_contract:shuffled_already) ).
 
 %!  choose_observed(+StateText, +ActionsText, +Tally, -Reply) is det.
-%   Reply is [Place, Units, Reason, Events]. Place is the action's among those
-%   given, and Reason is a rule's number or each action's leaf.
+%   Reply is [Place, Units, Reason, Events]. Place is the index of the chosen action
+%   in ActionsText, and Reason is a rule's number or each action's leaf.
 choose_observed(StateText, ActionsText, Tally, Reply) :-
     allow(ActionsText, _),
     nb_getval(csrl_allowed, Actions),
@@ -60,12 +60,12 @@ grounds(leaves(Leaves), Actions, Ids) :-
 %   StandIn is a value that the reading may have, and Keys must be paid for it.
 
 %!  guard_readings is det.
-%   Refuse, when it runs, any test whose answer depends on a priced reading that it does not use.
+%   Refuse, when it runs, any test whose answer depends on a reading that it does not pay for.
 guard_readings :-
     forall(( mode(Goal, Kind, Places, Module, Id),
              memberchk(state(_), Places),
              \+ ( predicate_property(Module:Goal, implementation_module(Home)),
-                  memberchk(Home, [csrl_observed, written])     % these look after themselves
+                  memberchk(Home, [csrl_observed, written])     % csrl's own tests need no check
                 ),
              Kind \== sensor,
              once(unpaid_reading(Id, _))
@@ -79,7 +79,7 @@ unpaid_reading(Id, Name) :-
 
 :- public paying/3.
 
-% Goal must answer alike with stand-ins for the readings that it has not paid for.
+% Goal must give the same answers when stand-ins replace the readings that it has not paid for.
 paying(Id, State, Goal) :-
     term_variables(Goal, Outputs),
     findall(Outputs, Goal, Answers),

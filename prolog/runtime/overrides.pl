@@ -56,7 +56,7 @@ apply_override(Module, Name) :-
     (   override(Name, Origin, Text)
     ->  read_text(Text, Value, _),
         (   setting(Module:Name, Default), Default == Value
-        ->  true                        % the domain's own value needs no trust
+        ->  true                        % the domain's own default needs no check
         ;   check_value(Origin, Name, Text, Value)
         ),
         catch(set_setting(Module:Name, Value), error(_, _), wrong_type(Module:Name, Text))

@@ -56,7 +56,7 @@ search(State, Path, Left, Terms, Ending, Final) :-
     ;   Ending = exhausted, Final = []
     ).
 
-% The first choice that leads to a new state. A rule's choice that does not is counted as skipped.
+% A choice that leads to a new state. If a rule's choice leads to an old one, it counts as skipped.
 new_step(Guard, State, Meter, terms(Policy, Seen, Work), step(Action, Rule, Cost, Next)) :-
     choice(Policy, Guard, State, Meter, Action, Rule),
     strips:successor(State, Action, Next, Cost),

@@ -16,7 +16,7 @@
 :- use_module(meter).
 :- set_prolog_flag(optimise, true).
 
-/** <module> The policy in force: a Q-tree or a rule list
+/** <module> The current policy: a Q-tree or a rule list
 */
 
 :- dynamic policy/1, rule/5, node/2.
@@ -93,7 +93,7 @@ best_action(Guard, Meter, Leaves, Action) :-
 %!  choice(+Policy, +Guard, +State, +Meter, -Action, -Number) is nondet.
 %   Rule Number allows Action. The first solution is the decision, and the rest
 %   are its alternatives, ending with every legal action as rule 0. A rule is
-%   left as soon as it would go over the budget.
+%   abandoned as soon as it would go over the budget.
 choice(rules(Count, Budget, _), Guard, State, Meter, Action, Number) :-
     (   Budget =:= inf
     ->  rule(Number, Guard, State, Meter, Action)

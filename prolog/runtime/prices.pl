@@ -23,8 +23,8 @@ Each key must have exactly one price, and each price must be used.
 %   A test uses Key, which costs Price once a decision.
 
 %!  read_prices is det.
-%   Note what each clause of price/2 lists. One that works a price out from
-%   its key may list nothing, or raise an error when it is given no key.
+%   Record the answers of each clause of price/2. A clause that computes a price
+%   from its key may fail or raise an error when the key is unbound, and is skipped.
 read_prices :-
     forall(( declaring_clause([price(_, _)], _, Clause, Location),
              catch(clause_answer(Clause, Location, price(Key, Price)), csrl_error(_, _, _), fail)
@@ -49,7 +49,7 @@ read_options(Options, Location, Cost, Keys, Level) :-
     sort(Listed, Keys),
     maplist(add_price(Location), Keys).
 
-% A price list may name fees that a reading needs.
+% Key itself, and each shared fee that an environment's price list says it needs.
 with_fees(Key, Key).
 with_fees(Key, Fee) :-
     current_predicate(written:key_needs/2),
@@ -119,7 +119,7 @@ two_prices(Location, Key, Price, Other) :-
     complain(Where, 'the key ~q has two prices, ~q and ~q. Keep one of them.', [Key, Price, Other]).
 
 %!  all_prices_used is det.
-%   A price that nothing uses most likely belongs to a test that is now free.
+%   Refuse a price that no test uses. Most likely a test lacks uses/1, and is free by mistake.
 all_prices_used :-
     findall(Key-Location, ( listed(Key, _, Location), ground(Key), \+ key_price(Key, _) ), Spare),
     findall(Key, ( Spare \== [], mentioned(Key) ), Mentioned),
@@ -128,7 +128,7 @@ all_prices_used :-
                                            options of its tests, or remove the price.',
                        [Key, Key])).
 
-% The program may read a price itself, or declare its test only under other settings.
+% The source mentions Key: it calls price/2 itself, or has a test that other settings would enable.
 mentioned(Key) :-
     user_module(Module),
     current_predicate(_, Module:Head),

@@ -72,7 +72,7 @@ billed_set([Action|Actions], Id, At, Set, Calls, Later) :-
 
 %!  read_numbers(+States, +Query, +Variable, -Reply) is det.
 %   Reply is [Lists, Units], with the numbers that Query finds for each state and action.
-%   JSON has no infinity, so 1e150 stands for it. NaN passes no comparison, like the lowest number.
+%   JSON has no infinity, so 1e150 stands for it. NaN becomes -1e150, which exceeds no threshold.
 read_numbers(States, Id, Variable, lists([Lists, Total])) :-
     atom_string(Name, Variable),
     findall(Found-Units,

@@ -22,7 +22,7 @@
 
 A few random episodes are played, and each call is noted in a _journal_, with
 its random state and its answer. The calls are then made again in another
-order. A cache answers alike. State that is kept in the database does not.
+order. A domain that only caches answers passes. One that keeps state in the database fails.
 */
 
 :- dynamic loaded/2, noted/4, spent/4.
@@ -32,9 +32,9 @@ allowance(step, 300, 300_000).
 allowance(test(_), 30, 30_000).
 
 %!  vet_purity(-Journal) is det.
-%   A cache that keeps a wrong answer gives it again here, and only a fresh
-%   engine can tell. So Journal is text for replay_journal/2 if the user's code
-%   changed the database, and otherwise `null`.
+%   A cache that stores a wrong answer repeats it in this process, so only a fresh
+%   process can detect it. If the user's code changed the database, Journal is text
+%   for replay_journal/2 in such a process. Otherwise it is `null`.
 vet_purity(Journal) :-
     maplist(retractall, [noted(_, _, _, _), spent(_, _, _, _)]),
     with_seed(0, keep_journal(Episodes)),
@@ -73,7 +73,7 @@ generation(Module:Name/Arity, Generation) :-
     predicate_property(Module:Head, last_modified_generation(Generation)).
 
 %!  replay_journal(+Journal, -Done) is det.
-%   Begin with the episodes that start in another state than the first did.
+%   Replay the calls, beginning with the episodes whose start differs from the first episode's.
 replay_journal(Journal, true) :-
     % A state that holds a handle, such as a stream, means nothing to another engine.
     catch(packed(Episodes, Journal), error(syntax_error(_), _), Episodes = []),
@@ -107,7 +107,7 @@ play(State, Steps, Tests) :-
     (   Steps < min(Horizon, 100),
         ( Steps =:= 0 -> true ; affordable(step) ),
         random_member(Action, Actions)
-    ->  % A quarter of the later states, so that one episode does not use up the allowance.
+    ->  % Try tests in only a quarter of the later states, so that the allowance lasts.
         ( ( Steps =:= 0 ; maybe(0.25) ) -> try_tests(Tests, State, Action) ; true ),
         note(step, advance(State, Action), Next-_),
         More is Steps + 1,
@@ -117,7 +117,7 @@ play(State, Steps, Tests) :-
     ;   true
     ).
 
-% The root goals and up to ten tests. Each may supply Type-Value pairs to the later ones.
+% Call the root goals and up to ten tests. Each may supply Type-Value inputs to the later ones.
 try_tests(Tests, State, Action) :-
     findall(Id, mode(_, root, _, _, Id), Roots),
     random_permutation(Tests, Shuffled),
@@ -179,7 +179,7 @@ spend(Account, Inferences, Seconds) :-
     ;   assertz(spent(Account, 1, 0, 0))
     ).
 
-% The seconds only count for a call that waits, or works outside Prolog.
+% The limit on seconds is for calls that wait or work outside Prolog, and so take few inferences.
 affordable(Account) :-
     allowance(Account, MostCalls, MostInferences),
     forall(spent(Account, Calls, Inferences, Seconds),
@@ -187,7 +187,7 @@ affordable(Account) :-
 
                 /*  Making a call  */
 
-% After is a number drawn after the call. It differs if the call used the random stream otherwise.
+% After is a random number drawn after the call. It shows if a replay drew more or fewer numbers.
 answer(Call, Answer, After) :-
     answer(Call, Answer),
     After is random(1 << 32).

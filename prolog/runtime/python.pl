@@ -9,7 +9,7 @@
 
 /** <module> Tests that are Python functions
 
-A call goes back up the pipe as a line that starts with `?`, so the function runs in
+A call is sent to Python as a line that starts with `?`, so the function runs in
 the user's own process. It has no time limit.
 */
 
@@ -40,7 +40,8 @@ python_clauses(python_test(Name, Inputs, Kind, Options, File:Line),
     ;   true
     ).
 
-% As `survey` in csrl/domains/functions.py, on the states of random episodes.
+% Call the function on states of random episodes, to see if it gives numbers or truth values.
+% `survey` in csrl/domains/functions.py does the same without Prolog.
 answer_kind(Name, Inputs, Kind) :-
     Default = default(number),
     (   limit(300, ( between(1, 100, _), once(csrl_domain:initial_state(Start)),

@@ -151,7 +151,7 @@ check_shape(Action) :-
         complain_unknown(nowhere, '~w fits no action/1 declaration.', [Name], Name, Known)
     ).
 
-% A goal may spell out the head's action where its mode says +action.
+% Where a goal repeats the head's action term in a +action place, put the variable Action there.
 about_head(Action, Written, Goal) :-
     compound(Written),
     (   Written = legal_action(State, Action)

@@ -16,7 +16,7 @@
 :- use_module(text).
 :- set_prolog_flag(optimise, true).
 
-/** <module> States that the policy in force meets, and what each action is worth in them
+/** <module> Sample the states that the current policy visits, and value actions by rollouts
 
 See `sample` and `roll_out` in csrl/worlds/protocol.py.
 */
@@ -66,13 +66,13 @@ representative(Legal, Group, Action) :-
     random_member(Place, Group),
     nth0(Place, Legal, Action).
 
-% Actions that reach one state share its rollout. Values that took no random number are Exact.
+% Actions that reach the same state share a rollout. Exact is true if no random number was drawn.
 action_values(State, Actions, Length, Cost, Work, Values, Exact) :-
     random_property(state(Random)),
     attempt(Guard, maplist(first_step(Guard, State, Random), Actions, Moves)),
     sort(1, @<, Moves, Distinct),
     (   Distinct = [move(Next, _, _)]
-    ->  Futures = [future(Next, 0.0, Random)]       % a future that all share changes no choice
+    ->  Futures = [future(Next, 0.0, Random)]       % a shared future cannot change the ranking
     ;   maplist(future(Length, Cost, Work), Distinct, Futures)
     ),
     length(Moves, Count),

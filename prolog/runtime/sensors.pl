@@ -30,7 +30,8 @@ The module `csrl_domain` defines it, in front of the domain's own predicates.
 :- dynamic has_sensors/0.
 
 %!  visible(+State, -Own) is det.
-%   Own is what a test is given. From now on, readings/3 sees the memory of State.
+%   Own is State without its sensor memory, as tests see it. From now on, readings/3
+%   reads that memory.
 visible(State, Own) :-
     (   has_sensors
     ->  State = Own-Memory,
@@ -47,7 +48,7 @@ test_detail(csrl_memory, Goal, Detail) :-
 test_detail(_, _, 0).
 
 %!  simplified(+StateTexts, +Detail, -Reply) is det.
-%   Each state with no more of its memory than that, so that many become one.
+%   Drop from each state the memory that tests of this Detail do not need, so that states merge.
 simplified(Texts, Detail, lists(Simpler)) :-
     maplist(simplified_state(Detail), Texts, Simpler).
 
@@ -91,7 +92,7 @@ reading_line(Sensor-kept(Age, Values), Line) :-
     format(string(Line), '~q: ~q, newest first; age ~d~w', [Sensor, Values, Age, More]).
 
 %!  read_sensors(-Declared) is det.
-%   As declarations/2. A sensor/2 with no mode in its head is the user's own.
+%   As declarations/2. A sensor/2 clause with no mode in its head is not a declaration.
 read_sensors(Declared) :-
     findall(declared(Sensor, Module, Location),
             ( declaring_clause([sensor(_, _)], Module, Clause, Location),
@@ -142,7 +143,8 @@ wrap_domain(Declared) :-
     once(source_module(_, Domain)),
     (   current_predicate(user:readings/3)
     ->  true
-    ;   assertz(user:(readings(State, Sensor, Values) :- csrl_memory:readings(State, Sensor, Values)))
+    ;   assertz(user:(readings(State, Sensor, Values) :-
+                          csrl_memory:readings(State, Sensor, Values)))
     ),
     forall(wrapper(Domain, Clause), assertz(csrl_domain:Clause)),
     assertz(has_sensors).

@@ -40,7 +40,7 @@ serve(RequestPath, ReplyPath, Twins) :-
     open(RequestPath, read, Requests, [encoding(utf8), bom(false)]),
     open(ReplyPath, write, Replies, [encoding(utf8)]),
     set_prolog_flag(encoding, utf8),
-    set_prolog_gc_thread(false),        % the other cores have engines of their own
+    set_prolog_gc_thread(false),        % the other cores are for other engines
     set_stream(Requests, alias(csrl_requests)),
     set_stream(Replies, alias(csrl_replies)),
     nb_setval(csrl_twins, Twins),
@@ -55,7 +55,7 @@ serve(RequestPath, ReplyPath, Twins) :-
         fail
     ).
 
-% What a domain defines in `user`, its own member/2 say, must not reach the runtime.
+% Stop the runtime's modules inheriting from `user`, where a domain may define its own member/2.
 shield_runtime :-
     forall(( current_module(Module), sub_atom(Module, 0, _, _, csrl_),
              module_property(Module, file(_))

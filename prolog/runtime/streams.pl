@@ -29,7 +29,7 @@ independent_streams(Count, Number) :-
     ).
 
 %!  with_seed(+Seed, :Goal) is semidet.
-%   Run Goal once on a stream of its own, and leave the caller's as it was.
+%   Run Goal once with this seed, and then restore the caller's random state.
 with_seed(Seed, Goal) :-
     random_property(state(Before)),
     setup_call_cleanup(set_random(seed(Seed)), once(Goal), set_random(state(Before))).

@@ -48,7 +48,7 @@ anonymous(Variable, '_'=Variable).
 
 %!  packed(+Term, -Text) is det.
 %!  packed(-Term, +Text) is det.
-%   A ground term as Python holds it, in a form that no operator affects.
+%   Text is the canonical form of a ground term, such as a state that Python stores.
 packed(Term, Text) :-
     (   var(Text)
     ->  format(string(Text), '~k', [Term])
@@ -87,11 +87,11 @@ shown(Goal, Label) :-
     !,
     (   memberchk(Name, [=, \=, ==, \==, '[|]'])
     ->  Kept = Arguments
-    ;   exclude(understood, Arguments, Kept)
+    ;   exclude(implicit, Arguments, Kept)
     ),
     maplist(shown, Kept, Labels),
     Label =.. [Name|Labels].
 shown(Atomic, Atomic).
 
-understood('$VAR'('State')).
-understood('$VAR'('Action')).
+implicit('$VAR'('State')).
+implicit('$VAR'('Action')).

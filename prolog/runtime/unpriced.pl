@@ -15,9 +15,9 @@
 
 /** <module> Keep a test with no declared cost from running a priced test for nothing
 
-A conjunction pays for its parts. Any other such test is refused if it calls a
-test that it does not pay for. The source only shows which tests might, so
-those are watched as they run, and all others run at full speed.
+A conjunction with no declared cost is billed for its parts. Any other test with
+no declared cost is refused if it calls a priced test. The source only shows which
+tests might do so. Those are watched as they run, and all others run at full speed.
 */
 
 :- dynamic names_in/2.
@@ -42,7 +42,7 @@ priced(Goal, Other, Cost-Keys) :-
     ( Kind == sensor -> true ; is_paid(Other) ),
     mode_price(Other, Cost, Keys, _).
 
-% Goal fits the priced test Other, and the keys of Id's parts do not pay for that.
+% Goal fits the priced test Other, and the keys that test Id pays for do not cover its price.
 unpaid(Id, Goal, Other) :-
     mode_price(Id, _, Paid, _),
     priced(Goal, Other, Cost-Keys),
@@ -86,7 +86,7 @@ add_prices(Cost1-Keys1, Cost0-Keys0, Cost-Keys) :-
     Cost is Cost0 + Cost1,
     ord_union(Keys0, Keys1, Keys).
 
-% A part is billed only if it has one price, and that covers however often it runs.
+% Refuse a part that fits tests of different prices, or that has a cost and may run more than once.
 part_price(Id, Cost-Keys) :-
     mode(Goal, _, Places, _, Id),
     conjuncts(Goal, Parts),
@@ -134,7 +134,7 @@ first_name(Call, Name) :-
 may_call(Names, _:Name/_) :-
     ( ord_memberchk(Name, Names) -> true ; ord_memberchk(call, Names) ).
 
-% Arities are ignored, so that a closure such as the one in maplist(dear(S), Xs) counts.
+% Arities are ignored, so that a closure such as the one in maplist(scan(S), Xs) counts.
 reachable([], Names, Names).
 reachable([Name|Queue], Seen, Names) :-
     (   ord_memberchk(Name, Seen)

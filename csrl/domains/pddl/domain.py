@@ -34,7 +34,7 @@ with needs_extra("pddl", "a PDDL domain"):
 
 HOST = library.PROLOG / "hosts/strips.pl"
 CLOSING_HORIZONS = 10
-"""The limit on the plan of a training problem, when training ends."""
+"""When training ends, the search on each training problem may try this many horizons of steps."""
 
 
 class PddlDomain(PrologDomain):
@@ -57,7 +57,7 @@ class PddlDomain(PrologDomain):
         self._programs = (translate(self.words, self.problems, largest),)
         self._start(HOST, list(settings.items()), list(self._stored.items()))
         self.facts = self.facts._replace(grows=True)
-        self.bias.modes = [mode for mode in self.bias.modes if self._may_tell(mode)]
+        self.bias.modes = [mode for mode in self.bias.modes if self._is_informative(mode)]
 
     def _call_python(self, name: str, state: Any, *action: Any) -> Any:
         """A test in Python gets the facts and the goals as sets of tuples."""
@@ -73,8 +73,8 @@ class PddlDomain(PrologDomain):
         }
         return self.functions.call(name, seen, *action)
 
-    def _may_tell(self, mode: Mode) -> bool:
-        """Whether a test can tell anything in these problems, and so is offered to learners.
+    def _is_informative(self, mode: Mode) -> bool:
+        """Whether a test gives any information in these problems, and so is offered to learners.
 
         The other tests stay declared, so that a policy that uses them still runs.
         """
@@ -161,7 +161,7 @@ class PddlDomain(PrologDomain):
 
 
 def names_problems(path: Path) -> bool:
-    """It is a folder, or a PDDL file that is no domain."""
+    """Whether the path is a folder, or a PDDL file that is not a domain."""
     is_pddl = path.suffix.lower() == ".pddl"
     return path.is_dir() or (is_pddl and not (path.is_file() and parsing.is_domain(path)))
 

@@ -26,12 +26,12 @@ class PlanEvaluation(Evaluation):
 
     @property
     def net_returns(self) -> Floats:
-        """Tests can cost any amount, so a plan is charged at most half of what failing is."""
+        """A solved problem loses at most half as much as a failure, however much its tests cost."""
         floors = [-FAILURE / 2 * plan.cost_scale if plan.solved else -np.inf for plan in self.plans]
         return np.maximum(super().net_returns, floors)
 
     def verdict(self) -> str | None:
-        """A sentence that says so if the rules alone would not reach every goal."""
+        """A warning if the rules would not reach every goal without the search."""
         return verdict(self.plans)
 
     def measured(self) -> Measured:

@@ -17,7 +17,7 @@ class Goal(NamedTuple, Generic[Item]):
     variables: tuple[str, ...]
     """The variable in each argument, or "" for a constant."""
     relation: str | None
-    """The test that it looks up. With None, it waits until its variables are bound."""
+    """The test that can bind its variables. With None, the goal waits until they are bound."""
 
 
 class Sizes:
@@ -50,7 +50,7 @@ class Sizes:
 def cheapest_first(
     goals: Sequence[Goal[Item]], bound: Iterable[str], sizes: Sizes
 ) -> tuple[list[Goal[Item]], list[Goal[Item]]]:
-    """The goals in order, and those that nothing binds. A goal comes once it is fully bound."""
+    """The goals in order, and those whose variables nothing binds. Fully bound goals go first."""
     waiting, known, ordered = list(goals), {"", *bound}, list[Goal[Item]]()
     while True:
         checks = [goal for goal in waiting if known.issuperset(goal.variables)]

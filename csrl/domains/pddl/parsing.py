@@ -37,7 +37,7 @@ _parser = cache(lambda kind: kind())
 
 
 class _Increase(functions.Increase):  # type: ignore[misc]
-    """Equal only to itself, since the package merges equal effects and repeated costs add up."""
+    """Equal only to itself. The package merges equal effects, but a repeated cost must add up."""
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 

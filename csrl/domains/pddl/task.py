@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 Types = frozenset[str]
-"""An object fits if it has any one of them."""
+"""Alternative types, as in (either ...). An object fits if it has any one of them."""
 OBJECT: Types = frozenset(["object"])
 EQUALS = "="
 

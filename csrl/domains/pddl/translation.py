@@ -9,7 +9,7 @@ from csrl.domains.pddl.vocabulary import Test, Vocabulary
 from csrl.logic.values import numeral, quote
 
 STEPS_A_PART, LEAST_HORIZON = 4, 30
-"""A training episode may take so many steps for each object and goal of the largest problem."""
+"""The horizon's steps for each object and goal of the largest problem, and its minimum."""
 
 
 def translate(words: Vocabulary, problems: Sequence[Problem], sizes: Sizes) -> str:

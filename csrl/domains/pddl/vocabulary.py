@@ -106,7 +106,7 @@ def type_name(types: Types) -> str:
 
 
 def _sorts(strips: Strips, used: Iterable[Types]) -> dict[str, str]:
-    """For each type, the name of the group of types that some place lumps it with."""
+    """The name of each type's group. Types that can fill the same argument form one group."""
     kinds = sorted(strips.types)
     names = {kind: kind for kind in kinds}
     for types in sorted(set(used), key=sorted):

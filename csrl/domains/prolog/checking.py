@@ -24,7 +24,7 @@ class Contract(Struct):
     horizon: int
     default_cost: float
     provides: list[str]
-    """Those of the optional predicates that the domain has."""
+    """The optional predicates that the domain defines. `lacks` has the others."""
     lacks: list[str]
     defines: list[str]
 
@@ -52,7 +52,7 @@ def audit(own: PrologSimulator, bias: Bias, contract: Contract, episodes: int, s
 
 
 def _trials(bias: Bias) -> Iterator[Trial]:
-    """Each test at the root. A mode that needs more variables is tried below what supplies them."""
+    """Each test at the root. A mode that needs more variables comes after tests that bind them."""
     tried: set[Mode] = set()
     contexts: list[tuple[Scope, tuple[Literal, ...]]] = [(bias.scope, ())]
     reached = {frozenset(variable.type for variable in bias.scope)}
@@ -81,7 +81,7 @@ def _notes(bias: Bias, facts: Contract) -> Iterator[str]:
             yield f"{name} means nothing to csrl. Options go in one list: test(Mode, [cost(1)])."
     for wanted in [*facts.lacks, "test/1", "test/2", "action/1", "root/1"]:
         for name in facts.defines:
-            if name not in facts.provides and _one_slip(name, wanted):
+            if name not in facts.provides and _is_misspelt(name, wanted):
                 yield f"{name} is defined, and means nothing to csrl. Did you mean {wanted}?"
     locations = defaultdict[str, list[str]](list)
     for mode in declared.modes:
@@ -95,6 +95,6 @@ def _notes(bias: Bias, facts: Contract) -> Iterator[str]:
             yield f"{location}: the type {type_} is used nowhere else.{hint}"
 
 
-def _one_slip(name: str, wanted: str) -> bool:
+def _is_misspelt(name: str, wanted: str) -> bool:
     same_arity = name.rpartition("/")[2] == wanted.rpartition("/")[2]
     return same_arity and name != wanted and SequenceMatcher(None, name, wanted).ratio() > 0.85

@@ -1,4 +1,4 @@
-"""One engine with a domain loaded, and the queries that it has been told of."""
+"""One engine with a domain loaded, and the queries that have been sent to it."""
 
 import os
 import threading
@@ -19,7 +19,7 @@ NO_TERMS: Terms = (0.0, None)
 class Connection:
     """Starts its engine on first use, and again after `close`.
 
-    `digests` gains each file that the engine reads. A domain's connections all share it.
+    Each file that the engine reads is added to `digests`, which a domain's connections share.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class Connection:
         """Ask the engine which files it has read, unless it is busy with a request."""
         if self._engine and self._engine.alive and self._busy.acquire(blocking=False):
             try:
-                with suppress(CsrlError):  # it has crashed
+                with suppress(CsrlError):  # the engine has crashed
                     self._note(self._engine.call("files_read"))
             finally:
                 self._busy.release()

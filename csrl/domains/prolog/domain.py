@@ -33,7 +33,7 @@ from csrl.policies.rules import RuleList
 from csrl.worlds.protocol import Facts
 
 STEPS_A_TRANSITION = 0.2
-"""A transition in a search needs no decision, and often no simulation, as answers are kept."""
+"""The time of one look-ahead transition, in steps. It makes no decision, and is often cached."""
 Settings = list[tuple[str, str]]
 
 
@@ -141,7 +141,7 @@ class PrologDomain(Domain):
 
     def vet(self) -> None:
         """Refuse a domain that is not pure, or that needs a horizon."""
-        if not self._vetted:  # only once: an impure domain is changed by the first trial
+        if not self._vetted:  # only once, since the check itself changes an impure domain
             try:
                 with self.borrow() as own, closing(own.twin()) as fresh:
                     if journal := own.call("vet_purity"):
@@ -213,7 +213,7 @@ class PrologDomain(Domain):
         tests = list(map(str, self._prolog_tests))
         functions = [self.functions.declarations()] if self.functions.by_name else []
         load = str(self._main), [*self._programs, *functions], tests, *self._overrides, self._limit
-        # A method would keep this domain, and so its engines, alive until a collection.
+        # A bound method would make a cycle, which keeps the engines alive until garbage collection.
         call_python = WeakMethod(self._call_python)
         return Connection(self._twins, load, self._digests, lambda *given: call_python()(*given))  # type: ignore[misc]
 

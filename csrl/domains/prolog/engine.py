@@ -1,7 +1,7 @@
 """SWI-Prolog in a process of its own.
 
-A process for each loaded domain means that two domains never meet, that any goal can be
-stopped at once, that a crash is only an error, and that more cores are only more engines.
+With a process for each loaded domain, two domains share no predicates, any goal can be stopped
+at once, and a crash becomes an ordinary error. To use more cores, start more engines.
 """
 
 import json
@@ -74,7 +74,7 @@ class Engine:
         return reply
 
     def _exchange(self, text: str) -> bytes:
-        with suppress(BrokenPipeError):  # the reply says why it has gone
+        with suppress(BrokenPipeError):  # the engine has ended, and its last reply says why
             self._requests.write(f"{text}.\n".encode(errors="replace"))
             self._requests.flush()
         return self._replies.readline()
@@ -92,7 +92,7 @@ def _stop(owner: int, process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> No
         return
     if process.poll() is None:
         with suppress(ProcessLookupError, PermissionError):  # it has just ended
-            os.killpg(process.pid, signal.SIGKILL)  # with any program that a test started
+            os.killpg(process.pid, signal.SIGKILL)  # also any program that a test started
     process.wait()
     for pipe in pipes:
         with suppress(BrokenPipeError):

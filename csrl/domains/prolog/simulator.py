@@ -1,4 +1,4 @@
-"""The learners' protocol, and the questions that people ask, as requests to prolog/runtime."""
+"""The `Simulator` protocol for a Prolog domain, as requests to prolog/runtime."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -37,7 +37,7 @@ from csrl.worlds.protocol import (
 )
 
 MODES = 1 << 14
-"""The meter logs a call as a hash of it times this, plus its mode."""
+"""The meter logs a call as its hash * MODES + the number of its mode."""
 
 
 class PrologSimulator:
@@ -144,12 +144,12 @@ class PrologSimulator:
     def read_rules(self, path: Path) -> RuleList:
         reply = self.call("read_policy", str(path))
         bodies = [kept_apart(self._literals(steps), self.bias) for steps in reply["rules"]]
-        if bodies[-1] == (LEGAL,):  # any legal action: every list ends so
+        if bodies[-1] == (LEGAL,):  # "any legal action" is the implicit last rule of every list
             bodies.pop()
         return RuleList(list(map(Rule, bodies)), reply["budget"])
 
     def use(self, policy: Policy) -> None:
-        """Put a policy in force. Refuses one with any goal outside the declared modes."""
+        """Make this the engine's policy. Refuses one with any goal outside the declared modes."""
         if isinstance(policy, Tree):
             self.call("set_tree", self._nodes(policy, range(len(policy.nodes))))
         else:
@@ -162,7 +162,7 @@ class PrologSimulator:
         return [known.setdefault(_texts(body), len(known)) for body in queries]
 
     def _literals(self, steps: list[Any]) -> Body:
-        """From the steps that read_policy/2 gives."""
+        """A rule's body, from the steps that read_policy/2 gives."""
         return tuple(map(self._literal, steps)) or (TRUE,)
 
     def _literal(self, step: list[Any]) -> Literal:

@@ -1,1 +1,1 @@
-"""Numba twins of hot Prolog predicates: one module for each built-in domain that has them."""
+"""Twins: Numba versions of much-used Prolog predicates, in one module for each built-in domain."""
