@@ -132,7 +132,9 @@ def test_a_priced_reading_is_never_free(write, language, cost):
         ),
         "pattern": write("b.pl", f"bit_on([1|_]).\ntest(bit_on(+state){options})."),
     }[language]
-    refused = pytest.raises(csrl.CsrlError, match="test bit_on depends on the priced reading obs_0")
+    refused = pytest.raises(
+        csrl.CsrlError, match=r"^\S+: test bit_on depends on the priced reading obs_0"
+    )
     with refused, csrl.Domain(name("IntBits"), test, prices=0.5) as domain:
         csrl.train(domain, **QUICK)
 

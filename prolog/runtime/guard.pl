@@ -54,6 +54,10 @@ guarded(Goal, Blame) :-
     trim_tables,
     catch(bounded(Goal, Limit, Seconds), Exception, blame(Blame, Exception)).
 
+blame(_, Exception) :-
+    Exception = csrl_error(_, _, _),            % it already names its place and its cause
+    !,
+    throw(Exception).
 blame(blame(Source, Subject, Call), Exception) :-
     (   Source = defined(Head)
     ->  predicate_location(Head, Location)
