@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -175,3 +176,18 @@ def test_a_wrong_name_for_ones_own_environment_gets_the_right_form(write, name):
     write("plant.py", "import gymnasium")
     with pytest.raises(csrl.CsrlError, match="gym:my_env:MyEnv-v0"):
         csrl.train(csrl.Domain(name))
+
+
+def test_verbose_says_where_the_time_went_and_taken_at_is_found_on_request(cli, tmp_path):
+    common = ["train", "rover", "--cost", "0.2", "--steps", "100000", "--jobs", "1", "-o"]
+    plain, full = tmp_path / "plain.json", tmp_path / "full.json"
+    quiet, loud = cli(*common, plain), cli(*common, full, "--verbose", "--taken-at")
+    assert "in all" not in quiet.stderr
+    *phases, total = re.findall(r"^ +([\d.]+) s .{4}  (.*)", loud.stderr, re.MULTILINE)
+    assert "growing the graph" in dict(map(reversed, phases))
+    assert sum(float(each) for each, _ in phases) == pytest.approx(float(total[0]), abs=0.7)
+    without, found = (csrl.Model.load(each).policy for each in (plain, full))
+    assert without.choices() == found.choices()
+    assert [any(r.taken_at for r in each.refused) for each in (without, found)] == [False, True]
+    assert "--taken-at" in cli("show", plain, "--refused").stdout
+    assert "--taken-at" not in cli("show", full, "--refused").stdout

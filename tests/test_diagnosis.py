@@ -90,7 +90,7 @@ def test_a_rules_gain_is_what_playing_without_it_loses():
 @pytest.mark.parametrize(
     ("domain", "test", "cost", "options"),
     [
-        ("rover", "lidar_alarm", 0.2, {"steps": 400_000}),
+        ("rover", "lidar_alarm", 0.2, {"steps": 400_000, "taken_at": True}),
         ("connect4", "forcedWin(2)", 0.01, {"learner": "tg", "episodes": 400}),
     ],
 )

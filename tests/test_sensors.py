@@ -74,7 +74,11 @@ def test_only_the_sampled_rocks_readings_go_stale(write):
 @pytest.mark.parametrize("learner", ["direct", "tg"])
 @pytest.mark.parametrize(("cost", "net"), [(1, 8), (4, 5)])
 def test_both_learners_pay_for_a_reading_only_where_it_gains_more(write, learner, cost, net):
-    options = {"steps": 100_000} if learner == "direct" else {"episodes": 4000, "temperature": 0.5}
+    options = (
+        {"steps": 100_000, "taken_at": True}
+        if learner == "direct"
+        else {"episodes": 4000, "temperature": 0.5}
+    )
     with csrl.Domain(write("box.pl", BOX)) as domain:
         model = csrl.train(domain, learner, cost=cost, **options)
         assert csrl.evaluate(domain, model).net_return == pytest.approx(net, abs=0.5)

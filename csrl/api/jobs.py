@@ -1,5 +1,6 @@
 """Train, revise, evaluate and diagnose. All four check their arguments by `_job`."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -17,6 +18,7 @@ from csrl.common.arguments import (
 from csrl.common.errors import CsrlError
 from csrl.common.job import Job
 from csrl.common.progress import Progress, shows_progress, silent
+from csrl.common.timing import stopwatch
 from csrl.domains import opening
 from csrl.domains.functions import Function
 from csrl.domains.given import Tests, check_domain_name
@@ -39,6 +41,7 @@ def train(
     seed: int = 0,
     jobs: int | None = None,
     with_episode: bool = False,
+    verbose: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Model:
@@ -48,7 +51,7 @@ def train(
     """
     chosen = learner_options(learner, options, 'learner="tg"')
     with_episode = check_flag("with_episode", with_episode)
-    with _job(domain, None, cost, seed, jobs, progress) as (fitted, job):
+    with _job(domain, None, cost, seed, jobs, progress) as (fitted, job), _timed(verbose):
         return Model.of(learn(fitted, job, chosen, with_episode), fitted)
 
 
@@ -61,6 +64,7 @@ def revise(
     seed: int = 0,
     jobs: int | None = None,
     with_episode: bool = False,
+    verbose: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Model:
@@ -70,7 +74,7 @@ def revise(
     """
     chosen = learner_options("direct", {"budget": _checked(model).policy.budget} | options)
     with_episode = check_flag("with_episode", with_episode)
-    with _job(domain, model, cost, seed, jobs, progress) as (fitted, job):
+    with _job(domain, model, cost, seed, jobs, progress) as (fitted, job), _timed(verbose):
         return Model.of(learn(fitted, job, chosen, with_episode, model.policy), fitted)
 
 
@@ -135,6 +139,15 @@ def open_model(
     budget = None if budget is None else check_cost(budget, "the budget")
     model, loaded = opening.open_model(name, domain, tests, settings, budget, **engine)
     return Model.of(model, loaded), loaded
+
+
+@contextmanager
+def _timed(verbose: bool) -> Iterator[None]:
+    check_flag("verbose", verbose)
+    with stopwatch() as watch:
+        yield
+    if verbose:
+        print(watch.report(), file=sys.stderr)
 
 
 def _checked(model: ModelData) -> ModelData:

@@ -33,11 +33,10 @@ output_option = click.option(
 @shared.cost_option("The domain has a default.")
 @shared.learner_options("direct", "tg")
 @shared.episode_option
+@shared.verbose_option
 @shared.domain_options
 @shared.job_options
-def train(
-    name: str, output: Path, learner: str, with_episode: bool, as_json: bool, **options: Any
-) -> None:
+def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) -> None:
     """Learn a policy for DOMAIN: a .pl, .csv or .pddl file, gym:ID, or a built-in one.
 
     Those are battery_rover, blocks, cartpole, connect4, frozenlake, gripper, nim, rocksample,
@@ -54,7 +53,7 @@ def train(
     """
     _check_suffix(output)
     loading = shared.take_domain_options(options)
-    job = {name: options.pop(name) for name in RUN_OPTIONS} | {"with_episode": with_episode}
+    job = {name: options.pop(name) for name in (*RUN_OPTIONS, "with_episode", "verbose")}
     options = shared.given(options)
     try:
         learner_options(learner, options, "--learner tg")
@@ -89,6 +88,7 @@ def train(
 @shared.cost_option("The new one; by default, the model's own.")
 @shared.learner_options("direct")
 @shared.episode_option
+@shared.verbose_option
 @shared.model_options
 @shared.job_options
 def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:

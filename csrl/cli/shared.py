@@ -158,6 +158,7 @@ episode_option = click.option(
     is_flag=True,
     help="Include a recorded episode even if the domain reads data files, whose rows it may show.",
 )
+verbose_option = click.option("--verbose", is_flag=True, help="Say where the time went.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 output_option = click.option(
     "-o", "--output", metavar="FILE", type=Path, help="Write here, not to the terminal."
@@ -176,18 +177,14 @@ def cost_option(help: str) -> Callable[[Command], Command]:
 
 def learner_options(*learners: str) -> Callable[[Command], Command]:
     """An option for each field of these learners' options."""
-    types: dict[str, click.ParamType[Any]] = {}
+    kinds: dict[str, dict[str, Any]] = {}
     helps: dict[str, list[str]] = {}
     for learner in learners:
         described = inspect.type_info(LEARNERS[learner])
         assert isinstance(described, inspect.StructType)
         for field in described.fields:
             info: Any = getattr(field.type, "types", [field.type])[0]
-            number, lowest = info.type, info.type.gt if info.type.ge is None else info.type.ge
-            if isinstance(number, inspect.IntType):
-                types[field.name] = Number(int, lowest, 10**15)
-            else:
-                types[field.name] = Number(float, lowest, number.le, above=number.ge is None)
+            kinds[field.name] = _option_kind(info.type)
             default = "" if field.default is None else f" Default {field.default:,}."
             whose = f"{learner}: " if len(learners) > 1 else ""
             helps.setdefault(field.name, []).append(
@@ -195,12 +192,20 @@ def learner_options(*learners: str) -> Callable[[Command], Command]:
             )
     return together(
         *(
-            click.option(
-                f"--{name.replace('_', '-')}", type=type_, metavar="N", help=" ".join(helps[name])
-            )
-            for name, type_ in types.items()
+            click.option(f"--{name.replace('_', '-')}", help=" ".join(helps[name]), **kind)
+            for name, kind in kinds.items()
         )
     )
+
+
+def _option_kind(field: Any) -> dict[str, Any]:
+    """The arguments of click.option for one of msgspec's types."""
+    if isinstance(field, inspect.BoolType):
+        return {"is_flag": True, "default": None}
+    lowest = field.gt if field.ge is None else field.ge
+    if isinstance(field, inspect.IntType):
+        return {"type": Number(int, lowest, 10**15), "metavar": "N"}
+    return {"type": Number(float, lowest, field.le, above=field.ge is None), "metavar": "N"}
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -46,6 +46,10 @@ class DirectOptions(Struct, frozen=True):
     budget: (
         Annotated[float, Meta(ge=0, le=LARGEST, description="Most units for one decision.")] | None
     ) = None
+    taken_at: (
+        Annotated[bool, Meta(description="Find the cost at which each unused test would be taken.")]
+        | None
+    ) = None
 
 
 LEARNERS: dict[str, type[TGOptions | DirectOptions]] = {"tg": TGOptions, "direct": DirectOptions}

@@ -10,6 +10,7 @@ from csrl.common.errors import CsrlError, log
 from csrl.common.job import Job
 from csrl.common.progress import silent
 from csrl.common.seeds import derive
+from csrl.common.timing import phase
 from csrl.domains.domain import Domain
 from csrl.domains.table.running import CaseSet
 from csrl.evaluation.closing import DECISIONS, MOST_EPISODES
@@ -94,13 +95,14 @@ def _learn_rules(
 
     policy = learn(config, training, job.progress, original)
     try:
-        if not training.interrupted:
+        if config.taken_at and not training.interrupted:
             policy.refused += sensor_refusals(simulator, policy, config, learn_aside)
     except KeyboardInterrupt:
         training.interrupted = True
     return policy
 
 
+@phase("checking the domain")
 def _check_domain(domain: Domain) -> None:
     """Refuse a domain that would give wrong figures, before the work and not after."""
     domain.vet()
@@ -109,6 +111,7 @@ def _check_domain(domain: Domain) -> None:
             domain.check_decided(play(pool, RuleList([]), 0, MOST_EPISODES, derive(0, "more")))
 
 
+@phase("measuring the policy")
 def describe(
     domain: Domain, policy: Policy, cost: float, training: Training, with_episode: bool = False
 ) -> Model:

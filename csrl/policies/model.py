@@ -55,7 +55,7 @@ class Measured(Struct, frozen=True):
 class Training(Struct):
     learner: str
     seed: int = 0
-    options: dict[str, float | int | None] = {}
+    options: dict[str, bool | float | int | None] = {}
     units: float = 0.0
     """All the units paid while training."""
     curve: list[CurvePoint] = []

@@ -114,6 +114,15 @@ def gain(rule: Rule) -> str:
     return number(rule.gain) + (f" ± {number(float(f'{rule.margin:.2g}'))}" if rule.margin else "")
 
 
+def taken_at_hint(model: Model) -> str | None:
+    """None unless the direct learner could have looked for such costs, and was not asked to."""
+    options, policy = model.training.options, model.policy
+    was_skipped = "taken_at" in options and not options["taken_at"] and not model.origin.table
+    if was_skipped and (model.origin.has_sensors or any(each.units for each in policy.refused)):
+        return "Train with --taken-at to find the cost at which an unused test or sensor is taken."
+    return None
+
+
 def taken_at(refusal: Refusal) -> str:
     return f"{refusal.taken_at:g}" if refusal.taken_at else "-"
 

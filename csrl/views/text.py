@@ -68,7 +68,8 @@ def refusals(model: Model) -> str:
         for each, _ in model.policy.verdicts()
     ]
     header = ["test", "gain", "units", "reason", "taken at cost"]
-    return table(header, rows, left=(0, 3)) + "\n" if rows else "No test was refused.\n"
+    listed = table(header, rows, left=(0, 3)) if rows else "No test was refused."
+    return "\n".join(filter(None, [listed, words.taken_at_hint(model)])) + "\n"
 
 
 def explanation(policy: Policy, decision: Explanation, cost: float) -> str:

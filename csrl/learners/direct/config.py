@@ -15,6 +15,8 @@ class Config:
     seed: int = 0
     steps: int = 2_400_000
     episodes: int = 200_000
+    taken_at: bool = False
+    """Find the costs at which unused tests would be taken, by fitting or learning again."""
 
     # The evidence that a change needs, in standard errors of its gain. The gap between adding
     # and keeping stops a literal from coming and going.

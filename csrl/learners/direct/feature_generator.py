@@ -5,6 +5,7 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_store import Decision, FeatureStore, draw
 from csrl.learners.direct.features import distinct, longer_chains, paths, single_tests
@@ -43,6 +44,7 @@ class FeatureGenerator:
         if new := [f for f in single_tests(self.bias) if f.mode and f.mode.detail > known]:
             self.store.add(new)
 
+    @phase("making features")
     def generate(
         self, decisions: Sequence[Decision], rules: Rules, chains: bool, seed: int
     ) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csrl.common.statistics import Floats
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.table import Table
@@ -112,6 +113,7 @@ class FeatureStore:
                 self._ask(own, answered)
         return [self.known[state] for state in states]
 
+    @phase("asking tests")
     def _ask(self, states: list[State], first: int) -> None:
         """Ask the states every query from number `first` on."""
         queries = list(self._queries)[first:]
@@ -125,6 +127,7 @@ class FeatureStore:
             self.effort.steps += questions / self.config.questions_a_step
             self.effort.pay(units)
 
+    @phase("making tables")
     def table(self, decisions: Sequence[Decision], episodes: int) -> Table:
         """The table of some decisions, which were drawn from so many episodes."""
         states, values, *sums = zip(*decisions, strict=True)

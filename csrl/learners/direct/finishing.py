@@ -1,5 +1,6 @@
 """Write the best list out, with why other paid tests were left out."""
 
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.fit import lean
 from csrl.learners.direct.objective import Objective
@@ -10,6 +11,7 @@ from csrl.logic.plan import binding_plan
 from csrl.policies.rules import RuleList
 
 
+@phase("finishing the list")
 def finish(validator: Validator, table: Table | None) -> RuleList:
     config, rules = validator.config, validator.best.rules
     if rules is None or table is None:

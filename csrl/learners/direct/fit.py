@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import FREE, Rule, Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.objective import Objective
@@ -18,6 +19,7 @@ Map = Callable[..., Iterable[Any]]
 """The built-in `map`, or one that uses threads."""
 
 
+@phase("fitting rules")
 def fit(table: Table, config: Config, start: Rules = (), map: Map = map) -> list[Rules]:
     """Each list that the search reached from `start`. The last is the best.
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from csrl.common.statistics import Floats
+from csrl.common.timing import phase
 from csrl.evaluation.episodes import Evaluation
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.mutation import from_grid, moves, mutate, to_grid
@@ -13,6 +14,7 @@ from csrl.learners.direct.table import Table
 from csrl.learners.direct.validation import Validator
 
 
+@phase("racing lists")
 def race(validator: Validator, table: Table, steps: float, random: np.random.Generator) -> bool:
     """One generation after another, until the steps are used. True if a better list came of it."""
     config, end, improved = validator.config, validator.effort.steps + steps, False

@@ -6,6 +6,7 @@ from math import sqrt
 
 from msgspec import UNSET
 
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.fit import fit
 from csrl.learners.direct.objective import Objective
@@ -16,6 +17,7 @@ KEPT, PRICED, HALVINGS = 10, 4, 4
 """The most tests that are listed, the most that get a cost, and the fits that find one."""
 
 
+@phase("why tests were left out")
 def refusals(rules: Rules, objective: Objective) -> list[Refusal]:
     """For each unused paid test, the one addition that would gain most if tests were free."""
     table, config, features = objective.table, objective.config, objective.table.features
@@ -56,7 +58,8 @@ def refusals(rules: Rules, objective: Objective) -> list[Refusal]:
             reason = NOT_SIGNIFICANT
         else:
             reason = TOO_DEAR if gain <= config.cost * extra else f"{NOT_SIGNIFICANT} at this cost"
-            if extra and config.cost and sum(bool(each.taken_at) for each in found) < PRICED:
+            priced = sum(bool(each.taken_at) for each in found)
+            if config.taken_at and extra and config.cost and priced < PRICED:
                 cost = highest_cost(name, min(gain / extra, config.cost))
         found.append(Refusal(label, gain, extra, reason, cost or UNSET))
     return found

@@ -11,6 +11,7 @@ import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
+from csrl.common.timing import phase
 from csrl.learners.direct.feature_store import Decision, FeatureStore
 from csrl.policies.model import Policy
 from csrl.worlds.pool import pieces
@@ -51,6 +52,7 @@ class Sampler:
         self._rate = 1 / length
         self._longest, self._longest_episode = self.facts.horizon, 0
 
+    @phase("rollouts")
     def sample(self, policy: Policy, steps: float, episodes: int, share: float, seed: int) -> Batch:
         """Sample in growing waves until the steps, the episodes or a share of memory is used."""
         start, played, wave, size = self.effort.steps, 0, 1, 0

@@ -7,6 +7,7 @@ import numpy as np
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
 from csrl.common.statistics import standard_error
+from csrl.common.timing import phase
 from csrl.evaluation.episodes import Evaluation, play
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_store import FeatureStore
@@ -60,6 +61,7 @@ class Validator:
         self.spread = max(self.spread, float(np.ptp(seen.returns)))
         return seen
 
+    @phase("checking lists on fresh episodes")
     def compare(self, policies: list[RuleList], steps: float) -> list[Evaluation]:
         """Play the same new episodes with each, until the steps are used or the result is clear."""
         self._checks += 1

@@ -4,6 +4,7 @@ from math import ceil
 
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
+from csrl.common.timing import phase
 from csrl.learners.options import TGOptions
 from csrl.learners.tg import cuts
 from csrl.learners.tg.growth import TG
@@ -16,6 +17,7 @@ TRACE_DECAY = 0.9
 """The λ of Watkins's Q(λ)."""
 
 
+@phase("growing the tree")
 def learn_tree(
     simulator: Simulator, cost: float, options: TGOptions, training: Training, progress: Progress
 ) -> Tree:

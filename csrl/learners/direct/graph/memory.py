@@ -8,6 +8,7 @@ import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import Answers, Integers, pack
 from csrl.learners.direct.feature_store import FeatureStore
 from csrl.worlds.pool import pieces
@@ -88,6 +89,7 @@ class Graph:
         self.starts = self._add(self.starts, [drawn])
         self.effort.steps += count
 
+    @phase("growing the graph")
     def expand(self, draws: Mapping[int, int]) -> None:
         """Try each action of some states so many times more."""
         numbers, seed = list(draws), self._seed()

@@ -8,6 +8,7 @@ import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.fit import fit
@@ -49,6 +50,7 @@ class GraphSearch:
         self.best: Rules = ()
         self._outside = min(validator.seen.net_return, 0.0)
 
+    @phase("planning on the graph")
     def run(self) -> Settled | Unsettled:
         config, validator = self.config, self.validator
         # Where an episode is one decision, a rollout already is its whole return.
@@ -125,6 +127,7 @@ class GraphSearch:
         self._offer(imitation := min(tried, key=self.returns.energy))
         return imitation
 
+    @phase("annealing")
     def _anneal(self, start: Rules, hottest: float) -> None:
         """Anneal in stages, between which the graph grows."""
         config, allowed = self.config, moves(self.store, self.returns.mdp.answers)
