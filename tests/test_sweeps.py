@@ -237,7 +237,7 @@ def test_a_name_follows_versions_and_given_options_alone(sweep, monkeypatch):
     class Later(TGOptions, frozen=True):
         depth: int = 3
 
-    assert set(VERSIONS) == {*LEARNERS, "tables", "evaluation"}
+    assert set(VERSIONS) == {*LEARNERS, "evaluation"}
     tg, direct = keys()
     monkeypatch.setitem(LEARNERS, "tg", Later)
     monkeypatch.setitem(VERSIONS, "direct", 0)

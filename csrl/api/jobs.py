@@ -97,7 +97,7 @@ def evaluate(
     episodes = check_whole("episodes", episodes, 1)
     limit = None if limit is None else check_whole("limit", limit, 1)
     with _job(domain, _checked(model), cost, seed, jobs, progress) as (fitted, job):
-        if limit is not None and "problems" not in fitted.terms:
+        if limit is not None and not fitted.takes_limit:
             raise CsrlError("limit: only for a PDDL domain.")
         return fitted.evaluate(model.policy, job, episodes, limit)
 

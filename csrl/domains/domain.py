@@ -71,6 +71,8 @@ class Domain:
     terms: tuple[str, ...] = ()
     """The keys of `TERMS` that this kind of domain takes."""
     why_no_decision = "no initial state has a legal action."
+    takes_limit = False
+    """Its `evaluate` searches, and so can be given a limit on the steps."""
     diagnosis_notes: tuple[str, ...] = ()
     _not_copied: tuple[str, ...] = ("functions",)
     """The cached attributes that a copy or a pickle leaves out, and makes again on first use."""
@@ -116,7 +118,7 @@ class Domain:
     # Each subclass defines these.
 
     def _load(self, name: Any) -> None:
-        """Set the attributes that are declared above."""
+        """Set `path`, `facts`, `bias`, `settings` and `versions`."""
         raise NotImplementedError
 
     @property

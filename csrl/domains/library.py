@@ -50,10 +50,6 @@ def built_in_name(kind: str, path: Path) -> str | None:
     return next((name for name, known in BUILT_IN[kind].items() if known == path), None)
 
 
-def is_prolog(domain: str) -> bool:
-    return not domain.startswith(GYM) and Path(domain).suffix.lower() not in (".csv", ".pddl")
-
-
 def is_policy_file(name: str | Path) -> bool:
     """Whether a model's name is that of a Prolog rule list, and not of a JSON file."""
     return Path(name).suffix.lower() == ".pl" or name in BUILT_IN["policy"]

@@ -28,7 +28,7 @@ class TableWriter(Writer):
     def action(self, term: Term) -> str:
         return unquote(term)
 
-    def terms(self, test: Literal) -> tuple[float, list[str]]:
+    def price_of(self, test: Literal) -> tuple[float, list[str]]:
         self.prices |= dict(test.keys)  # a table's keys are plain names, not Prolog atoms
         columns = [key for key, _ in test.keys if key in self._schema.places]
         # A test of a number is a conjunction with its cut, and the conjunction has the keys.

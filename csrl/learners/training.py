@@ -82,12 +82,12 @@ def _learn_rules(
     }
     config = replace(Config(job.cost, seed=job.seed), **given)
 
-    def learn(terms: Config, record: Training, *start: Any) -> RuleList:
-        priced = simulator.at_price(terms.cost, given.get("budget"))
-        return learn_rules(priced, job.jobs, terms, record, *start)
+    def learn(chosen: Config, record: Training, *start: Any) -> RuleList:
+        priced = simulator.at_price(chosen.cost, given.get("budget"))
+        return learn_rules(priced, job.jobs, chosen, record, *start)
 
-    def learn_aside(terms: Config) -> RuleList:
-        rules = learn(terms, aside := Training("direct"), silent)
+    def learn_aside(chosen: Config) -> RuleList:
+        rules = learn(chosen, aside := Training("direct"), silent)
         training.units += aside.units
         if aside.interrupted:
             raise KeyboardInterrupt

@@ -14,11 +14,11 @@ from csrl.logic.literals import NUMBER, Body, Kind, Literal, conjunction, variab
 from csrl.logic.plan import needed_roots
 from csrl.logic.terms import Term, Variable, joined
 
-Reading = tuple[Candidate, Variable]
+NumberQuery = tuple[Candidate, Variable]
 """The tests that find a number, and its variable. A number in scope needs none."""
 
 
-def readings(bias: Bias, candidates: Iterable[Candidate]) -> Iterator[Reading]:
+def readings(bias: Bias, candidates: Iterable[Candidate]) -> Iterator[NumberQuery]:
     yield from ((Candidate(()), variable) for variable in bias.scope if variable.type == NUMBER)
     for candidate in candidates:
         *earlier, last = candidate.literals
@@ -28,13 +28,13 @@ def readings(bias: Bias, candidates: Iterable[Candidate]) -> Iterator[Reading]:
                 yield candidate, variable
 
 
-def reading_query(bias: Bias, reading: Reading) -> Body:
+def reading_query(bias: Bias, reading: NumberQuery) -> Body:
     candidate, variable = reading
     literals = candidate.literals
     return (*needed_roots(bias.roots, [*literals, Literal(variable, variable)]), *literals)
 
 
-def with_cut(reading: Reading, operator: str, cut: float) -> Candidate:
+def with_cut(reading: NumberQuery, operator: str, cut: float) -> Candidate:
     """The last test and the comparison become one literal, shown as `speed(X) > 3`."""
     (candidate, variable), number = reading, _number(cut)
     goal = joined([variable, Term([f" {number}"])], operator)

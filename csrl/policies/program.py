@@ -78,7 +78,7 @@ class Writer:
         """The expression for a built-in test, or for the number that it finds."""
         return None
 
-    def terms(self, test: Literal) -> tuple[float, list[str]]:
+    def price_of(self, test: Literal) -> tuple[float, list[str]]:
         """A test's cost and keys."""
         self.prices |= {unquote(key): float(price) for key, price in test.keys}
         return float(test.cost), [unquote(key) for key, _ in test.keys]
@@ -173,7 +173,7 @@ class Writer:
         return fits if operator == "==" else [f"not ({' and '.join(fits)})"]
 
     def _test(self, literal: Literal, following: Literal | None, names: Names) -> list[str]:
-        goal, (cost, keys) = literal.goal, self.terms(literal)
+        goal, (cost, keys) = literal.goal, self.price_of(literal)
         if goal.frame[0].strip() == "(":  # a declared conjunction: one price, and parts with none
             goals = [each for each in goal.arguments if each != TRUE.goal]
             parts = list(map(_part, goals, [*goals[1:], TRUE.goal]))

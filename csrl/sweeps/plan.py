@@ -16,6 +16,7 @@ from csrl.common.files import read_text
 from csrl.domains import library
 from csrl.domains.domain import FILE_TERMS, INFERENCE_LIMIT
 from csrl.domains.given import BACKENDS, check_backend, setting_text
+from csrl.domains.registry import door_for
 from csrl.evaluation.episodes import EPISODES
 from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 from csrl.sweeps.labels import labels, swept_keys
@@ -203,8 +204,8 @@ def _recipe(chosen: Mapping[str, Any], folder: Path, more_tests: Sequence[str]) 
         checked = learner_options(chosen["learner"], given)
         options = {key: getattr(checked, key) for key in given}
     domain, settings = _find("domain", chosen["domain"], folder), _settings(chosen, "set")
-    for name in () if library.is_prolog(domain) else FILE_TERMS:
-        if name in settings and (file := folder / settings[name]).exists():
+    for name in settings.keys() & FILE_TERMS:
+        if name in door_for(domain).terms and (file := folder / settings[name]).exists():
             settings[name] = str(file.resolve())
     return {
         "learner": chosen["learner"],

@@ -4,8 +4,7 @@ from csrl.sweeps.recipes import Recipe
 
 VERSIONS = {
     "tg": 4,
-    "direct": 4,
-    "tables": 2,
+    "direct": 5,  # also its learning from tables
     "evaluation": 3,  # the meter, the episodes and the figures
 }
 
@@ -13,5 +12,4 @@ VERSIONS = {
 def versions_for(recipe: Recipe) -> dict[str, str]:
     """The versions that a run depends on. Training plays episodes, so it depends on evaluation."""
     parts = ["evaluation"] if recipe.policy or recipe.function else [recipe.learner, "evaluation"]
-    parts += ["tables"] if recipe.domain.lower().endswith(".csv") else []
     return {part: str(VERSIONS[part]) for part in parts}

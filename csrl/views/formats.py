@@ -33,7 +33,7 @@ def show(model: "Model", format: str = "text", *, with_episode: bool = False) ->
         model = replace(model, training=replace(model.training, episode=None))
     if format not in list(FORMATS):
         raise CsrlError(f"the format is one of {', '.join(FORMATS)}, not {format}.")
-    return _renderer(format, is_protocol=bool(model.origin.table))(model)
+    return _renderer(format, is_for_table=bool(model.origin.table))(model)
 
 
 def embedded(model: "Model") -> str:
@@ -43,9 +43,9 @@ def embedded(model: "Model") -> str:
     return f'<iframe title="Policy" sandbox="allow-scripts" {style} srcdoc="{page}"></iframe>'
 
 
-def _renderer(format: str, is_protocol: bool) -> Callable[["Model"], str]:
+def _renderer(format: str, is_for_table: bool) -> Callable[["Model"], str]:
     """Import only the renderer that is needed, since the HTML ones are slow to import."""
-    match format, is_protocol:
+    match format, is_for_table:
         case "text", False:
             from csrl.views.text import render
         case "text", True:
@@ -60,6 +60,6 @@ def _renderer(format: str, is_protocol: bool) -> Callable[["Model"], str]:
             from csrl.export.python import render
         case "dot", _:
             from csrl.views.dot import render
-        case _:
+        case "svg", _:
             from csrl.views.flowchart import render
     return render

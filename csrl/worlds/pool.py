@@ -29,7 +29,7 @@ class WorkerPool:
     def __init__(self, simulator: Simulator, jobs: int | None = 1) -> None:
         self.simulator = simulator
         self.size = jobs or cores()
-        self._members = [*(simulator.twin() for _ in range(self.size - 1)), simulator]
+        self._members = [*(simulator.clone() for _ in range(self.size - 1)), simulator]
         self._idle: LifoQueue[Simulator] = LifoQueue()
         for member in self._members:
             self._idle.put(member)

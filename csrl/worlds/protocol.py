@@ -71,7 +71,9 @@ class Rollout(NamedTuple):
 
 class Valued(NamedTuple):
     values: list[list[list[float]]]
-    """By rollout, repeat and group, up to a constant. What took no chance is not repeated."""
+    """By rollout, repeat and group, up to a constant.
+
+    A rollout that drew no random number has one repeat."""
     steps: int
     units: float
 
@@ -147,7 +149,7 @@ class Simulator(Protocol):
     @property
     def facts(self) -> Facts: ...
 
-    def twin(self) -> Self:
+    def clone(self) -> Self:
         """The same domain, for another thread."""
 
     def at_price(self, cost: float, budget: float | None) -> Self:

@@ -38,7 +38,7 @@ class PythonTests:
         self._titles, self._writer = spaces.titles, EnvironmentWriter(spaces)
         self._questions = lru_cache(maxsize=1024)(self._compile_questions)
 
-    def twin(self) -> Self:
+    def clone(self) -> Self:
         return self
 
     def close(self) -> None:

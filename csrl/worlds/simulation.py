@@ -63,8 +63,8 @@ class Simulation:
         """Of the episode in play."""
         self._explorer: Explorer | None = None
 
-    def twin(self) -> Self:
-        return type(self)(self.world, self.snapshots, self.tests.twin(), self.facts)
+    def clone(self) -> Self:
+        return type(self)(self.world, self.snapshots, self.tests.clone(), self.facts)
 
     def at_price(self, cost: float, budget: float | None) -> Self:
         return self

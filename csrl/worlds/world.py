@@ -73,12 +73,12 @@ def reason_event(reason: Any) -> tuple[str, Any]:
 
 
 class Tests(Protocol):
-    """The tests of a world's observations. Its methods are those of `Simulator`."""
+    """The tests of a world's observations. `probe` and `numbers` are as in `Simulator`."""
 
     @property
     def bias(self) -> Bias: ...
 
-    def twin(self) -> Self: ...
+    def clone(self) -> Self: ...
 
     def close(self) -> None: ...
 

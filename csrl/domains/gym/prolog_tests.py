@@ -56,8 +56,8 @@ class MixedTests:
         self.python, self.bias, self._has_prolog_tests = python, python.bias, has_prolog_tests
         self._engine = cache(engine)
 
-    def twin(self) -> Self:
-        return type(self)(self.python, lambda: self._engine().twin(), self._has_prolog_tests)
+    def clone(self) -> Self:
+        return type(self)(self.python, lambda: self._engine().clone(), self._has_prolog_tests)
 
     def close(self) -> None:
         if self._engine.cache_info().currsize:

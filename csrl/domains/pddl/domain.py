@@ -39,6 +39,7 @@ CLOSING_HORIZONS = 10
 
 class PddlDomain(PrologDomain):
     terms = ("problems",)
+    takes_limit = True
     why_no_decision = "every problem is solved at its start, or has no applicable action."
     diagnosis_notes = (
         "These episodes use no search, and choose at random where the rules tie or give no action, "

@@ -32,7 +32,7 @@ class Connection:
         self._sent = 0
         self._busy = threading.Lock()
 
-    def twin(self) -> "Connection":
+    def clone(self) -> "Connection":
         return Connection(self._twins, self._load, self._digests, self._python)
 
     def start(self) -> Any:

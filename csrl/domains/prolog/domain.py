@@ -143,7 +143,7 @@ class PrologDomain(Domain):
         """Refuse a domain that is not pure, or that needs a horizon."""
         if not self._vetted:  # only once, since the check itself changes an impure domain
             try:
-                with self.borrow() as own, closing(own.twin()) as fresh:
+                with self.borrow() as own, closing(own.clone()) as fresh:
                     if journal := own.call("vet_purity"):
                         fresh.call("replay_journal", journal)
                     own.call("vet_horizon")

@@ -49,8 +49,8 @@ class PrologSimulator:
     def call(self, name: str, *arguments: Any) -> Any:
         return self.connection.call(name, *arguments, terms=self._terms)
 
-    def twin(self) -> Self:
-        return type(self)(self.connection.twin(), self.bias, self.facts, self._terms)
+    def clone(self) -> Self:
+        return type(self)(self.connection.clone(), self.bias, self.facts, self._terms)
 
     def at_price(self, cost: float, budget: float | None) -> Self:
         return type(self)(self.connection, self.bias, self.facts, (cost, budget))

@@ -54,8 +54,8 @@ class Columns(NamedTuple):
     """For each feature, where its answers stand in a probe."""
 
     holds: list[int]
-    negatable: list[int]
-    """The actions for which it can fail."""
+    applies: list[int]
+    """The query for the actions that the feature applies to. Its negation holds for no others."""
     billed: list[int]
 
 
@@ -72,7 +72,7 @@ def pack(probes: Sequence[Probe], columns: Columns) -> tuple[Answers, Integers]:
     legal[words[1:] - 1] >>= -widths % WORD
     sets = np.empty((len(found), 2 * len(columns.holds)), np.int64)
     sets[:, 0::2] = found[:, columns.holds]
-    sets[:, 1::2] = found[:, columns.negatable] & ~sets[:, 0::2]
+    sets[:, 1::2] = found[:, columns.applies] & ~sets[:, 0::2]
     ledgers = {probe.bill: _charges(probe.bill) for probe in numbers}
     lengths, charges = zip(*ledgers.values(), strict=True)
     offsets = dict(zip(ledgers, np.cumsum([0, *map(len, lengths)]), strict=False))

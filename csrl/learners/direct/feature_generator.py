@@ -14,7 +14,7 @@ from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.slow_tests import worth_running
 from csrl.learners.direct.table import Table
 from csrl.logic.bias import Bias, Candidate
-from csrl.logic.cuts import Reading, choose_cuts, reading_query, readings, with_cut
+from csrl.logic.cuts import NumberQuery, choose_cuts, reading_query, readings, with_cut
 
 
 class FeatureGenerator:
@@ -32,7 +32,7 @@ class FeatureGenerator:
             self._paths = list(islice(paths(self.bias), self.config.offered))
         self.slow = list(slow)
         """The slow tests that have not yet proved themselves."""
-        self.cuts: dict[Reading, dict[Candidate, float]] = {}
+        self.cuts: dict[NumberQuery, dict[Candidate, float]] = {}
 
     @property
     def can_generate(self) -> bool:
@@ -68,7 +68,11 @@ class FeatureGenerator:
         return len(features) > len(old)
 
     def _new_cuts(
-        self, reading: Reading, decisions: Sequence[Decision], used: set[Candidate], rivals: int
+        self,
+        reading: NumberQuery,
+        decisions: Sequence[Decision],
+        used: set[Candidate],
+        reading_count: int,
     ) -> list[Candidate]:
         """Cut where many values lie between two cuts, and more finely next to a cut in use."""
         store, config, known = self.store, self.config, self.cuts.setdefault(reading, {})
@@ -79,7 +83,7 @@ class FeatureGenerator:
         values = np.array([number for numbers in lists for number in numbers])
         # With several numbers for one action, "some is at most" is not "none is above".
         operators = (">", "=<") if any(len(set(numbers)) > 1 for numbers in lists) else (">",)
-        groups = np.clip(config.most_cuts // rivals, 4, config.cuts + 1)
+        groups = np.clip(config.most_cuts // reading_count, 4, config.cuts + 1)
         in_use = {cut for feature, cut in known.items() if feature in used}
         new: dict[Candidate, float] = {}
         for low, high in pairwise([-np.inf, *sorted(set(known.values())), np.inf]):

@@ -41,12 +41,15 @@ class Effort:
 
 
 class Decision(NamedTuple):
-    """All the draws of a state that gave the same values. See Table."""
+    """A state with the values of its actions. It may stand for several equal draws."""
 
     state: State
     values: tuple[float, ...]
+    """For each legal action, in units of reward, up to a constant."""
     weight: float
+    """How often an episode meets it, discounted, summed over the episodes."""
     square: float
+    """The sum of its draws' squared weights, which gives the noise. 0 for exact values."""
     draws: float
 
 
@@ -82,10 +85,10 @@ class FeatureStore:
         bias, queries, lines = self.pool.simulator.bias, self._queries, self._lines
         for feature in features:
             roots = () if feature.is_shape else needed_roots(bias.roots, feature.literals)
-            negatable = queries.setdefault(roots, len(queries))
+            applies = queries.setdefault(roots, len(queries))
             holds = queries.setdefault(roots + feature.literals, len(queries))
             if feature.is_shape:  # a rule names the action that it takes, not one that it avoids
-                negatable = holds
+                applies = holds
             first, *later = (part for each in feature.literals for part in each.parts or [each])
             # Cuts on one number make the same calls, so one of them is billed for all.
             alike = (roots, first.keys, first.goal if first.cost else None)
@@ -93,7 +96,7 @@ class FeatureStore:
             if feature.paid and lines.setdefault(line, len(lines)) == len(self._billed):
                 self._billed.append(holds)
             self.columns.holds.append(holds)
-            self.columns.negatable.append(negatable)
+            self.columns.applies.append(applies)
             self.columns.billed.append(lines[line] if feature.paid else FREE)
 
     def trying(self, features: Sequence[Candidate]) -> "FeatureStore":

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from csrl.common.seeds import derive
 from csrl.logic.bias import Bias, Candidate
-from csrl.logic.cuts import Reading, choose_cuts, reading_query, readings, with_cut
+from csrl.logic.cuts import NumberQuery, choose_cuts, reading_query, readings, with_cut
 from csrl.logic.terms import Variable
 from csrl.policies.rules import RuleList
 from csrl.worlds.protocol import DECISIONS, Simulator
@@ -45,7 +45,7 @@ def with_cuts(bias: Bias, candidates: Sequence[Candidate], cuts: Cuts) -> Iterat
             )
 
 
-def _key(reading: Reading) -> object:
+def _key(reading: NumberQuery) -> object:
     """A key for a numeric output that is the same at every node of the tree."""
     candidate, variable = reading
     return (candidate.mode, candidate.new.index(variable)) if candidate.mode else variable
