@@ -18,6 +18,7 @@ from csrl.domains.table.running import write_rule
 from csrl.domains.table.tests import negated
 from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.logic.cuts import readings, with_cut
+from csrl.logic.extremes import extremes
 from csrl.logic.plan import Condition, plan
 from csrl.logic.reader import read_term
 from csrl.logic.terms import Term, resolve, unify
@@ -63,7 +64,14 @@ class Door:
             bias, (each for single in singles for each in longer_chains(bias, single))
         )
         cuts = [with_cut(r, ">", cut) for r in readings(bias, singles) for cut in (0.1, 0.5, 3.0)]
-        return [each for each in singles if not each.new] + cuts, [*chains], cuts
+        plain = [each for each in singles if not (each.new or each.is_shape)]
+        best = [
+            each
+            for query in readings(bias, singles)
+            for among in [(), *(each.literals for each in plain)]
+            for each in extremes(bias, query, among)
+        ]
+        return [each for each in singles if not each.new] + cuts + best, [*chains], cuts
 
     def random_policies(self, draws, count):
         bias, (features, chains, cuts) = self.domain.bias, self.features()
@@ -76,7 +84,9 @@ class Door:
             return Rule(plan(shape + [Condition(f, draws.random() < 0.4) for f in drawn], bias))
 
         def tree():
-            first, last = (f.test for f in draws.sample([f for f in features if not f.new], 2))
+            first, last = (
+                f.test for f in draws.sample([f for f in features if not (f.new or f.local)], 2)
+            )
             splits = [Split(first, 1, 2), Split(draws.choice(cuts).test, 3, 4), Split(last, 5, 6)]
             return Tree(bias.roots, splits + [Leaf(float(draws.randrange(3)), 1) for _ in range(4)])
 
@@ -157,14 +167,19 @@ def total(observation):
     return None if observation[1] == 2 else float(observation[1] % 2)
 
 
+def gap(observation, action):
+    return float(abs(observation[1] - 2 * action))
+
+
 class Environment(Door):
     """Priced readings with a fee, masks, and Python tests."""
 
-    functions: ClassVar = {"fits": fits, "total": total}
-    numeric = ("reading", "total")
+    functions: ClassVar = {"fits": fits, "total": total, "gap": gap}
+    numeric = ("reading", "total", "gap")
     more_tests = ""
     in_prolog = """
 fits([_, Count], Action) :- Count mod 3 =:= Action.
+gap([_, Count], Action, Gap) :- Gap is float(abs(Count - 2 * Action)).
 total([_, Count], Total) :- Count =\\= 2, Total is float(Count mod 2).
 """
 
@@ -174,6 +189,7 @@ total([_, Count], Total) :- Count =\\= 2, Total is float(Count mod 2).
         tests = [
             csrl.test(fits, cost=2, uses=["count"]),
             csrl.test(total, cost=0.5, uses=["count"]),
+            csrl.test(gap, cost=0.3, uses=["count"]),
         ]
         more = [write("more.pl", self.more_tests)] if self.more_tests else []
         self.prolog_files = [write("functions.pl", self.in_prolog), *more]

@@ -67,7 +67,8 @@ def by_oracle(door, policy, state, order):
             [r.body for r in policy.rules],
             inf if policy.budget is None else policy.budget,
         )
-        action, units, _ = decide(bodies, Actions(actions, actions), solve, budget)
+        listed = sorted(actions, key=str) if isinstance(door, Environment) else actions
+        action, units, _ = decide(bodies, Actions(listed, actions), solve, budget)
     return action.text, pytest.approx(units)
 
 

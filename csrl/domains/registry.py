@@ -1,4 +1,4 @@
-"""Pick the subclass of `Domain`, or door, for a name. No other shared code knows the kinds.
+"""Pick the subclass of `Domain`, or door, for a name.
 
 Each door is imported when it is first needed, since it may need an optional package.
 """

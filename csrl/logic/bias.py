@@ -71,6 +71,8 @@ class Candidate:
     """The variables that it introduces."""
     mode: Mode | None = None
     """The mode of its last declared test. None for an action's shape, or an equality."""
+    local: Scope = ()
+    """Variables of its own that no further test may use."""
 
     @property
     def test(self) -> Literal:

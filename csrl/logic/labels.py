@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal, simple_literals, variables
-from csrl.logic.terms import ACTION, STATE, Term, Variable
+from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
 from csrl.logic.values import functor, unquote
 
 READING, READING_IS = "reading", "reading_is"
 """The tests of an environment's readings: reading(State,angle,Number), reading_is(State,leg,1)."""
 ORDERS = (">", ">=", "<", "=<", "=:=")
 """The comparisons of two numbers."""
+EXTREMES = {"<": "least", ">": "most"}
+"""What an action has of a number, if no other action's number compares so with its own."""
 
 Phrase = tuple[str, float]
 """A condition in words, and its units."""
@@ -51,7 +53,7 @@ def rule_phrases(body: Body) -> tuple[str, list[Phrase]]:
     head = next((literal for literal in body if literal.shape), None)
     action = head.shape.text.strip() if head and head.shape else "an action"
     conditions = [literal for literal in body if literal is not head]
-    phrases = list(_Wording(body).phrases(conditions))
+    phrases = list(_Wording(body, head.shape if head else None).phrases(conditions))
     if _finds_action(body, head):
         phrases.append(("taking the first found", 0.0))
     return action, phrases
@@ -77,11 +79,54 @@ def _finds_action(body: Body, head: Literal | None) -> bool:
 class _Wording:
     """Writes `speed > 3` for `speed(N), N > 3`, but hides no variable that links two goals."""
 
-    def __init__(self, body: Sequence[Literal]) -> None:
-        self._uses = _uses(body)
+    def __init__(self, body: Sequence[Literal], shape: Term | None = None) -> None:
+        self._uses, self._shape = _uses(body), shape
+        self._conditions = sum(not each.shape for each in self._flattened(body))
 
     def phrases(self, literals: Sequence[Literal]) -> Iterator[Phrase]:
-        flat, numbers = list(self._flattened(literals)), dict[Variable, Term]()
+        flat = list(self._flattened(literals))
+        for end, literal in enumerate(flat, 1):
+            start = end - len(list(self._flattened(literal.parts[1:])))
+            if 0 <= start < end and (phrase := self._extreme(flat[start : end - 1], literal)):
+                return iter([*self.phrases(flat[:start]), phrase, *self.phrases(flat[end:])])
+        return self._plain_phrases(flat)
+
+    def _extreme(self, own: Sequence[Literal], denial: Literal) -> Phrase | None:
+        """`with the least due(Job)`, if the goals are just as extremes.py writes them."""
+        other, *copies, beats = denial.parts[0], *self._flattened(denial.parts[1:])
+        if denial.kind is not Kind.NEGATION or other.kind is not Kind.LEGAL:
+            return None
+        if beats.kind is not Kind.COMPARISON or beats.goal.frame[1] not in EXTREMES:
+            return None
+        pattern, (theirs, number) = other.goal.arguments[1], beats.goal.arguments
+        action = ACTION if ACTION in variables(own) or not self._shape else self._shape
+        rival = joined([pattern, *(each.goal for each in copies), theirs], ",")
+        mine = joined([action, *(each.goal for each in own), number], ",")
+        names = dict(zip(rival.variables, mine.variables, strict=False))
+        renamed = {name: each for name, each in names.items() if name != each}
+        hidden = {*renamed, *renamed.values()} - {*action.variables}
+        inside, parts = _uses([*own, denial]), self._shape.variables if self._shape else ()
+        if (
+            rival.substitute(names).text.replace(" ", "") != mine.text.replace(" ", "")
+            or not {*action.variables, number} <= {*renamed.values()}
+            or not renamed.keys().isdisjoint([ACTION, *mine.variables])
+            or any(self._uses[each] != inside[each] for each in hidden)
+            or (action == ACTION and not {*parts}.isdisjoint(variables(own)))
+        ):
+            return None
+        measure, tests = number, own
+        is_only_compared = any(each == number and inside[each] == 2 for each in hidden)
+        if is_only_compared and own[-1].label.arguments[-1:] == (number,):
+            measure, tests = number_label(own[-1].label), own[:-1]
+        text = f"with the {EXTREMES[beats.goal.frame[1]]} {measure}"
+        if tests:
+            text += f" where ({', '.join(each for each, _ in self.phrases(tests))})"
+        # Other conditions do not narrow the actions that are compared.
+        text += " of all" * (self._conditions > len(own) + 1)
+        return text, sum(each.units for each in own)
+
+    def _plain_phrases(self, flat: Sequence[Literal]) -> Iterator[Phrase]:
+        numbers: dict[Variable, Term] = {}
         carried = 0.0  # the units of a test that is shown only within the next phrase
         for literal, following in zip(flat, [*flat[1:], None], strict=False):
             units, carried = literal.units + carried, 0.0
@@ -127,6 +172,8 @@ class _Wording:
         if literal.parts:
             inner = [text for text, _ in self.phrases(literal.parts)] or ["true"]
             word = "not" if literal.kind is Kind.NEGATION else "first"
+            if word == "not" and len(inner) == 1 and inner[0].startswith("with the "):
+                return inner[0].replace("with", "without", 1)
             return f"{word} {inner[0]}" if len(inner) == 1 else f"{word} ({', '.join(inner)})"
         if literal.kind is Kind.COMPARISON:
             operator, sides = literal.goal.frame[1], literal.goal.substitute(numbers).arguments

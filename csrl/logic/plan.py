@@ -109,7 +109,7 @@ def _parts(conditions: Sequence[Condition], bias: Bias) -> tuple[Body, Body, lis
     taken = list(bias.scope)
     for candidate, negated in sorted(conditions, key=lambda condition: condition.candidate.paid):
         names = {}
-        for variable in candidate.new:
+        for variable in (*candidate.new, *candidate.local):
             names[variable] = fresh_variable(taken, variable.type)
             taken.append(names[variable])
         literals = tuple(literal.substitute(names) for literal in candidate.literals)

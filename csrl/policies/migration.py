@@ -156,4 +156,5 @@ def _signature(test: Literal) -> object:
 
 def _marked(numeric: set[object], literal: Literal) -> Literal:
     parts = tuple(_marked(numeric, part) for part in literal.parts)
-    return replace(literal, parts=parts, gives_number=_signature(literal) in numeric)
+    gives_number = literal.gives_number or _signature(literal) in numeric
+    return replace(literal, parts=parts, gives_number=gives_number)

@@ -54,6 +54,8 @@ class Writer:
     """Writes the function. A subclass adds the tests that need no function from the caller."""
 
     state = "state"
+    others = "meter.legal"
+    """The legal actions in the domain's own order, in which a rule compares them."""
 
     def __init__(self) -> None:
         self.prices: dict[str, float] = {}
@@ -143,6 +145,8 @@ class Writer:
             match literal.kind:
                 case Kind.CONJUNCTION | Kind.ONCE:
                     conditions += self._conditions(literal.parts, names)
+                case Kind.NEGATION if literal.parts and literal.parts[0].kind is Kind.LEGAL:
+                    conditions.append(self._no_other_action(literal.parts, dict(names)))
                 case Kind.NEGATION:
                     inner = self._conditions(literal.parts, dict(names)) or ["True"]
                     conditions.append(f"not ({' and '.join(inner)})")
@@ -154,23 +158,39 @@ class Writer:
                     raise NeedsBacktrackingError(literal, "looks for another action")
         return conditions
 
+    def _no_other_action(self, literals: Sequence[Literal], names: Names) -> str:
+        """No legal action fits the first literal's pattern and passes the rest."""
+        other, pattern = f"other{len(names)}", literals[0].goal.arguments[1]
+        if isinstance(pattern, Variable) and pattern not in names:
+            names[pattern], fits = other, []
+        else:
+            fits = self._fits(other, pattern, literals[0], names)
+        asked = " and ".join([*fits, *self._conditions(literals[1:], names)]) or "True"
+        return f"not any({asked} for {other} in {self.others})"
+
     def _comparison(self, literal: Literal, names: Names) -> list[str]:
         (left, right), operator = literal.goal.arguments, OPERATORS[literal.goal.frame[1]]
         if right == ACTION:
             left, right = right, left
         if left != ACTION or ACTION not in names or isinstance(right, Variable):
             return [f" {operator} ".join(self._value(s, literal, names) for s in (left, right))]
-        action = names[ACTION]
-        if not right.variables:
-            return [f"{action} {operator} {self.action(right)!r}"]
-        fits = [f"shape({action}) == {(functor(right), len(right.arguments))!r}"]
-        inner = names if operator == "==" else dict(names)
-        for place, part in enumerate(right.arguments, 1):
-            if isinstance(part, Variable) and part not in inner:
-                inner[part] = f"{action}[{place}]"
+        if operator == "==":
+            return self._fits(names[ACTION], right, literal, names)
+        return [f"not ({' and '.join(self._fits(names[ACTION], right, literal, dict(names)))})"]
+
+    def _fits(self, action: str, pattern: Term, literal: Literal, names: Names) -> list[str]:
+        """An action matches a pattern. `names` gains the pattern's variables."""
+        if isinstance(pattern, Variable):
+            return [f"{action} == {self._value(pattern, literal, names)}"]
+        if not pattern.variables:
+            return [f"{action} == {self.action(pattern)!r}"]
+        fits = [f"shape({action}) == {(functor(pattern), len(pattern.arguments))!r}"]
+        for place, part in enumerate(pattern.arguments, 1):
+            if isinstance(part, Variable) and part not in names:
+                names[part] = f"{action}[{place}]"
             else:
-                fits.append(f"{action}[{place}] == {self._value(part, literal, inner)}")
-        return fits if operator == "==" else [f"not ({' and '.join(fits)})"]
+                fits.append(f"{action}[{place}] == {self._value(part, literal, names)}")
+        return fits
 
     def _test(self, literal: Literal, following: Literal | None, names: Names) -> list[str]:
         goal, (cost, keys) = literal.goal, self.price_of(literal)
@@ -211,7 +231,7 @@ class Writer:
 
 
 class EnvironmentWriter(Writer):
-    state = "observation"
+    state, others = "observation", "sorted(actions)"
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()

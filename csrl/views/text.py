@@ -53,7 +53,8 @@ def _rules(policy: RuleList) -> Iterator[tuple[str, str]]:
 def rule_text(rule: Rule) -> str:
     action, conditions = rule_phrases(rule.body)
     shown = [f"{label} [{words.price(units)}]" if units else label for label, units in conditions]
-    return f"{action} if {', '.join(shown)}" if shown else action
+    link = " " if shown and shown[0].startswith(("with the ", "without the ")) else " if "
+    return action + link + ", ".join(shown) if shown else action
 
 
 def refusals(model: Model) -> str:

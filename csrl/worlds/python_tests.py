@@ -81,7 +81,12 @@ class PythonTests:
             declared = self.bias.literal(mode := self._modes[name])
             # A number also serves as a truth value, which is how an earlier model may ask it.
             inputs = mode.goal.arguments[: len(mode.goal.arguments) - mode.gives_number]
-            if arguments[: len(inputs)] == inputs and len(arguments) <= len(inputs) + 1:
+            # A variable in the action's place may stand for another legal action.
+            fits = (
+                given == own or (own == ACTION and isinstance(given, Variable))
+                for given, own in zip(arguments, inputs, strict=False)
+            )
+            if all(fits) and len(inputs) <= len(arguments) <= len(inputs) + 1:
                 numeric = len(arguments) > len(inputs)
                 return replace(test, cost=declared.cost, keys=declared.keys, gives_number=numeric)
         known = (mode.goal.text for mode in self.bias.modes)
@@ -112,14 +117,16 @@ class PythonTests:
         written, sets = self._writer.expression, []
         for query in queries:
             if len(query) == 1 and (shape := query[0].shape):
-                sets.append(f"bits.get({self._writer.action(shape)!r}, 0)")
+                sets.append(f"actions.get({self._writer.action(shape)!r}, 0)")
             elif any(ACTION in literal.goal.variables for literal in query):
-                sets.append(f"sum(bit for action, bit in bits.items() if {written(query)})")
+                sets.append(f"sum(bit for action, bit in actions.items() if {written(query)})")
             else:
                 sets.append(f"every if {written(query)} else 0")
-        lines = [f"lambda observation, action, meter: {written(queries[i])}" for i in billed]
+        lines = [
+            f"lambda observation, action, actions, meter: {written(queries[i])}" for i in billed
+        ]
         return load(
-            f"def sets(observation, bits, every, meter):\n    return [{', '.join(sets)}]\n"
+            f"def sets(observation, actions, every, meter):\n    return [{', '.join(sets)}]\n"
             f"BILLED = [{', '.join(lines)}]"
         )
 
@@ -205,7 +212,7 @@ class _Logging(Meter):
         calls = []
         for action in actions:
             self.log = []
-            query(self.state, action, self)
+            query(self.state, action, actions, self)
             calls.append(tuple(dict.fromkeys(self.log)))
         self.log = None
         return tuple(calls)

@@ -69,7 +69,7 @@ step([legal_action('$VAR'('State'), Action)|Rest], Rest, Scope0, Scope) -->
     !,
     (   { Action == '$VAR'('Action') }
     ->  take_action(Scope0, Scope)
-    ;   { pattern(Action), bind(Action, Scope0, Scope) },
+    ;   { pattern(Action), bind(Action, Scope0, Scope1), note_legal(Action, Scope1, Scope) },
         [other_action(Action)]
     ).
 step(Goals, Rest, Scope0, Scope) -->
@@ -119,6 +119,12 @@ step([Goal|Rest], Rest, Scope, Scope) -->
     !,
     [order(Goal)].
 
+% A variable that holds another legal action may fill a +action place.
+note_legal('$VAR'(Name), scope(Bound0, Open, ActionIs), scope(Bound, Open, ActionIs)) :-
+    !,
+    ord_add_element(Bound0, legal(Name), Bound).
+note_legal(_, Scope, Scope).
+
 orders(Goal, [A, B]) :-
     memberchk(Goal, [A > B, A >= B, A < B, A =< B, A =:= B]).
 
@@ -152,6 +158,8 @@ call_step(Kind, Goal, Scope0, Step, Scope) :-
 
 fits(_, _, state('$VAR'('State')), Misfit, Misfit).
 fits(_, scope(_, _, known), action('$VAR'('Action')), Misfit, Misfit).
+fits(_, scope(Bound, _, _), action('$VAR'(Name)), Misfit, Misfit) :-
+    memberchk(legal(Name), Bound).
 fits(Places, Scope, in(Term, _, Part), Misfit, Misfit) :-
     simple(Term),
     (   is_bound(Term, Scope)

@@ -98,17 +98,22 @@ step_code(legal(list),
             lists:member('$VAR'('Action'), '$VAR'(actions))
           )).
 step_code(other_action(Pattern),
-          ( csrl_contract:actions('$VAR'(guard), '$VAR'(whole), '$VAR'(others)),
+          ( csrl_contract:sorted_actions('$VAR'(guard), '$VAR'(whole), '$VAR'(others)),
             lists:member(Pattern, '$VAR'(others))
           )).
 step_code(root(Goal, Id, Unbound, ActionIs), ( Code -> true )) :-
     step_code(test(Goal, Id, Unbound, ActionIs), Code).
 step_code(test(Goal, Id, Unbound, ActionIs), ( '$VAR'(guard) == unguarded -> Direct ; Metered )) :-
-    once(mode(Goal, _, _, Module, Id)),
+    once(mode(Goal, _, Places, Module, Id)),
     findall('$VAR'(Name), member(Name, Unbound), Outputs),
     mapsubterms(without_state, Goal, Key),
-    shown(Goal, Label),
-    ( ActionIs == known -> About = ['$VAR'('Action')] ; About = [] ),
+    (   memberchk(action(Action), Places)
+    ->  mapsubterms(as_action(Action), Goal, AboutAction),
+        About = [Action]
+    ;   AboutAction = Goal,
+        ( ActionIs == known -> About = ['$VAR'('Action')] ; About = [] )
+    ),
+    shown(AboutAction, Label),
     Metered = csrl_meter:ask('$VAR'(guard), '$VAR'(meter), Id, Key, Label-About-Outputs,
                              Module:Goal, Outputs),
     mode_price(Id, Cost, Keys, _),
@@ -121,3 +126,5 @@ step_code(test(Goal, Id, Unbound, ActionIs), ( '$VAR'(guard) == unguarded -> Dir
     ).
 
 without_state('$VAR'('State'), '$state').
+
+as_action(Action, Action, '$VAR'('Action')).

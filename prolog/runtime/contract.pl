@@ -7,6 +7,7 @@
             has_action/2,               % +Guard, +State
             is_legal/3,                 % +Guard, +State, ?Action
             actions/3,                  % +Guard, +State, -Actions
+            sorted_actions/3,           % +Guard, +State, -Actions
             shuffled_already/0,
             advance/5,                  % +Guard, +State, +Action, -Next, -Reward
             won/3,                      % +Guard, +State, -Flag
@@ -160,6 +161,12 @@ actions(Guard, State, Actions) :-
     ( Count =< Max -> true ; breach(Goal, 'gave more than ~D actions. Is it endless?', [Max]) ),
     ( ground(Found) -> true ; breach(Goal, 'gave an action that is not ground.', []) ),
     ( shuffled_already -> Actions = Found ; sort(Found, Actions) ).
+
+%!  sorted_actions(+Guard, +State, -Actions) is det.
+%   As actions/3, but always in standard order.
+sorted_actions(Guard, State, Sorted) :-
+    actions(Guard, State, Actions),
+    ( shuffled_already -> sort(Actions, Sorted) ; Sorted = Actions ).
 
 %!  advance(+Guard, +State, +Action, -Next, -Reward) is det.
 advance(Guard, State, Action, Next, Reward) :-

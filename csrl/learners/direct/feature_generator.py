@@ -15,6 +15,8 @@ from csrl.learners.direct.slow_tests import worth_running
 from csrl.learners.direct.table import Table
 from csrl.logic.bias import Bias, Candidate
 from csrl.logic.cuts import NumberQuery, choose_cuts, reading_query, readings, with_cut
+from csrl.logic.extremes import extremes
+from csrl.logic.literals import Body, negation
 
 
 class FeatureGenerator:
@@ -64,8 +66,20 @@ class FeatureGenerator:
         found = list(readings(self.bias, features))
         for reading in found:
             features += self._new_cuts(reading, drawn, used, len(found))
+        features += self._new_extremes(found, rules)
         self.store.add(features[len(old) :])
         return len(features) > len(old)
+
+    def _new_extremes(self, queries: Sequence[NumberQuery], rules: Rules) -> list[Candidate]:
+        """The least and the most of each number: of all actions, or of those that pass a test."""
+        old, filters = self.store.features, list[Body]([()])
+        for condition in sorted({condition for rule in rules for condition in rule}):
+            feature = old[condition // 2]
+            if not (feature.new or feature.local or feature.is_shape):
+                filters.append((negation(feature.literals),) if condition % 2 else feature.literals)
+        offers = (each for q in queries for f in filters for each in extremes(self.bias, q, f))
+        known = set(old)
+        return [each for each in dict.fromkeys(offers) if each not in known]
 
     def _new_cuts(
         self,
