@@ -152,7 +152,11 @@ def test_actions_of_several_parts():
 @pytest.mark.parametrize(
     ("domain", "settings", "message"),
     [
-        ("gym:Pendulum-v1", {}, "needs discrete actions, and these are continuous"),
+        ("gym:Pendulum-v1", {"levels": 1001}, "limit of 1,000. Lower --levels"),
+        ("gym:Pendulum-v1", {"levels": 1}, "levels"),
+        ("gym:CartPole-v1", {"levels": 3}, "only for actions in a Box"),
+        ("gym:CartPole-v1", {"actions": "left"}, "name all 2 actions"),
+        ("gym:CartPole-v1", {"actions": "push,push"}, "two actions are named push"),
         (lambda: Endless(spaces.Box(0, 255, (8, 8, 3), np.uint8)), {}, "is an image"),
         (lambda: Endless(spaces.Text(5)), {}, "cannot read a Text"),
         ("gym:CartPol-v1", {}, "Did you mean.*CartPole"),

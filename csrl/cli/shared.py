@@ -137,6 +137,13 @@ term_options = together(
     click.option(
         "--readings", metavar="A,B,...", help="For an environment: names for its numbers."
     ),
+    click.option("--actions", metavar="A,B,...", help="For an environment: names for its actions."),
+    click.option(
+        "--levels",
+        type=Number(int, 2, 1000),
+        metavar="N",
+        help="For an environment with a Box of actions: values for each number.  [default: 3]",
+    ),
     click.option(
         "--penalty",
         metavar="N|FILE",
@@ -215,7 +222,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the options of `model_options` and `term_options`, and return those given."""
     names = ["domain", "tests", "settings", "backend", "inference_limit"]
-    names += ["target", "prices", "penalty", "readings", "problems"]
+    names += ["target", "prices", "penalty", "readings", "actions", "levels", "problems"]
     return given({name: options.pop(name, None) for name in names})
 
 

@@ -36,6 +36,8 @@ TERMS = {
     "prices": "a table or an environment",
     "penalty": "a table, in a .csv file",
     "readings": "an environment",
+    "actions": "an environment",
+    "levels": "an environment",
     "problems": "a PDDL domain",
 }
 """The arguments that only some kinds of domain take, and those kinds, for error messages."""

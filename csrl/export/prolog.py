@@ -18,7 +18,7 @@ from csrl.policies import words
 from csrl.policies.model import Model
 from csrl.policies.origin import Origin
 from csrl.policies.rules import RuleList
-from csrl.policies.spaces import Spaces, action_text
+from csrl.policies.spaces import Spaces
 from csrl.policies.tree import Leaf, Tree
 
 REVEAL = """\
@@ -131,7 +131,7 @@ def _directives(origin: Origin) -> Iterator[str]:
 def _environment(spaces: Spaces) -> Iterator[str]:
     yield _library("readings.pl")
     yield MASKS + f"\n{NEEDS_MASK}" * spaces.masked
-    yield f"all_actions([{','.join(map(action_text, spaces.actions))}])."
+    yield f"all_actions([{','.join(spaces.action_terms.values())}])."
     yield "\n".join(f"reading_path({quote(r.name)}, {term_text(r.path)})." for r in spaces.readings)
 
 

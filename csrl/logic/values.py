@@ -10,6 +10,11 @@ from csrl.logic.terms import Term
 
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
+PREFIX_OPERATORS = frozenset(
+    {"discontiguous", "dynamic", "initialization", "meta_predicate", "module_transparent"}
+    | {"multifile", "public", "table", "thread_initialization", "thread_local", "volatile"}
+)
+
 
 def quote(text: str) -> str:
     """As a Prolog atom, whatever it holds."""
@@ -20,6 +25,11 @@ def quote(text: str) -> str:
 def atom(text: str) -> str:
     """With quotes only where Prolog needs them."""
     return text if re.fullmatch(r"[a-z]\w*", text, re.ASCII) else quote(text)
+
+
+def operand(name: str) -> str:
+    """An atom that may follow `=`. A prefix operator would take the next term for its argument."""
+    return quote(name) if name in PREFIX_OPERATORS else atom(name)
 
 
 def unquote(quoted: Term | str) -> str:

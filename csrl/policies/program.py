@@ -18,7 +18,7 @@ from csrl.logic.values import constant, functor, unquote
 from csrl.policies import meter
 from csrl.policies.model import Policy
 from csrl.policies.rules import RuleList
-from csrl.policies.spaces import Spaces, action_text
+from csrl.policies.spaces import Spaces
 from csrl.policies.tree import Leaf, Tree
 
 OPERATORS = {"=": "==", "\\=": "!=", ">": ">", ">=": ">=", "<": "<", "=<": "<=", "=:=": "=="}
@@ -236,10 +236,11 @@ class EnvironmentWriter(Writer):
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
         self.readings = {reading.name: reading for reading in spaces.readings}
-        self._actions = {action_text(action): action for action in spaces.actions}
+        self._action_for = spaces.action_finder()
 
     def action(self, term: Term) -> Any:
-        return self._actions.get(term.text.strip(), constant(term))
+        action = self._action_for(term.text)
+        return constant(term) if action is None else action
 
     def known(self, goal: Term) -> str | None:
         if functor(goal) not in (READING, READING_IS) or len(goal.arguments) != 3:

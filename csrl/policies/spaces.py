@@ -1,11 +1,15 @@
 """What a model keeps of an environment: its readings with their prices, and its actions."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
+from csrl.logic.values import numeral, operand, unquote
 from csrl.policies.schema import Amount
+
+Action = int | tuple[int | float, ...]
 
 
 class Reading(Struct, frozen=True, omit_defaults=True):
@@ -25,20 +29,50 @@ class Reading(Struct, frozen=True, omit_defaults=True):
         return observation
 
 
+class Grid(Struct, frozen=True):
+    """How a Box of actions was made discrete, and the array that its environment takes."""
+
+    levels: int
+    dtype: str
+    shape: tuple[int, ...]
+
+
 class Spaces(Struct, frozen=True):
     names: tuple[str, ...]
     """The names of all the numbers in an observation, in order."""
     readings: tuple[Reading, ...]
     """The readings that a policy may use."""
     fees: dict[str, Amount]
-    actions: tuple[int | tuple[int, ...], ...]
+    actions: tuple[Action, ...]
     masked: bool = False
     """The environment says which actions are allowed."""
+    action_names: tuple[str, ...] | UnsetType = UNSET
+    grid: Grid | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         for reading in self.readings:
             if not self.fees.keys() >= set(reading.needs):
                 raise ValueError(f"{reading.name} needs a fee that has no price")
+        if self.action_names and len(self.action_names) != len(self.actions):
+            raise ValueError("the actions and their names differ in number")
+
+    @property
+    def action_terms(self) -> dict[Action, str]:
+        """Each action as rules and Prolog write it."""
+        if self.action_names:
+            return dict(zip(self.actions, map(operand, self.action_names), strict=True))
+        return {action: self._unnamed(action) for action in self.actions}
+
+    def action_finder(self) -> Callable[[str], Action | None]:
+        """A function from a term to its action, however Prolog has quoted or bracketed it."""
+        actions = {_bare(term): action for action, term in self.action_terms.items()}
+        return lambda term: actions.get(_bare(term))
+
+    def _unnamed(self, action: Action) -> str:
+        """An action of several parts is an atom, such as '(0, 2)'."""
+        if isinstance(action, int):
+            return str(action)
+        return numeral(action[0]) if self.grid and len(action) == 1 else f"'{action}'"
 
     @property
     def prices(self) -> dict[str, float]:
@@ -64,6 +98,6 @@ class Spaces(Struct, frozen=True):
         return [*([reading.name] if reading.price else []), *reading.needs]
 
 
-def action_text(action: int | tuple[int, ...]) -> str:
-    """As a Prolog term. An action of several parts is an atom, such as '(0, 2)'."""
-    return str(action) if isinstance(action, int) else f"'{action}'"
+def _bare(term: str) -> str:
+    term = term.strip()
+    return unquote(term[1:-1] if term.startswith("(") else term)

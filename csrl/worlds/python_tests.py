@@ -18,7 +18,7 @@ from csrl.policies.explanation import ActionPath, Explanation, Step, Visit
 from csrl.policies.meter import Meter
 from csrl.policies.model import Policy
 from csrl.policies.program import EnvironmentWriter, load
-from csrl.policies.spaces import Spaces, action_text
+from csrl.policies.spaces import Spaces
 from csrl.policies.tree import Leaf, Tree
 from csrl.worlds.protocol import Bill, Call, Probe, packed_sets
 from csrl.worlds.world import Choice, Decide, Legal, Seen, Tallies, reason_event
@@ -36,6 +36,7 @@ class PythonTests:
         self._modes = {functor(mode.goal): mode for mode in bias.declared.modes}
         self._places = {action: place for place, action in enumerate(spaces.actions)}
         self._titles, self._writer = spaces.titles, EnvironmentWriter(spaces)
+        self.action_terms = spaces.action_terms
         self._questions = lru_cache(maxsize=1024)(self._compile_questions)
 
     def clone(self) -> Self:
@@ -158,11 +159,12 @@ class PythonTests:
         order = [self.spaces.actions[each] for each in seen.legal]
         action, reason = load(source)["choose"](seen.observation, order, meter)
         decision = Explanation(
-            action_text(action), meter.units, [self._step(*n) for n in meter.notes], ""
+            self.action_terms[action], meter.units, [self._step(*n) for n in meter.notes], ""
         )
         if isinstance(policy, Tree):
             leaves = sorted(zip(seen.legal, reason, strict=True))
-            decision.paths = list(_paths(policy, [(self.spaces.actions[a], n) for a, n in leaves]))
+            terms = list(self.action_terms.values())
+            decision.paths = list(_paths(policy, [(terms[a], n) for a, n in leaves]))
         else:
             decision.rule = reason or None
         return decision
@@ -172,7 +174,10 @@ class PythonTests:
             return Step(f"{self._titles[arguments[0]]} = {arguments[1]}", None, bool(answer), units)
         if name == READING:
             return Step(self._titles[arguments[0]], None, True, units, [f"{answer:.6g}"])
-        action, is_number = next(map(action_text, arguments), None), isinstance(answer, float)
+        action, is_number = (
+            next(map(self.action_terms.get, arguments), None),
+            isinstance(answer, float),
+        )
         return Step(
             name,
             action,
@@ -194,13 +199,13 @@ def _events(reason: Any, paid: tuple[Any, ...]) -> list[tuple[str, Any]]:
     ]
 
 
-def _paths(tree: Tree, leaves: Sequence[tuple[Any, int]]) -> Iterator[ActionPath]:
+def _paths(tree: Tree, leaves: Sequence[tuple[str, int]]) -> Iterator[ActionPath]:
     places, above = {id(node): index for index, node in enumerate(tree.nodes)}, dict(tree.walk())
     for action, index in leaves:
         leaf = tree.nodes[index]
         assert isinstance(leaf, Leaf)
         visits = [Visit(places[id(split)], holds, {}) for split, holds in above[index]]
-        yield ActionPath(action_text(action), leaf.value, index, visits)
+        yield ActionPath(action, leaf.value, index, visits)
 
 
 class _Logging(Meter):

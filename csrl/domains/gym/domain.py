@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from csrl.common.arguments import plain
@@ -38,7 +39,7 @@ from csrl.worlds.simulation import Simulation, shuffled
 from csrl.worlds.world import Seen
 
 with needs_extra("gym", "a Gymnasium environment"):
-    from csrl.domains.gym import checking, making, readings, survey
+    from csrl.domains.gym import actions, checking, making, readings, survey
     from csrl.domains.gym.functions import PaidFunctions
     from csrl.domains.gym.observations import as_lists, shaped_like
     from csrl.domains.gym.prolog_tests import MixedTests, host_program
@@ -47,7 +48,7 @@ with needs_extra("gym", "a Gymnasium environment"):
 
 
 class GymDomain(Domain):
-    terms = ("prices", "readings")
+    terms = ("prices", "readings", "actions", "levels")
     why_no_decision = "the environment ends at once."
     spaces: Spaces
     _not_copied = ("functions", "world", "snapshots", "host", "_paid_functions", "_python_tests")
@@ -60,10 +61,14 @@ class GymDomain(Domain):
         self.versions = {"gymnasium": version("gymnasium")}
         self.functions  # noqa: B018 (a tests file may register the environment)
         self._has_prolog_tests = not all(map(is_python, self.test_paths))
+        held = self._origin and self._origin.spaces
+        self._levels = {**given, **self._terms}.get("levels")
+        if self._levels is None and held and held.grid:
+            self._levels = held.grid.levels
         world = self.world
         self._sources = making.source_files(self._maker, world.env)
         self.spaces = replace(self._spaces({**given, **self._terms}), masked=world.always_masked)
-        world.reading_names = self.spaces.names
+        self._give_names(world)
         self._of_readings = readings.declarations(self.spaces, world.parts, str(self.path))
         self.bias = self._bias()
         self.facts = Facts(1.0, world.horizon, 1.0, world.has_success, self.snapshots is not None)
@@ -85,15 +90,19 @@ class GymDomain(Domain):
         held, parts = self._origin and self._origin.spaces, self.world.parts
         if held and names is None and len(held.names) == len(parts):
             names = held.names
-        spaces = readings.describe(
-            str(self.path), parts, self.world.env.action_space, names, prices
+        listed = self.world.actions
+        named = actions.names_for(terms.get("actions"), len(listed))
+        spaces = replace(
+            readings.describe(str(self.path), parts, listed, names, prices),
+            action_names=named or (held.action_names if held and held.actions == listed else UNSET),
+            grid=self.world.grid,
         )
         if not held:
             if unused := [name for name in spaces.names if name not in spaces.prices]:
                 log.warning(f"no price, so never used: {', '.join(unused)}.")
             return spaces
         paths = dict(zip(spaces.names, (part.path for part in parts), strict=True))
-        if held.actions != spaces.actions or any(
+        if held.action_terms != spaces.action_terms or any(
             paths.get(r.name) != r.path for r in held.readings
         ):
             raise CsrlError(f"{self.path} has other readings or actions than the model.")
@@ -122,12 +131,17 @@ class GymDomain(Domain):
 
     @cached_property
     def world(self) -> GymWorld:
-        world = GymWorld(making.make(self._maker, self.settings), str(self.path))
+        world = GymWorld(making.make(self._maker, self.settings), str(self.path), self._levels)
         with world.in_use():
             samples = survey.sample_observations(world)
         self._samples = vars(self).get("_samples", samples)
-        world.reading_names = self.spaces.names if "spaces" in vars(self) else world.reading_names
+        if "spaces" in vars(self):
+            self._give_names(world)
         return world
+
+    def _give_names(self, world: GymWorld) -> None:
+        world.reading_names = self.spaces.names
+        world.action_names = list(self.spaces.action_terms.values())
 
     @cached_property
     def snapshots(self) -> Snapshots | None:
@@ -218,6 +232,7 @@ class GymDomain(Domain):
         same = self.spaces.names == origin.spaces.names and (
             prices is not None or self.spaces.readings == origin.spaces.readings
         )
+        same = same and self.spaces.action_terms == origin.spaces.action_terms
         fitted = self.with_stored(origin.settings, origin)
         return fitted if same or fitted is not self else self.reloaded(origin.settings, origin)
 
@@ -272,7 +287,7 @@ class GymDomain(Domain):
         with self._borrow_tests() as tests:
             order = shuffled(seen.legal, random.SystemRandom().random)
             action = self.spaces.actions[tests.runner(policy)(seen.observation, order)[0]]
-        return action if isinstance(action, int) else np.array(action)
+        return actions.as_taken(action, self.world.env.action_space)
 
     def _explain(self, policy: Policy, state: str, seed: int) -> Explanation:
         observation, legal = self._typed(state)

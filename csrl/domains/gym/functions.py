@@ -1,13 +1,14 @@
 """Run a user's Python tests of an environment, hiding the readings that they do not pay for."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from csrl.common.errors import CsrlError
 from csrl.domains.functions import Functions, Mark, fault, same_answer
-from csrl.domains.gym.making import read_value
 from csrl.domains.gym.observations import hider, shaped_like
+from csrl.logic.reader import read_term
+from csrl.logic.values import constant
 from csrl.policies.spaces import Reading, Spaces
 
 REPEATED = 20
@@ -28,8 +29,13 @@ class PaidFunctions:
         for mark in functions.marks:
             functions.survey(mark, (self._true_answer(mark, *each) for each in self._trials(mark)))
 
+    @cached_property
+    def _actions(self) -> dict[Any, Any]:
+        """The environment's action for each value that Prolog sends."""
+        return {constant(read_term(t)): action for action, t in self.spaces.action_terms.items()}
+
     def from_prolog(self, name: str, observation: Any, *action: Any) -> Any:
-        actions = (read_value(each) if isinstance(each, str) else each for each in action)
+        actions = map(self._actions.__getitem__, action)
         return self.by_name[name](shaped_like(self.samples[0], observation), *actions)
 
     def vet(self) -> None:

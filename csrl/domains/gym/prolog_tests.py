@@ -18,7 +18,7 @@ from csrl.logic.values import numeral, quote, term_text, unquote
 from csrl.policies.explanation import Explanation
 from csrl.policies.model import Policy
 from csrl.policies.program import NeedsBacktrackingError
-from csrl.policies.spaces import Spaces, action_text
+from csrl.policies.spaces import Spaces
 from csrl.worlds.protocol import Probe
 from csrl.worlds.python_tests import PythonTests
 from csrl.worlds.world import Choice, Decide, Legal, Seen, Tallies, reason_event
@@ -26,7 +26,7 @@ from csrl.worlds.world import Choice, Decide, Legal, Seen, Tallies, reason_event
 
 def host_program(spaces: Spaces, declared: Declarations, samples: Sequence[Any]) -> str:
     """The clauses that prolog/hosts/environment.pl needs. `declared` has the readings' tests."""
-    actions = list(map(action_text, spaces.actions))
+    actions = list(spaces.action_terms.values())
     lines = [f"user:recorded_observation({term_text(each)})." for each in samples]
     lines += [f"user:all_actions([{','.join(actions)}]).", *(f"action({a})." for a in actions)]
     # price/2 is a rule, since the loader refuses a price/2 fact that no test uses.
@@ -91,7 +91,10 @@ class MixedTests:
         (prolog := self._engine()).use(policy)
         prolog.call("allow", self._actions_text(seen.legal))
         reply = prolog.call("explain_state", term_text(seen.observation), 0)
-        return msgspec.convert(reply, Explanation)
+        decision = msgspec.convert(reply, Explanation)
+        action = self.python.spaces.action_finder()(decision.action)
+        assert action is not None
+        return msgspec.structs.replace(decision, action=self.python.action_terms[action])
 
     def probe(
         self, seen: Sequence[Seen], queries: Sequence[Body], billed: Sequence[int]
@@ -148,4 +151,5 @@ class MixedTests:
         return [shares[each] for each in keys], total
 
     def _actions_text(self, legal: Legal) -> str:
-        return f"[{','.join(action_text(self.python.spaces.actions[each]) for each in legal)}]"
+        terms = list(self.python.action_terms.values())
+        return f"[{','.join(terms[each] for each in legal)}]"

@@ -1,7 +1,6 @@
-"""Gymnasium's spaces: the numbers in an observation, their names and prices, and the actions."""
+"""The numbers in an observation, with their names, prices and tests."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -18,9 +17,9 @@ from csrl.logic.labels import READING, READING_IS, reading_label
 from csrl.logic.literals import NUMBER
 from csrl.logic.reader import read_term
 from csrl.logic.values import atom
-from csrl.policies.spaces import Reading, Spaces, action_text
+from csrl.policies.spaces import Action, Reading, Spaces
 
-MOST_READINGS, MOST_ACTIONS = 512, 1000
+MOST_READINGS = 512
 MOST_VALUES, MOST_BOX_VALUES = 256, 8
 """An integer with at most this many values gets a test for each. A Box is rarely categorical."""
 MOST_VALUE_TESTS = MAX_CANDIDATES // 2
@@ -60,7 +59,7 @@ def parts(space: Space[Any], path: Route = ()) -> Iterator[Part]:
         case spaces.Box() | spaces.Discrete() | spaces.MultiBinary() | spaces.MultiDiscrete():
             _refuse_image(space)
             for index in np.ndindex(space.shape or ()):
-                yield Part((*path, *index), _values(space, index))
+                yield Part((*path, *index), whole_values(space, index))
         case _:
             raise CsrlError(
                 f"csrl cannot read a {type(space).__name__} observation. Turn it into a Box, "
@@ -87,7 +86,7 @@ def _check_size(readings: int) -> None:
         )
 
 
-def _values(space: Any, index: tuple[int, ...], most: int = MOST_VALUES) -> range | None:
+def whole_values(space: Any, index: tuple[int, ...], most: int = MOST_VALUES) -> range | None:
     match space:
         case spaces.Discrete():
             low, count = space.start, space.n
@@ -103,27 +102,16 @@ def _values(space: Any, index: tuple[int, ...], most: int = MOST_VALUES) -> rang
     return range(int(low), int(low) + int(count)) if count <= most else None
 
 
-def actions(space: Space[Any]) -> tuple[int | tuple[int, ...], ...]:
-    several = isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary)
-    if not isinstance(space, spaces.Discrete) and not (several and len(space.shape or ()) == 1):
-        kind = "continuous" if isinstance(space, spaces.Box) else "of another kind"
-        raise CsrlError(
-            f"csrl needs discrete actions, and these are {kind}: {space}. Choose a few with "
-            "gymnasium.wrappers.DiscretizeAction or an ActionWrapper."
-        )
-    ranges = [_values(space, index, MOST_ACTIONS) for index in np.ndindex(space.shape or ())]
-    if prod(len(each or range(MOST_ACTIONS + 1)) for each in ranges) > MOST_ACTIONS:
-        raise CsrlError(f"the environment has more actions than the limit of {MOST_ACTIONS:,}.")
-    found = product(*filter(None, ranges))
-    return tuple(each if several else each[0] for each in found)
-
-
 def describe(
-    name: str, found: Sequence[Part], action_space: Space[Any], names: Any, prices: Any
+    name: str, found: Sequence[Part], actions: tuple[Action, ...], names: Any, prices: Any
 ) -> Spaces:
     """`names` and `prices` are the user's, if any. A reading with no price is left out."""
     _check_size(len(found))
-    names = [part.name for part in found] if names is None else _names(names, len(found))
+    names = (
+        [part.name for part in found]
+        if names is None
+        else given_names("readings", names, len(found))
+    )
     for twice in (each for i, each in enumerate(names) if fold(each) in map(fold, names[:i])):
         raise CsrlError(f"two readings are named {twice}. Give each its own name with --readings.")
     try:
@@ -138,15 +126,16 @@ def describe(
         Reading(names[place], found[place].path, entry.price, entry.needs, entry.label)
         for place, entry in priced.items()
     )
-    return Spaces(tuple(names), readings, {f.name: f.price for f in fees}, actions(action_space))
+    return Spaces(tuple(names), readings, {f.name: f.price for f in fees}, actions)
 
 
-def _names(given: Any, count: int) -> list[str]:
+def given_names(what: str, given: Any, count: int) -> list[str]:
+    """The user's names for all the readings or actions, from a list or from A,B,..."""
     listed = given.strip("[]").split(",") if isinstance(given, str) else given
-    listed = check_type("readings", listed, Sequence, "a list of names")
-    names = [check_type("a reading's name", each, str, "text").strip() for each in listed]
+    listed = check_type(what, listed, Sequence, "a list of names")
+    names = [check_type(f"a name in {what}", each, str, "text").strip() for each in listed]
     if len(names) != count or not all(names):
-        raise CsrlError(f"name all {count} readings, in order. {', '.join(names)} will not do.")
+        raise CsrlError(f"name all {count} {what}, in order. {', '.join(names)} will not do.")
     return names
 
 
@@ -165,7 +154,7 @@ def declarations(spaces: Spaces, found: Sequence[Part], location: str) -> Declar
             title = titles[reading.name] if places else label.text
             modes.append(Mode("test", goal, label, places, 0.0, uses, 0, title, location))
     # The space keeps Prolog from reading =- as one operator.
-    goals = (f"Action={action_text(action)}".replace("=-", "= -") for action in spaces.actions)
+    goals = (f"Action={term}".replace("=-", "= -") for term in spaces.action_terms.values())
     shapes = [Shape(read_term(goal), (), location) for goal in goals]
     return Declarations(modes, shapes, [(atom(key), p) for key, p in spaces.prices.items()])
 

@@ -15,10 +15,10 @@ import numpy as np
 
 from csrl.common.errors import CsrlError
 from csrl.domains.functions import describe_error
-from csrl.domains.gym import making
+from csrl.domains.gym import actions, making
 from csrl.domains.gym.observations import copier
-from csrl.domains.gym.readings import MASK, actions, parts
-from csrl.policies.spaces import Reading, action_text
+from csrl.domains.gym.readings import MASK, parts
+from csrl.policies.spaces import Reading
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
@@ -33,10 +33,11 @@ _lock = threading.RLock()
 class GymWorld:
     """A Gymnasium environment as a `World`. An action is an index into `actions`."""
 
-    def __init__(self, env: making.Env, name: str) -> None:
+    def __init__(self, env: making.Env, name: str, levels: Any = None) -> None:
         self.env, self.name, self.layers = env, name, making.layers(env)
-        self.horizon, self.actions = making.horizon(env), actions(env.action_space)
-        self.action_names: Sequence[str] = list(map(action_text, self.actions))
+        self.horizon, self.grid = making.horizon(env), actions.grid_of(env.action_space, levels)
+        self.actions = actions.listed(env.action_space, self.grid)
+        self.action_names: Sequence[str] = list(map(str, self.actions))
         self.parts = list(parts(env.observation_space))
         self.reading_names: Sequence[str] = [part.name for part in self.parts]
         self._copy = copier(env.observation_space)
@@ -71,8 +72,8 @@ class GymWorld:
 
     def step(self, action: int) -> float:
         given: Any = self.actions[action]
-        if not isinstance(given, int):  # a new array each time, since the environment may change it
-            given = np.array(given, self.env.action_space.dtype)
+        if not isinstance(given, int):
+            given = actions.as_taken(given, self.env.action_space)
         try:
             observation, reward, self.ended, cut_off, info = self.env.step(given)
             if type(reward) is not float:
