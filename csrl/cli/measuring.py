@@ -140,7 +140,8 @@ def check(
 def run(experiment: str, output: Path | None, as_json: bool, **options: Any) -> None:
     """Run EXPERIMENT, a TOML file or a built-in name. Run it again to resume.
 
-    Built in: paper, standard, sensors, remembered, lookahead_taxi, lookahead_nim and frontier.
+    Built in: paper, standard, gauntlet, sensors, remembered, lookahead_taxi, lookahead_nim and
+    frontier.
 
     \b
     Example:
