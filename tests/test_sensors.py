@@ -1,5 +1,8 @@
 """Sensors whose readings are remembered."""
 
+from functools import cache
+
+import numpy as np
 import pytest
 from conftest import ROOT, swipl
 
@@ -137,3 +140,37 @@ def test_a_domains_own_facts_named_sensor_stay_its_own(write):
     text = (ROOT / "tests/domains/coin.pl").read_text() + "sensor(lidar, 5). sensor(a-b, [c])."
     with csrl.Domain(write("old.pl", text)) as domain:
         assert not domain.origin.has_sensors
+
+
+@pytest.mark.parametrize("answers", [["a", "b"], ["a", "b", "c"]])
+def test_a_noisy_sensor_is_read_until_one_answer_leads(write, answers):
+    text = f"""
+        horizon(40).
+        kind(K) :- member(K, [{", ".join(answers)}]).
+        initial_state(K) :- findall(Each, kind(Each), All), random_member(K, All).
+        legal_action(State, name(K)) :- kind(State), kind(K).
+        transition(K, name(Guess), done, Reward) :- ( K == Guess -> Reward = 10 ; Reward = -30 ).
+        hint(K, Seen) :- ( maybe(0.6) -> Seen = K ; initial_state(Seen) ).
+        action(name(kind)).
+        constant(kind, K) :- kind(K).
+        sensor(hint(+state, -kind), [cost(1)]).
+    """
+    right = 0.6 + 0.4 / len(answers)
+    wrong = (1 - right) / (len(answers) - 1)
+
+    @cache
+    def optimum(counts):
+        """By backward induction on the counts of the answers."""
+        odds = np.array([(right / wrong) ** each for each in counts])
+        belief = odds / odds.sum()
+        stop = 40 * belief.max() - 30
+        if sum(counts) == 25:
+            return stop
+        chances = wrong + (right - wrong) * belief
+        later = (np.add(counts, step) for step in np.eye(len(counts), dtype=int))
+        return max(stop, chances @ [optimum(tuple(sorted(each.tolist()))) for each in later] - 0.2)
+
+    with csrl.Domain(write("d.pl", text)) as domain:
+        model = csrl.train(domain, cost=0.2, steps=500_000, jobs=1)
+        seen = csrl.evaluate(domain, model, episodes=5000)
+    assert seen.net_return > 0.92 * optimum((0,) * len(answers)), csrl.show(model)

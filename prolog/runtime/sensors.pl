@@ -60,8 +60,11 @@ simplified_state(Detail, Text, Simpler) :-
 simplified_reading(0, Sensor-kept(_, [Last|_]), Sensor-kept(0, [Last])) :- !.
 simplified_reading(Detail, Sensor-kept(Age, [Last|Earlier]), Sensor-kept(Kept, [Last|Sorted])) :-
     ( Detail =:= 2 -> Kept = Age ; Kept = 0 ),
-    ( length(Earlier, Count), Count > 12 -> Earlier = [_|Counted] ; Counted = Earlier ),
-    msort(Counted, Sorted).
+    msort(Earlier, All),
+    % One of each value goes, which changes no lead, while 8 readings stay for read_at_least/3.
+    sort(All, Distinct),
+    foldl(selectchk, Distinct, All, Fewer),
+    ( length(Fewer, Count), Count >= 7 -> Sorted = Fewer ; Sorted = All ).
 
 %!  typed_memory(+Text, -Memory) is det.
 %   Text lists Sensor=Value for the last few decisions, oldest first.

@@ -114,7 +114,8 @@ class PddlDomain(PrologDomain):
             raise CsrlError(
                 f"give problems for {self.path.name} with --problems: files or folders."
             )
-        super().vet()
+        if self.tests:  # the translation itself is pure, and random play on large problems is slow
+            super().vet()
 
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
         if not self.problems:

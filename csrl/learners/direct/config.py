@@ -128,6 +128,9 @@ class Config:
     """Rounds take turns to start from these."""
     literal_charge: float = 2e-4
     """What a literal adds to the energy. It is also the last temperature."""
+    literal_worth: float = 0.003
+    """What a literal must earn, in standard deviations of the return, on a graph with chance and
+    unknown states. Its thinly sampled edge makes needless literals look useful."""
     least_progress: float = 1e-3
     """The fall in energy that counts as progress."""
     headroom: float = 1e-3

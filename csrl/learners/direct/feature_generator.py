@@ -77,7 +77,8 @@ class FeatureGenerator:
             feature = old[condition // 2]
             if not (feature.new or feature.local or feature.is_shape):
                 filters.append((negation(feature.literals),) if condition % 2 else feature.literals)
-        offers = (each for q in queries for f in filters for each in extremes(self.bias, q, f))
+        pairs = ((q, f) for q in queries for f in filters if len(q[0].literals) + len(f) <= 2)
+        offers = (each for pair in pairs for each in extremes(self.bias, *pair))
         known = set(old)
         return [each for each in dict.fromkeys(offers) if each not in known]
 
@@ -90,6 +91,11 @@ class FeatureGenerator:
     ) -> list[Candidate]:
         """Cut where many values lie between two cuts, and more finely next to a cut in use."""
         store, config, known = self.store, self.config, self.cuts.setdefault(reading, {})
+        in_use = {cut for feature, cut in known.items() if feature in used}
+        if len(reading[0].literals) > 1 and not in_use:  # chains are many, and slow to ask
+            if known:
+                return []
+            decisions = decisions[: len(decisions) // 8 + 100]
         asked = [decision.state for decision in decisions], reading_query(self.bias, reading)
         lists, units = store.pool.simulator.numbers(*asked, reading[1])
         store.effort.steps += len(lists) / config.questions_a_step
@@ -98,7 +104,6 @@ class FeatureGenerator:
         # With several numbers for one action, "some is at most" is not "none is above".
         operators = (">", "=<") if any(len(set(numbers)) > 1 for numbers in lists) else (">",)
         groups = np.clip(config.most_cuts // reading_count, 4, config.cuts + 1)
-        in_use = {cut for feature, cut in known.items() if feature in used}
         new: dict[Candidate, float] = {}
         for low, high in pairwise([-np.inf, *sorted(set(known.values())), np.inf]):
             between = values[(low < values) & (values <= high)]

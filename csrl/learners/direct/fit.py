@@ -38,7 +38,7 @@ def lean(
 ) -> Rules:
     """Without the rules and literals that change no choice in the table, and save nothing.
 
-    `is_safe(shorter, rules)` can keep one that matters in states that the table lacks.
+    `is_safe(leaner, rules)` can keep one that matters in states that the table lacks.
     """
     # With random values, two lists score alike only if they choose alike.
     tags = np.random.default_rng(config.seed).random(table.values.shape)
@@ -46,17 +46,17 @@ def lean(
     while True:
         now = objective.score(rules)
         allowed = ROUNDING * table.total(now.outcomes[1])
-        edits = (edit(rules, place) for place in range(len(rules)) for edit in (_shorter, _hoisted))
-        for shorter in chain.from_iterable(edits):
-            choices, units, _ = objective.score(shorter, now).outcomes - now.outcomes
-            change = frozenset(rules) ^ frozenset(shorter)
+        edits = (edit(rules, place) for place in range(len(rules)) for edit in (shorter, _hoisted))
+        for leaner in chain.from_iterable(edits):
+            choices, units, _ = objective.score(leaner, now).outcomes - now.outcomes
+            change = frozenset(rules) ^ frozenset(leaner)
             if (
                 np.abs(choices).max() < 1e-9
                 and table.total(units) <= allowed
                 and change not in unsafe
             ):
-                if is_safe is None or is_safe(shorter, rules):
-                    rules = shorter
+                if is_safe is None or is_safe(leaner, rules):
+                    rules = leaner
                     break
                 unsafe.add(change)
         else:
@@ -71,7 +71,8 @@ def _hoisted(rules: Rules, place: int) -> Iterator[Rules]:
             yield (*before, (*rule[:i], rule[j], *rule[i + 1 : j], *rule[j + 1 :]), *after)
 
 
-def _shorter(rules: Rules, place: int) -> Iterator[Rules]:
+def shorter(rules: Rules, place: int) -> Iterator[Rules]:
+    """The list without one rule, and without each of that rule's conditions."""
     before, rule, after = rules[:place], rules[place], rules[place + 1 :]
     yield before + after
     for i in reversed(range(len(rule) if len(rule) > 1 else 0)):
@@ -124,7 +125,7 @@ class Search:
         steps = 0
         while steps < len(self.path):
             steps = len(self.path)
-            for edit in (_shorter, self._reordered):
+            for edit in (shorter, self._reordered):
                 for place in reversed(range(len(self.rules))):
                     if place < len(self.rules):
                         self.offer(edit(self.rules, place))
@@ -156,9 +157,9 @@ class Search:
         if rules is None or len(rules) <= self.config.max_rules:
             return rules
         whole = self.objective.score(rules)
-        shorter = [rules[:place] + rules[place + 1 :] for place in range(len(rules))]
-        scores = self.map(lambda kept: self.objective.score(kept, whole).net, shorter)
-        return shorter[int(np.argmax(list(map(self.objective.table.total, scores))))]
+        options = [rules[:place] + rules[place + 1 :] for place in range(len(rules))]
+        scores = self.map(lambda kept: self.objective.score(kept, whole).net, options)
+        return options[int(np.argmax(list(map(self.objective.table.total, scores))))]
 
     def _orders(self, rule: Rule) -> list[Rule]:
         """The rule with its paid conditions in each order, or with the last in each place."""

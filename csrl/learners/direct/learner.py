@@ -76,15 +76,14 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
         training.stopped = f"{outcome.value} on a graph of {len(search.returns.states):,} states"
         return finish(validator, search.table())
     planned, config = validator.best, validator.config
-    if only_simplified := bool(planned.rules) and generator.bias.detail < search.full_detail:
+    if lacked_detail := bool(planned.rules) and generator.bias.detail < search.full_detail:
         # Skip the small rounds: their noise would undo the list that the graph gave.
-        validator.config = replace(
-            config, rounds=config.rounds[-config.closing_rounds :], to_keep=0
-        )
+        rounds = config.rounds[-config.closing_rounds :]
+        validator.config = replace(config, rounds=rounds, to_keep=0)
     generator.reveal(search.full_detail)
     iteration = Iteration(validator, generator)
     training.stopped = iteration.run()
-    if only_simplified and planned.rules:
+    if lacked_detail and planned.rules:
         validator.challenge(planned.rules, config.checking * config.steps)
         if validator.best.rules == planned.rules:
             return finish(validator, search.table())

@@ -15,14 +15,20 @@ from csrl.learners.direct.mutation import sizes
 
 
 class Returns:
-    def __init__(self, graph: Graph, outside: float, best: Rules) -> None:
-        """A state that is not yet a node is taken to be worth `outside`."""
+    def __init__(self, graph: Graph, outside: float, best: Rules, noise: float = 0.0) -> None:
+        """A state that is not yet a node is taken to be worth `outside`.
+
+        `noise` is the standard deviation of an episode's return.
+        """
         self.config, self.states, mdp = graph.store.config, graph.node_states(), graph.mdp()
         self.mdp = _paying(mdp, outside)
         self.is_open = bool(mdp.unknown.any())
         self._sizes = sizes(graph.store.features)
         self._known: dict[Rules, tuple[Floats, Values]] = {}
         self._outside, self._best = outside, best
+        self._least_gain = (
+            self.config.literal_worth * noise * (self.is_open and bool(graph.random_nodes))
+        )
 
     def evaluate(self, rules: Rules) -> tuple[Floats, Values]:
         """A list as a policy, and its values."""
@@ -39,7 +45,13 @@ class Returns:
         """What the search lowers: the logarithm of the shortfall, and a charge for each literal."""
         size = len(rules) / 2 + sum(self._sizes[list(rule)].sum() for rule in rules)
         shortfall = self.problem.ceiling - min(self.value(rules), self.problem.top)
-        return float(np.log(shortfall) + self.config.literal_charge * size)
+        return float(np.log(shortfall) + self.literal_charge * size)
+
+    @cached_property
+    def literal_charge(self) -> float:
+        """Such that, next to the best list, a literal must earn its share of the noise."""
+        shortfall = self.problem.ceiling - min(self.value(self._best), self.problem.top)
+        return max(self.config.literal_charge, self._least_gain / shortfall)
 
     def least_straying(self) -> float:
         """The chance of leaving the graph, discounted, for the policy that best avoids it."""
@@ -62,9 +74,9 @@ class Returns:
         bounds = planning.plan(hopeful, config.most_cells // 10 // len(mdp.starts)).nodes
         top = float(mdp.starts @ bounds[0])
         scale = max(top - self.value(()), 1e-9 * abs(top), 1e-300)
-        return Problem(
-            hopeful, config.cost, config.budget, bounds, top, top + config.headroom * scale
-        )
+        # The second term keeps a literal's charge below the temperatures.
+        headroom = max(config.headroom * scale, self._least_gain / min(config.temperatures))
+        return Problem(hopeful, config.cost, config.budget, bounds, top, top + headroom)
 
     @cached_property
     def teacher(self) -> tuple[Floats, Values]:

@@ -1,8 +1,9 @@
 """The search on the graph: start from a teacher, anneal whole lists, polish by policy iteration."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum
-from itertools import pairwise
+from itertools import chain, combinations, pairwise
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from csrl.common.statistics import Floats
 from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_generator import FeatureGenerator
-from csrl.learners.direct.fit import fit
+from csrl.learners.direct.fit import fit, shorter
 from csrl.learners.direct.graph.annealing import anneal, new_workspace
 from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.graph.planning import Values
@@ -48,6 +49,7 @@ class GraphSearch:
         self.full_detail = self.store.pool.simulator.bias.detail
         self.growth = Growth(validator, self.random, 0 if self.full_detail else None)
         self.best: Rules = ()
+        self.returns: Returns
         self._outside = min(validator.seen.net_return, 0.0)
 
     @phase("planning on the graph")
@@ -64,11 +66,17 @@ class GraphSearch:
         self._add_features(chains=True)
         if isinstance(outcome := self._search(), Unsettled):
             return outcome
+        if self.growth.has_all_starts and self.generator.bias.detail < self.full_detail:
+            self._search_finer()
         if validator.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
             return Unsettled.WORSE_IN_PLAY
-        if not self.growth.has_all_starts or self.generator.bias.detail < self.full_detail:
+        if not self.growth.has_all_starts:
             return Unsettled.PARTIAL_GRAPH
         validator.adopt(self.best)
+        if self.returns.is_open:
+            self._drop_harmful()
+        if self.generator.bias.detail < self.full_detail:
+            return Unsettled.PARTIAL_GRAPH
         if self.returns.is_open and self.returns.value(self.best) <= self.returns.value(()):
             return Unsettled.NO_REWARD
         return outcome
@@ -79,16 +87,62 @@ class GraphSearch:
     def _refine(self) -> None:
         """Keep as much detail in the states as leaves few enough to know them all."""
         for detail in range(1, self.full_detail + 1):
-            if (
-                self.returns.is_open
-                or not (finer := Growth(self.validator, self.random, detail)).closes()
-            ):
+            if self.returns.is_open:
                 break
-            self.growth = finer
-            self.generator.reveal(detail)
-            self._update()
+            finer = Growth(self.validator, self.random, detail)
+            if not finer.closes():
+                break
+            self._move_to(finer, detail)
 
-    def _search(self) -> Settled | Unsettled:
+    def _search_finer(self) -> None:
+        """Go on from the best list on a graph with all the detail, although it has unknown states.
+
+        A list that reads a sensor until it is sure is found here, since counts have no bound.
+        """
+        config, validator = self.config, self.validator
+        coarse = self.best, self.growth, self.returns
+        finer = Growth(validator, self.random, self.full_detail)
+        finer.closes()
+        if not finer.graph.nodes or finer.graph.missing_starts():
+            return
+        self._move_to(finer, self.full_detail)
+        if isinstance(self._search(is_finer=True), Settled) and self.best != coarse[0]:
+            lists = [self.store.policy(each) for each in (self.best, coarse[0])]
+            seen = validator.compare(lists, config.checking * config.steps / 3)
+            if validator.lead(*seen) > config.as_good:
+                return
+        self.best, self.growth, self.returns = coarse
+
+    def _drop_harmful(self) -> None:
+        """Drop the rules and literals that clearly lose in play.
+
+        A graph with unknown states favours those that only keep episodes among the known ones.
+        """
+        config, validator = self.config, self.validator
+        for place in reversed(range(len(self.best))):
+            for rules in chain(shorter(self.best, place), self._with_shorter_chains(place)):
+                validator.challenge(rules, config.checking * config.steps / 8, 2 * config.as_good)
+                if validator.best.rules == rules:
+                    self.best = rules
+                    break
+
+    def _with_shorter_chains(self, place: int) -> Iterator[Rules]:
+        """The best list with one link less in a condition of one rule, where that is a feature."""
+        features, rule = self.store.features, self.best[place]
+        numbers = {feature.literals: number for number, feature in enumerate(features)}
+        for condition in rule:
+            links = features[condition // 2].literals
+            for fewer in filter(numbers.__contains__, combinations(links, len(links) - 1)):
+                new = (2 * numbers[fewer] + c % 2 if c == condition else c for c in rule)
+                yield (*self.best[:place], tuple(dict.fromkeys(new)), *self.best[place + 1 :])
+
+    def _move_to(self, growth: Growth, detail: int) -> None:
+        self.growth = growth
+        self.generator.reveal(detail)
+        self._update()
+
+    def _search(self, is_finer: bool = False) -> Settled | Unsettled:
+        """A finer graph is left at once if its first round gains nothing on the coarse one."""
         config, quiet = self.config, 0
         for number in range(config.graph_rounds):
             before = self.best
@@ -104,10 +158,15 @@ class GraphSearch:
                 self.validator.challenge(self.best, config.checking * config.steps / 30)
             self.validator.report()
             progress = self.returns.energy(before) - self.returns.energy(self.best)
-            quiet = 0 if progress > config.least_progress else quiet + 1
+            quiet = (
+                0
+                if progress > max(config.least_progress, self.returns.literal_charge)
+                else quiet + 1
+            )
             if quiet and not self.growth.graph.random_nodes and self.returns.is_optimal(self.best):
                 return Settled.OPTIMAL
-            if quiet >= (config.graph_patience if self.growth.has_all_starts else 1):
+            is_brief = not self.growth.has_all_starts or (is_finer and number == 0)
+            if quiet >= (1 if is_brief else config.graph_patience):
                 return Settled.STALLED
             if self.effort.steps >= config.steps:
                 return Settled.OUT_OF_STEPS
@@ -132,10 +191,13 @@ class GraphSearch:
         """Anneal in stages, between which the graph grows."""
         config, allowed = self.config, moves(self.store, self.returns.mdp.answers)
         grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
-        temperatures = np.geomspace(hottest, config.literal_charge, config.stages + 1)
+        charge = self.returns.literal_charge
+        temperatures = np.geomspace(
+            hottest, max(config.literal_charge, charge / 4), config.stages + 1
+        )
         for hot, cold in pairwise(temperatures.tolist()):
             mdp, best = self.returns.mdp, grid.copy()
-            terms = hot, cold, config.trials, config.literal_charge, config.grain, config.stage_work
+            terms = hot, cold, config.trials, charge, config.grain, config.stage_work
             space = new_workspace(mdp)
             work = anneal(
                 self.returns.problem, allowed, grid, best, grid.copy(), *terms, self.random, space
@@ -176,7 +238,8 @@ class GraphSearch:
                 self._update()
 
     def _update(self) -> None:
-        self.returns = Returns(self.growth.graph, self._outside, self.best)
+        noise = float(self.validator.seen.net_returns.std())
+        self.returns = Returns(self.growth.graph, self._outside, self.best, noise)
 
     def _table(self, policy: Floats, values: Values) -> Table:
         return self.store.table(self.returns.decisions(policy, values), 1)
