@@ -35,9 +35,7 @@ SHORT_SIGHTED = (
 def find_faults(domain: Domain, policy: Policy, job: Job, episodes: int) -> Diagnosis:
     if case_set := domain.case_set:
         return diagnose_cases(case_set, policy)
-    config = Config(
-        job.cost, seed=derive(job.seed, "diagnosis"), steps=4 * STEPS, exploring_finer=0.5
-    )
+    config = Config(job.cost, seed=derive(job.seed, "diagnosis"), steps=4 * STEPS, task_share=0.5)
     domain.vet()
     with domain.borrow() as own:
         traces = _traces(own, policy, episodes, derive(job.seed, "test"))

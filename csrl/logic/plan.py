@@ -107,7 +107,10 @@ def _parts(conditions: Sequence[Condition], bias: Bias) -> tuple[Body, Body, lis
     shapes: list[Literal] = []
     asked: list[Body] = []
     taken = list(bias.scope)
-    for candidate, negated in sorted(conditions, key=lambda condition: condition.candidate.paid):
+    # Free tests that must hold go first: most fail, which spares asking the rest.
+    for candidate, negated in sorted(
+        conditions, key=lambda c: 2 if c.candidate.paid else c.negated
+    ):
         names = {}
         for variable in (*candidate.new, *candidate.local):
             names[variable] = fresh_variable(taken, variable.type)

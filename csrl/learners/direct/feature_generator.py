@@ -52,9 +52,11 @@ class FeatureGenerator:
     ) -> bool:
         """Add cuts, and perhaps chains and slow tests, after the old features. True if any."""
         old, random = self.store.features, np.random.default_rng(seed)
-        drawn = [decisions[i] for i in random.permutation(len(decisions))[: self.config.cut_states]]
+        drawn = [
+            decisions[i] for i in random.permutation(len(decisions))[: self.config.sampled_states]
+        ]
         if self._paths:
-            drawn = draw(decisions, self.config.cut_states, random)
+            drawn = draw(decisions, self.config.sampled_states, random)
         features = [
             *old,
             *(self._new_chains(drawn, rules, random) if chains and self.has_chains else ()),
@@ -103,12 +105,17 @@ class FeatureGenerator:
         values = np.array([number for numbers in lists for number in numbers])
         # With several numbers for one action, "some is at most" is not "none is above".
         operators = (">", "=<") if any(len(set(numbers)) > 1 for numbers in lists) else (">",)
-        groups = np.clip(config.most_cuts // reading_count, 4, config.cuts + 1)
+        groups = np.clip(
+            config.cuts**2 // reading_count, 4, config.cuts + 1
+        )  # fewer for many numbers
+        if len(reading[0].literals) > 1:
+            groups = 4
         new: dict[Candidate, float] = {}
         for low, high in pairwise([-np.inf, *sorted(set(known.values())), np.inf]):
             between = values[(low < values) & (values <= high)]
             count = round(groups * len(between) / max(len(values), 1) / (2 if known else 1)) - 1
-            count = max(count, config.finer_cuts * bool(in_use & {low, high}))
+            if in_use & {low, high} and len(between) > len(values) / config.cuts / 4:
+                count = max(count, config.cuts // 4)
             for cut in choose_cuts(between.tolist(), count) if count > 0 else ():
                 new |= {with_cut(reading, operator, cut): cut for operator in operators}
         known |= new
@@ -120,16 +127,17 @@ class FeatureGenerator:
         """Try chains on some of the decisions, and keep those that promise most."""
         store, config, old = self.store, self.config, self.store.features
         used = [old[condition // 2] for rule in rules for condition in rule]
-        first, self._links = self._links == 1, min(self._links + 1, config.longest_chain - 1)
+        first, self._links = self._links == 1, min(self._links + 1, config.depth)
         links, most = (0, config.offered // 5) if self._paths else (self._links, config.offered)
         others = _chains(self.bias, links, used, most, random)
         offers = distinct(self.bias, chain(old, self._paths, others))
         features = list(islice(offers, len(old) + config.offered))
         if len(features) == len(old):
             return []
-        store.effort.steps += (len(features) - len(old)) * config.steps_a_list
+        store.effort.steps += (len(features) - len(old)) * config.steps_a_request / 2
         actions = sum(len(decision.values) for decision in decisions) / len(decisions)
-        size = int(np.clip(config.trial_questions / (len(features) * actions), 30, 300))
+        questions = config.task_steps * config.questions_a_step * (1 if self._paths else 1 / 3)
+        size = int(np.clip(questions / (len(features) * actions), 30, 300))
         table = store.trying(features[len(old) :]).table(decisions[:size], 1)
         numeric = {candidate for candidate, _ in readings(self.bias, features[len(old) :])}
         new = _informative(table, len(old))

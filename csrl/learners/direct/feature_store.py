@@ -131,20 +131,20 @@ class FeatureStore:
             self.effort.pay(units)
 
     @phase("making tables")
-    def table(self, decisions: Sequence[Decision], episodes: int) -> Table:
+    def table(self, decisions: Sequence[Decision], episodes: int, noise: float = 0.0) -> Table:
         """The table of some decisions, which were drawn from so many episodes."""
         states, values, *sums = zip(*decisions, strict=True)
         answers, observations = pack(self.probe(states), self.columns)
         numbers: dict[State, int] = {}
         numbered = np.array([numbers.setdefault(state, len(numbers)) for state in states])
-        padded = np.zeros((len(decisions), answers.widths.max()))
-        for row, own in zip(padded, values, strict=True):
-            row[: len(own)] = own
+        widest = answers.widths.max()
+        # Padding repeats a value, so that a row's range is that of its legal actions.
+        padded = np.array([own + own[:1] * (widest - len(own)) for own in values], float)
         order = np.argsort(observations, kind="stable")
         weights, squares, draws = np.array(sums)[:, order]
         rows = observations[order], numbered[order], padded[order]
         scaled = weights / episodes, squares / episodes**2
-        return Table(self.features, answers, *rows, *scaled, max(round(draws.sum()), 1))
+        return Table(self.features, answers, *rows, *scaled, max(round(draws.sum()), 1), noise)
 
     def policy(self, rules: Rules, order: Callable[..., Body] = plan) -> RuleList:
         bias, budget = self.pool.simulator.bias, self.config.budget

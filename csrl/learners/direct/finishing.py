@@ -16,7 +16,7 @@ def finish(validator: Validator, table: Table | None) -> RuleList:
     config, rules = validator.config, validator.best.rules
     if rules is None or table is None:
         return validator.best.policy
-    objective, steps = Objective(table, config), config.checking * config.steps / 10
+    objective, steps = Objective(table, config), config.task_steps / 10
     if not _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
         leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
     rules = leaner
@@ -38,7 +38,7 @@ def _completed(rules: Rules, objective: Objective, validator: Validator, steps: 
     shapes = [(2 * i,) for i, feature in enumerate(features) if feature.is_shape]
     while len(rules) < config.max_rules and (options := [s for s in shapes if s not in rules]):
         now = objective.score(rules)
-        if rules and rules[-1] in shapes and (now.outcomes[2] < len(rules)).all():
+        if rules and (now.outcomes[2] < len(rules)).all():
             break
         best = max(options, key=lambda shape: objective.value((*rules, shape)))
         gains = objective.score((*rules, best)).net - now.net

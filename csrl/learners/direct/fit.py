@@ -30,6 +30,19 @@ def fit(table: Table, config: Config, start: Rules = (), map: Map = map) -> list
     return search.path
 
 
+@phase("fitting rules")
+def fit_by_detour(table: Table, config: Config, rules: Rules, detour: int, map: Map = map) -> Rules:
+    """Leave a local optimum: search afresh, or by way of lower prices. Gives the better list."""
+    objective, start = Objective(table, replace(config, blind_work=0)), Rules()
+    if detour % 2 and config.cost and table.units.any():
+        start = fit(
+            table, replace(objective.config, cost=config.cost * config.low_cost), rules, map
+        )[-1]
+    search = Search(objective, rules, map)
+    search.offer([fit(table, objective.config, start, map)[-1]])
+    return search.rules
+
+
 def lean(
     table: Table,
     config: Config,
@@ -137,7 +150,9 @@ class Search:
         return list(chain(*self.map(proposer.changes, range(len(self.rules)))))
 
     def _adopt_long_guesses(self, proposer: Proposer) -> bool:
-        strict = Search(self.objective.but(to_add=self.config.to_guess), self.rules, self.map)
+        # The best of thousands of blind guesses passes the usual bar by chance.
+        to_add = float(np.hypot(self.config.to_add, self.config.clear))
+        strict = Search(self.objective.but(to_add=to_add), self.rules, self.map)
         guesses = proposer.guesses(self.config.depth, self.random)
         return strict._adopt(guesses) and self.offer([strict.rules])
 

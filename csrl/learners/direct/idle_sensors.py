@@ -31,7 +31,7 @@ def sensor_refusals(
             return play(pool, rules, 0, episodes, derive(config.seed, "sensors"), tally=True)
 
         length = max(measure(policy, 10).decisions / 10, 1)
-        episodes = int(config.checking * config.steps / length) + 10
+        episodes = int(config.task_steps / length) + 10
         now, price = measure(policy, episodes), 0.0
         found = {n: Refusal(n, 0, 0, NO_BETTER) for n in names if n not in now.shares("test")}
         for _ in range(ROUNDS if found else 0):
@@ -40,7 +40,7 @@ def sensor_refusals(
             gains = seen.returns - now.returns
             units = float((seen.outcomes - now.outcomes)[:, DISCOUNTED_UNITS].mean())
             used = found.keys() & seen.shares("test").keys()
-            if not used or units <= 0 or gains.mean() <= config.to_add * standard_error(gains):
+            if not used or units <= 0 or gains.mean() <= config.clear * standard_error(gains):
                 break
             if (even := float(gains.mean()) / units) <= 1.05 * price:
                 break

@@ -54,9 +54,7 @@ def learn_rules(
                 prune(validator)
             policy = _improve(validator, FeatureGenerator(store, slow), training)
             if original:
-                ours, theirs = validator.compare(
-                    [policy, start.policy], config.checking * config.steps
-                )
+                ours, theirs = validator.compare([policy, start.policy], config.task_steps)
                 policy = policy if ours.net_return >= theirs.net_return else start.policy
     except KeyboardInterrupt:
         if validator is None or validator.best is start:
@@ -78,13 +76,15 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
     planned, config = validator.best, validator.config
     if lacked_detail := bool(planned.rules) and generator.bias.detail < search.full_detail:
         # Skip the small rounds: their noise would undo the list that the graph gave.
-        rounds = config.rounds[-config.closing_rounds :]
-        validator.config = replace(config, rounds=rounds, to_keep=0)
+        rounds = config.rounds[-2:]
+        validator.config = replace(config, rounds=rounds)
+    if planned.rules:
+        validator.config = replace(validator.config, to_keep=0)
     generator.reveal(search.full_detail)
     iteration = Iteration(validator, generator)
     training.stopped = iteration.run()
     if lacked_detail and planned.rules:
-        validator.challenge(planned.rules, config.checking * config.steps)
+        validator.challenge(planned.rules, config.task_steps)
         if validator.best.rules == planned.rules:
             return finish(validator, search.table())
     return finish(validator, iteration.table)

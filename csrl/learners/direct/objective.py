@@ -71,14 +71,16 @@ class Objective:
                 return 0.0
             return merit
         merit = gain + max(config.to_keep * error, -added * self.least, float(np.finfo(float).tiny))
-        if merit <= 0 and of_cases and table.states_helped(-gains) < -added * config.states_to_keep:
+        to_keep = config.states_to_add - 1  # one state's gap stops it from coming and going
+        if merit <= 0 and of_cases and table.states_helped(-gains) < -added * to_keep:
             return self.least
         return merit
 
     @cached_property
     def least(self) -> float:
         """What a literal must earn."""
-        return self.config.least_gain * self.table.attainable
+        config, table = self.config, self.table
+        return max(config.least_gain * table.attainable, config.literal_worth * table.scale)
 
     @cached_property
     def sizes(self) -> Floats:

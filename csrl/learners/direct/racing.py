@@ -1,6 +1,7 @@
 """Race changed lists by their whole returns in the simulator, where single steps tell little."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from csrl.evaluation.episodes import Evaluation
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.mutation import from_grid, moves, mutate, to_grid
 from csrl.learners.direct.objective import Objective
+from csrl.learners.direct.proposals import Proposal, Proposer
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.validation import Validator
 
@@ -19,9 +21,12 @@ def race(validator: Validator, table: Table, steps: float, random: np.random.Gen
     """One generation after another, until the steps are used. True if a better list came of it."""
     config, end, improved = validator.config, validator.effort.steps + steps, False
     raced: set[Rules] = set()
+    additions = _additions(table, validator) if steps else iter(())
     while validator.best.rules is not None and (left := end - validator.effort.steps) > 0:
         size = int(min(config.entrants, left / (4 * validator.length)))
-        entrants = _entrants(validator, table, size, random) if size > 2 else []
+        longer = (each.apply(validator.best.rules) for each in islice(additions, size // 2))
+        entrants = [each for each in longer if each and len(each) <= config.max_rules]
+        entrants += _entrants(validator, table, size - len(entrants), random) if size > 2 else []
         if raced.issuperset(entrants):
             break
         raced.update(entrants)
@@ -31,6 +36,12 @@ def race(validator: Validator, table: Table, steps: float, random: np.random.Gen
             final = max(size * validator.length, min(left, config.quiet_steps) / 20)
             improved |= validator.challenge(winner, final, needed=config.as_good) > config.as_good
     return improved
+
+
+def _additions(table: Table, validator: Validator) -> Iterator[Proposal]:
+    """For each condition its best place, the most promising first, however weak the evidence."""
+    proposer = Proposer(Objective(table, validator.config), validator.best.rules or ())
+    return iter(sorted(proposer.additions(), key=lambda each: -each.promise))
 
 
 def _successive_halving(validator: Validator, entrants: list[Rules], seed: int) -> Rules | None:
@@ -59,12 +70,11 @@ def _entrants(
     # With random values, two lists have the same total only if they choose alike.
     tags = Objective(table.with_values(random.random(table.values.shape)), validator.config)
     ways: dict[float, Rules] = {tags.value(validator.best.rules or ()): ()}
-    for rules in _changed(validator, table, validator.config.screened_entrants * size, random):
+    count = size * validator.config.entrants // 3
+    for rules in _changed(validator, table, count, random):
         known = ways.setdefault(way := tags.value(rules), rules)
         ways[way] = min(known, rules, key=objective.size)
-    validator.effort.steps += (
-        validator.config.screened_entrants * size * validator.config.steps_a_list
-    )
+    validator.effort.steps += count * validator.config.steps_a_request / 2
     lists = list(ways.values())[1:]
     values: Floats = np.array([objective.value(rules) for rules in lists])
     favoured = np.argsort(-values, kind="stable")[: size // 2].tolist()

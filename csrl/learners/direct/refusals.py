@@ -28,7 +28,7 @@ def refusals(rules: Rules, objective: Objective) -> list[Refusal]:
 
     @cache
     def taken_at(cost: float) -> set[str]:
-        quick = replace(config.for_size(table.answers.sets.size), cost=cost, blind_work=0)
+        quick = replace(config, cost=cost, blind_work=0)
         return used(fit(table, quick, rules)[-1])
 
     def highest_cost(name: str, even: float) -> float:
@@ -54,7 +54,7 @@ def refusals(rules: Rules, objective: Objective) -> list[Refusal]:
         gain, extra, cost = table.total(gains), max(table.total(units), 0.0), 0.0
         if gain <= objective.least:
             gain, reason = 0.0, NO_BETTER
-        elif gain <= config.to_add * table.error(gains):
+        elif gain <= config.clear * table.error(gains):
             reason = NOT_SIGNIFICANT
         else:
             reason = TOO_DEAR if gain <= config.cost * extra else f"{NOT_SIGNIFICANT} at this cost"

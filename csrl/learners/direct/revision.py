@@ -13,15 +13,13 @@ def prune(validator: Validator) -> None:
     This keeps what an expert wrote that the learner's own conditions cannot express.
     """
     config, best = validator.config, None
-    end = validator.effort.steps + config.pruning * config.steps
+    end = validator.effort.steps + config.exploring * config.steps
     while best is not validator.best:
         best = validator.best
         for rules in _cheaper(best.policy.rules) if validator.effort.steps < end else ():
             cheaper = RuleList(rules, best.policy.budget)
             try:
-                ours, theirs = validator.compare(
-                    [cheaper, best.policy], config.pruning * config.steps / 40
-                )
+                ours, theirs = validator.compare([cheaper, best.policy], config.task_steps / 5)
             except CsrlError:  # the dropped test bound a variable that a later one needs
                 continue
             if ours.net_return >= theirs.net_return:

@@ -42,40 +42,54 @@ class Batch:
 
 
 class Sampler:
-    def __init__(self, store: FeatureStore, length: float) -> None:
+    def __init__(self, store: FeatureStore, length: float, groups_alike: bool = False) -> None:
         """`length` is a first guess at the decisions in an episode."""
         self.store, self.pool = store, store.pool
         self.config, self.effort = store.config, store.effort
         self.facts = self.pool.simulator.facts
-        self.groups_alike = False
+        self.groups_alike = groups_alike
         """Actions that no feature tells apart share a rollout. Only if no features can be added."""
+        self.draws = 0.0
+        """The decisions of the last batch."""
         self._rate = 1 / length
         self._longest, self._longest_episode = self.facts.horizon, 0
 
     @phase("rollouts")
-    def sample(self, policy: Policy, steps: float, episodes: int, share: float, seed: int) -> Batch:
-        """Sample in growing waves until the steps, the episodes or a share of memory is used."""
+    def sample(
+        self,
+        policy: Policy,
+        steps: float,
+        episodes: int,
+        share: float,
+        seed: int,
+        guide: Policy | None = None,
+    ) -> Batch:
+        """Sample in growing waves until the steps, the episodes or a share of memory is used.
+
+        The decisions are those of the `guide`, if there is one. The policy plays on from them.
+        """
         start, played, wave, size = self.effort.steps, 0, 1, 0
         config, overhead = self.config, 24 * len(self.store.features) + 700
         sums: dict[tuple[State, tuple[float, ...]], Floats] = defaultdict(lambda: np.zeros(3))
         # A few long rollouts would tell less than many short ones.
-        self._longest = max(int(steps / self.config.fewest_rollouts), self.config.shortest_rollout)
+        self._longest = max(int(steps / self.config.fewest_rollouts), self.config.long_episode)
         while wave > 0:
-            for key, amounts in self._wave(policy, wave, derive(seed, played)):
+            for key, amounts in self._wave(guide or policy, policy, wave, derive(seed, played)):
                 # A row's state, its values, its conditions as words, and Python's overhead.
                 size += (key not in sums) * (getsizeof(key[0]) + 50 * len(key[1]) + overhead)
                 sums[key] += amounts
             played += wave
-            room = max(len(sums) / config.most_decisions, size / config.most_bytes) / share
+            room = size / config.most_bytes / share
             used = max((self.effort.steps - start) / steps, room, played / episodes)
             wave = min(int(played / used) - played, 7 * played)
         self.effort.episodes += played
         decisions = [Decision(*key, *amounts) for key, amounts in sums.items()]
+        self.draws = sum(decision.draws for decision in decisions)
         return Batch(played, decisions, self._longest_episode > self._longest + 1)
 
-    def _wave(self, policy: Policy, episodes: int, seed: int) -> list[Row]:
+    def _wave(self, guide: Policy, policy: Policy, episodes: int, seed: int) -> list[Row]:
         start = self.effort.steps
-        drawn = self._draw(policy, episodes, seed)
+        drawn = self._draw(guide, episodes, seed)
         playing = self.effort.steps - start
         probes = self.store.probe(state for state, _ in drawn)
         groups = [self._groups(probe) for probe in probes]

@@ -13,7 +13,8 @@ from csrl.logic.bias import Candidate
 
 
 def is_slow(feature: Candidate, steps_a_unit: float, config: Config) -> bool:
-    return feature.test.units * steps_a_unit >= config.slow_test
+    """Asking it takes as long as a rollout."""
+    return feature.test.units * steps_a_unit >= config.long_episode
 
 
 def worth_running(
@@ -30,12 +31,12 @@ def worth_running(
         units = feature.test.units
         if config.cost * units >= largest_gain or units > config.budget:
             break
-        affordable = config.slow_trial * config.steps / (units * store.effort.steps_a_unit)
-        size = int(np.clip(affordable, 10, config.cut_states))
+        affordable = config.task_steps / (units * store.effort.steps_a_unit)
+        size = int(np.clip(affordable, 10, config.sampled_states))
         sample = draw(decisions, size, random)
         features = [*store.features, *taken, feature]
         table = store.trying([*taken, feature]).table(sample, 1)
-        fitted = fit(table, replace(config, passes=4, blind_work=0), rules)[-1]
+        fitted = fit(table, replace(config, blind_work=0), rules)[-1]
         if any(condition // 2 == len(features) - 1 for rule in fitted for condition in rule):
             taken.append(feature)
     return taken

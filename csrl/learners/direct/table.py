@@ -21,10 +21,13 @@ class Merged(NamedTuple):
     squares: Floats
 
     def sample(self, size: int, seed: int) -> "Merged":
-        """About so many rows, the heavy ones first, weighted to stand for all."""
-        chances = np.minimum(1, size * self.weights / self.weights.sum())
+        """About so many rows, weighted to stand for all. Those with most at stake come first."""
         if len(self.weights) <= size:
             return self
+        stakes = self.weights * np.ptp(self.values, axis=1)
+        # Where all actions are worth the same, a list still pays for its tests.
+        shares = stakes / (stakes.sum() or 1) + self.weights / self.weights.sum() / 3
+        chances = np.minimum(1, size * shares / shares.sum())
         for _ in range(3):  # the rows that are sure to be drawn leave room for more
             chances = np.minimum(1, chances * size / chances.sum())
         drawn = np.random.default_rng(seed).random(len(chances)) < chances
@@ -47,6 +50,8 @@ class Table:
     squares: Floats
     """The sum of the squared weights of the draws that share a row. 0 if there is no noise."""
     draws: int
+    noise: float = 0.0
+    """The standard deviation of an episode's return, or 0 if every gain counts."""
 
     @cached_property
     def merged(self) -> Merged:
@@ -76,6 +81,11 @@ class Table:
         legal = np.arange(values.shape[1]) < self.answers.widths[observations, None]
         best = values.max(axis=1, where=legal, initial=-np.inf)
         return float((weights * (best - values.mean(axis=1, where=legal))).sum())
+
+    @property
+    def scale(self) -> float:
+        """What small gains are measured by: the noise, unless choices matter less than that."""
+        return min(self.noise, self.attainable)
 
     def with_values(self, values: Floats) -> "Table":
         return replace(self, values=values)

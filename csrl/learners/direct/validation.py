@@ -35,12 +35,17 @@ class Validator:
         self.spread = 0.0
         """The largest difference in return that has been seen."""
         self._checks = 0
-        (self.seen,) = self.compare([start.policy], self.config.checking * self.config.steps / 30)
+        (self.seen,) = self.compare([start.policy], self.config.task_steps / 30)
         """The best list on fresh episodes."""
 
     @property
     def length(self) -> float:
         return max(self.seen.decisions / len(self.seen.outcomes), 1.0)
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of the best list's return."""
+        return float(self.seen.net_returns.std())
 
     def play(self, policy: RuleList, episodes: int, *purpose: str | int) -> Evaluation:
         seed = derive(self.config.seed, "check", *purpose)
@@ -74,7 +79,7 @@ class Validator:
             affordable = played * steps * len(policies) / (self.effort.steps - start)
             wave = int(min(affordable, 8 * played, self.config.episodes / 10 + 1000)) - played
             alike = played > 200 and np.ptp(seen[0].net_returns - seen[-1].net_returns) == 0
-            clear = played > 30 and abs(self.lead(seen[0], seen[-1])) > 2 * self.config.worse
+            clear = played > 30 and abs(self.lead(seen[0], seen[-1])) > 2 * self.config.clear
             if (alike or clear) and played > affordable / 10:  # or a rare event would go unseen
                 break
         return seen

@@ -44,8 +44,6 @@ SCREENED = (1200, 6000)
 """Changes are screened on as many rows as there are cases, within these bounds."""
 TO_SCORE = 1.5
 """The standard errors by which a list with scores must beat the best without."""
-LOW_COST = 0.125
-"""One search starts with prices scaled by this, to find a costly test that several rules share."""
 WIDEST_BEAM = 10
 """The widest beam, since a wide one is slow. Answers beyond it get their rules afterwards."""
 FIRST_CONDITIONS = 8
@@ -60,11 +58,7 @@ SEARCH: dict[str, Any] = {
     "to_add": 1.0,
     "to_keep": 0.75,
     "to_swap": 0.0,
-    "to_guess": 3.0,
-    "many_states": 200,
     "states_to_add": 3.0,
-    "states_to_keep": 2.0,
-    "passes": 4,
     "depth": 3,
     "blind_work": 1,
     "orders": 1,  # each rule names its answer, so the order of the answers changes nothing

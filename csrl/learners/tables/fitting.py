@@ -66,7 +66,7 @@ def _search(objective: Objective, simple: Table, answers: int) -> Rules:
     table, config = objective.table, objective.config
     constant = _deterministic((), objective, answers)
     plain = _deterministic(fit(simple, config, constant)[-1], objective, answers)
-    eager = fit(simple, replace(config, cost=config.cost * constants.LOW_COST), constant)[-1]
+    eager = fit(simple, replace(config, cost=config.cost * config.low_cost), constant)[-1]
     found = (fit(table, config, start)[-1] for start in dict.fromkeys([constant, eager]))
     best = max(
         (_deterministic(each, objective, answers) for each in found),

@@ -65,21 +65,22 @@ def anneal(
     trial: Integers,
     hottest: float,
     coldest: float,
-    trials: int,
     charge: float,
     grain: float,
+    least_work: int,
     most_work: float,
     random: np.random.Generator,
     space: Workspace,
 ) -> float:
-    """Move `grid` while it cools, within so many trials and so much work. Gives the work.
+    """Move `grid` while it cools, until it has followed `most_work` edges. Gives that work.
 
-    `best` gets the best list met, where a literal costs `charge`.
+    `best` gets the best list met, where a literal costs `charge`. A trial counts as `least_work`
+    or more.
     """
     seed, work = int(random.random() * 2**52), 0.0
     energy, size, lowest = np.inf, 0.0, np.inf
-    for number in range(trials):
-        temperature = hottest * (coldest / hottest) ** max(number / trials, work / most_work)
+    for number in range(int(most_work / least_work) + 1):
+        temperature = hottest * (coldest / hottest) ** (work / most_work)
         copy(grid, trial)
         rules = trial[: mutate(trial, moves, random) if number else count_rules(trial)]
         new_size = _size(rules, moves)
@@ -88,7 +89,7 @@ def anneal(
         allowed -= max(temperature / 2, charge) * (new_size - size)
         least = problem.ceiling - np.exp(allowed)
         value, steps = _play(problem, rules, grain, seed, least, number, space)
-        work += steps
+        work += max(steps, least_work)
         if value >= least:
             copy(trial, grid)
             energy, size = np.log(problem.ceiling - min(value, problem.top)), new_size
@@ -126,7 +127,7 @@ def _play(
     mdp, arriving = problem.mdp, space.arriving
     for index, node in enumerate(space.starts):
         space.nodes[1, index], arriving[node] = node, mdp.starts[node]
-    count, value, work = len(space.starts), 0.0, 50.0
+    count, value, work = len(space.starts), 0.0, 0.0
     for time in range(mdp.horizon + 1):
         work += count
         count = _gather(count, grain, seed + time, space)

@@ -48,7 +48,7 @@ class Growth:
         problems, whole = graph.starts[graph.starts[:, TARGET] != END], 0
         for whole in range(len(problems) + 1):
             graph.starts, known = problems[: whole + 1], dict(graph.nodes)
-            if not self._spread(graph.missing_starts(), began, self.config.exploring_further):
+            if not self._spread(graph.missing_starts(), began, self.config.exploring / 2):
                 graph.starts, self.has_all_starts = problems[: max(whole, 1)], False
                 graph.nodes = known or graph.nodes
                 break
@@ -56,7 +56,7 @@ class Growth:
     def closes(self) -> bool:
         """Grow from the starts, but briefly. True if all that can be reached is then known."""
         began = self.effort.steps
-        repeat, share = self._starts_repeat(), self.config.exploring_finer
+        repeat, share = self._starts_repeat(), self.config.task_share
         return repeat and self._spread(self.graph.missing_starts(), began, share)
 
     def _spread(self, starts: list[int], began: float, given: float = 0.0) -> bool:
@@ -71,7 +71,7 @@ class Growth:
             surest = sorted(waiting, key=lambda number: -waiting[number])
             promising = waiting[surest[0]] > 0.5 or len(waiting) < len(graph.nodes)
             further = promising and self._states_repeat()
-            share = given or (config.exploring_further if further else config.exploring)
+            share = given or (config.exploring if further else config.task_share / 2)
             if (left := began + share * config.steps - self.effort.steps) <= 0:
                 break
             as_sure = sum(waiting[number] > 0.9 * waiting[surest[0]] for number in surest)
@@ -100,9 +100,12 @@ class Growth:
             graph.expand(dict.fromkeys([*new[:most], *wanted], self.config.first_draws))
 
     def sharpen(self, mdp: Mdp, occupancy: Floats, steps: float) -> None:
-        """Sample transitions again, most of all where a policy spends its time."""
+        """Sample transitions again, most of all where a policy spends its time.
+
+        The square root leaves enough for the states that only its neighbours would meet.
+        """
         graph = self.graph
-        weights = occupancy * [number in graph.random_nodes for number in graph.nodes]
+        weights = np.sqrt(occupancy) * [number in graph.random_nodes for number in graph.nodes]
         draws = (steps * weights / (weights @ np.diff(mdp.pairs) or 1.0)).astype(int).tolist()
         least = self.config.first_draws
         again = {number: n for number, n in zip(graph.nodes, draws, strict=True) if n >= least / 2}
@@ -122,8 +125,8 @@ class Growth:
     def _starts_repeat(self) -> bool:
         """The share of starts that were drawn just once estimates the share not yet seen."""
         config = self.config
-        for draws in config.start_draws:
-            self.graph.draw_starts(min(draws, int(config.exploring * config.steps / 4) + 1))
+        for draws in (config.sampled_states // 2, config.sampled_states * 4):
+            self.graph.draw_starts(min(draws, int(config.task_steps / 8) + 1))
             counts = self.graph.starts[:, COUNT]
             if not 0.01 < (unseen := (counts == 1).sum() / counts.sum()) < 0.9:
                 break
@@ -132,8 +135,9 @@ class Growth:
     def _has_room(self, slack: float = 1.0) -> bool:
         graph, config = self.graph, self.config
         cells = len(graph.nodes) * 2 * len(self.store.features)
+        backups = graph.edges * graph.horizon / config.edges_a_step  # the steps to value one list
         shares = cells / config.most_cells, graph.bytes / config.most_bytes
-        return max(*shares, graph.edges * graph.horizon / config.most_backups) < slack
+        return max(*shares, backups / config.task_steps) < slack
 
     def _visits(self, rules: Rules, steps: float) -> list[tuple[int, int]]:
         """The states of real episodes, each with the number of its episode."""

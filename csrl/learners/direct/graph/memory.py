@@ -81,6 +81,11 @@ class Graph:
     def missing_starts(self) -> list[int]:
         return [n for n in self.starts[:, TARGET].astype(int).tolist() if self._is_waiting(n)]
 
+    @property
+    def is_open(self) -> bool:
+        """Some state has been seen whose actions have not been tried."""
+        return len(self.nodes) < len(self.states)
+
     def _is_waiting(self, number: int) -> bool:
         return number != END and number not in self.nodes
 

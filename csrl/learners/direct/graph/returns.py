@@ -18,7 +18,7 @@ class Returns:
     def __init__(self, graph: Graph, outside: float, best: Rules, noise: float = 0.0) -> None:
         """A state that is not yet a node is taken to be worth `outside`.
 
-        `noise` is the standard deviation of an episode's return.
+        `noise` is the standard deviation of an episode's return, or 0 if every gain counts.
         """
         self.config, self.states, mdp = graph.store.config, graph.node_states(), graph.mdp()
         self.mdp = _paying(mdp, outside)
@@ -26,9 +26,7 @@ class Returns:
         self._sizes = sizes(graph.store.features)
         self._known: dict[Rules, tuple[Floats, Values]] = {}
         self._outside, self._best = outside, best
-        self._least_gain = (
-            self.config.literal_worth * noise * (self.is_open and bool(graph.random_nodes))
-        )
+        self.noise = noise
 
     def evaluate(self, rules: Rules) -> tuple[Floats, Values]:
         """A list as a policy, and its values."""
@@ -47,11 +45,23 @@ class Returns:
         shortfall = self.problem.ceiling - min(self.value(rules), self.problem.top)
         return float(np.log(shortfall) + self.literal_charge * size)
 
+    def is_progress(self, old: Rules, new: Rules) -> bool:
+        least = self.config.least_progress * self._scale(self.problem.top)
+        is_lower = self.energy(old) - self.energy(new) > self.literal_charge
+        return is_lower and (not least or self.value(new) - self.value(old) > least)
+
     @cached_property
     def literal_charge(self) -> float:
         """Such that, next to the best list, a literal must earn its share of the noise."""
         shortfall = self.problem.ceiling - min(self.value(self._best), self.problem.top)
-        return max(self.config.literal_charge, self._least_gain / shortfall)
+        return max(self.config.literal_charge, self._least_gain(self.problem.top) / shortfall)
+
+    def _least_gain(self, top: float) -> float:
+        return self.config.literal_worth * self._scale(top)
+
+    def _scale(self, top: float) -> float:
+        """As `Table.scale`."""
+        return min(self.noise, top - self.value(()))
 
     def least_straying(self) -> float:
         """The chance of leaving the graph, discounted, for the policy that best avoids it."""
@@ -75,12 +85,12 @@ class Returns:
         top = float(mdp.starts @ bounds[0])
         scale = max(top - self.value(()), 1e-9 * abs(top), 1e-300)
         # The second term keeps a literal's charge below the temperatures.
-        headroom = max(config.headroom * scale, self._least_gain / min(config.temperatures))
+        headroom = max(config.headroom * scale, self._least_gain(top) / min(config.temperatures))
         return Problem(hopeful, config.cost, config.budget, bounds, top, top + headroom)
 
     @cached_property
     def teacher(self) -> tuple[Floats, Values]:
-        return planning.teach(self.mdp, self.config.teacher_rounds, self.config.wandering)
+        return planning.teach(self.mdp, len(self.config.rounds), self.config.wandering)
 
     def occupancy(self, policy: Floats) -> Floats:
         """How often each node is met. A few random actions give nearby states some weight."""

@@ -68,7 +68,7 @@ class GraphSearch:
             return outcome
         if self.growth.has_all_starts and self.generator.bias.detail < self.full_detail:
             self._search_finer()
-        if validator.challenge(self.best, config.checking * config.steps / 10) < -config.worse:
+        if validator.challenge(self.best, config.task_steps / 10) < -config.clear:
             return Unsettled.WORSE_IN_PLAY
         if not self.growth.has_all_starts:
             return Unsettled.PARTIAL_GRAPH
@@ -108,7 +108,7 @@ class GraphSearch:
         self._move_to(finer, self.full_detail)
         if isinstance(self._search(is_finer=True), Settled) and self.best != coarse[0]:
             lists = [self.store.policy(each) for each in (self.best, coarse[0])]
-            seen = validator.compare(lists, config.checking * config.steps / 3)
+            seen = validator.compare(lists, config.task_steps / 3)
             if validator.lead(*seen) > config.as_good:
                 return
         self.best, self.growth, self.returns = coarse
@@ -121,7 +121,7 @@ class GraphSearch:
         config, validator = self.config, self.validator
         for place in reversed(range(len(self.best))):
             for rules in chain(shorter(self.best, place), self._with_shorter_chains(place)):
-                validator.challenge(rules, config.checking * config.steps / 8, 2 * config.as_good)
+                validator.challenge(rules, config.task_steps / 8, 2 * config.as_good)
                 if validator.best.rules == rules:
                     self.best = rules
                     break
@@ -144,10 +144,10 @@ class GraphSearch:
     def _search(self, is_finer: bool = False) -> Settled | Unsettled:
         """A finer graph is left at once if its first round gains nothing on the coarse one."""
         config, quiet = self.config, 0
-        for number in range(config.graph_rounds):
+        for number, share in enumerate(config.rounds):
             before = self.best
-            self._sharpen(number)
-            if quiet == config.graph_patience - 1:  # the best list may be in a local optimum
+            self._sharpen(share / sum(config.rounds) * config.steps)
+            if quiet == config.patience - 1:  # the best list may be in a local optimum
                 self._anneal((), config.temperatures[0])
             start = self._imitate() if number % 3 == 0 else self.best
             self._anneal(start, config.temperatures[number % 2])
@@ -155,30 +155,25 @@ class GraphSearch:
             if self.returns.is_open and not self.growth.covers(self.best):
                 return Unsettled.LEAVES_GRAPH
             if self.best != before:
-                self.validator.challenge(self.best, config.checking * config.steps / 30)
+                self.validator.challenge(self.best, config.task_steps / 30)
             self.validator.report()
-            progress = self.returns.energy(before) - self.returns.energy(self.best)
-            quiet = (
-                0
-                if progress > max(config.least_progress, self.returns.literal_charge)
-                else quiet + 1
-            )
+            quiet = 0 if self.returns.is_progress(before, self.best) else quiet + 1
             if quiet and not self.growth.graph.random_nodes and self.returns.is_optimal(self.best):
                 return Settled.OPTIMAL
             is_brief = not self.growth.has_all_starts or (is_finer and number == 0)
-            if quiet >= (1 if is_brief else config.graph_patience):
+            if quiet >= (1 if is_brief else config.patience):
                 return Settled.STALLED
             if self.effort.steps >= config.steps:
                 return Settled.OUT_OF_STEPS
-            if quiet == 2 or (quiet < 2 and self.generator.cuts):
-                self._add_features(chains=quiet == 2)
+            if quiet == 1 or (quiet == 0 and self.generator.cuts):
+                self._add_features(chains=quiet == 1)
         return Settled.OUT_OF_ROUNDS
 
     def _imitate(self) -> Rules:
         """Fit the teacher's values, in its own states and then also in those of the fitted list."""
         policy, values = self.returns.teacher
         tried: list[Rules] = [()]
-        for _ in range(self.config.graph_fits):
+        for _ in range(self.config.passes):
             if (rules := self._fit(self._table(policy, values), tried[-1])[-1]) in tried:
                 break
             tried.append(rules)
@@ -192,17 +187,18 @@ class GraphSearch:
         config, allowed = self.config, moves(self.store, self.returns.mdp.answers)
         grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
         charge = self.returns.literal_charge
+        most_work = config.task_steps * config.edges_a_step / config.stages / 2
         temperatures = np.geomspace(
             hottest, max(config.literal_charge, charge / 4), config.stages + 1
         )
         for hot, cold in pairwise(temperatures.tolist()):
             mdp, best = self.returns.mdp, grid.copy()
-            terms = hot, cold, config.trials, charge, config.grain, config.stage_work
+            terms = hot, cold, charge, config.grain, config.edges_a_step, most_work
             space = new_workspace(mdp)
             work = anneal(
                 self.returns.problem, allowed, grid, best, grid.copy(), *terms, self.random, space
             )
-            self.effort.steps += work / config.work_a_step
+            self.effort.steps += work / config.edges_a_step
             found = from_grid(best, mdp.answers)
             if self.returns.is_open:
                 self.growth.follow(mdp, space.flow, found)
@@ -213,7 +209,7 @@ class GraphSearch:
 
     def _polish(self, thorough: bool) -> None:
         """Policy iteration, with exact values."""
-        for _ in range(self.config.graph_fits):
+        for _ in range(self.config.passes):
             path = self._fit(self.table(), self.best, thorough)
             if not self._offer(min(path, key=self.returns.energy)):
                 break
@@ -223,13 +219,10 @@ class GraphSearch:
             self.best = rules
         return better
 
-    def _sharpen(self, number: int) -> None:
-        config, returns = self.config, self.returns
-        if number < config.sharpening_rounds:
-            occupancy = returns.occupancy(returns.evaluate(self.best)[0])
-            steps = config.sharpening * config.steps * 2**number
-            self.growth.sharpen(returns.mdp, occupancy, steps)
-            self._update()
+    def _sharpen(self, steps: float) -> None:
+        returns = self.returns
+        self.growth.sharpen(returns.mdp, returns.occupancy(returns.evaluate(self.best)[0]), steps)
+        self._update()
 
     def _add_features(self, chains: bool) -> None:
         if self.generator.can_generate:
@@ -238,16 +231,19 @@ class GraphSearch:
                 self._update()
 
     def _update(self) -> None:
-        noise = float(self.validator.seen.net_returns.std())
-        self.returns = Returns(self.growth.graph, self._outside, self.best, noise)
+        graph = self.growth.graph
+        # With chance, finer cuts and thinly sampled states promise small gains without end.
+        is_endless = graph.random_nodes and (self.generator.cuts or graph.is_open)
+        noise = self.validator.noise if is_endless else 0.0
+        self.returns = Returns(graph, self._outside, self.best, noise)
 
     def _table(self, policy: Floats, values: Values) -> Table:
-        return self.store.table(self.returns.decisions(policy, values), 1)
+        return self.store.table(self.returns.decisions(policy, values), 1, self.returns.noise)
 
     def _fit(self, table: Table, start: Rules, thorough: bool = False) -> list[Rules]:
         """Only a thorough fit guesses blindly, since annealing does much of that."""
         blind_work = self.config.blind_work * thorough
-        config = replace(self.config, seed=self._seed(), passes=4, blind_work=blind_work)
+        config = replace(self.config, seed=self._seed(), blind_work=blind_work)
         return fit(table, config, start, self.store.pool.in_threads)
 
     def _seed(self) -> int:
