@@ -78,7 +78,7 @@ with_reading(Sensor, Value, Memory0, Memory) :-
 
 after_sensing(State, Sensor, Next, Reward) :-
     Effect = sensing(State, Sensor, Next, Reward),
-    ( current_predicate(_, Effect), call(Effect) -> true ; Next = State, Reward = 0 ).
+    ( current_predicate(sensing/4), call(Effect) -> true ; Next = State, Reward = 0 ).
 
 still_kept(Action, Sensor-kept(Age0, Values), Sensor-kept(Age, Values)) :-
     once(known_sensor(Sensor, _, _, _, Stale)),

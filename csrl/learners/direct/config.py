@@ -41,7 +41,7 @@ class Config(Request):
     """What any literal must earn, as a share of what the best actions gain over random ones."""
     literal_worth: float = 0.003
     """The same in standard deviations of the return, where ever finer rules gain ever less."""
-    least_progress: float = 0.01
+    least_progress: float = 0.02
     """A round that gains fewer standard deviations than this has not improved the list."""
     many_states: int = 200
     """With this many distinct states, a domain may be a table of cases that stand for others."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import count
-from math import inf, sqrt
+from math import sqrt
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from csrl.learners.direct.feature_store import Decision
 from csrl.learners.direct.fit import fit, fit_by_detour
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.racing import race
-from csrl.learners.direct.sampling import Batch, Sampler
+from csrl.learners.direct.sampling import Batch, Sampler, Wanderer
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.validation import CandidateList, Validator
+from csrl.policies.rules import RuleList
 
 
 class Iteration:
@@ -24,60 +25,74 @@ class Iteration:
         self.validator, self.store = validator, validator.store
         self.generator = generator
         self.config, self.effort = validator.config, validator.effort
-        self.sampler, self.wanderer = (
-            Sampler(self.store, validator.length, not generator.can_generate) for _ in range(2)
-        )
+        self.sampler = Sampler(self.store, validator.length, not generator.can_generate)
         self.current = validator.best
         """The list that is sampled. It may be a little behind the best."""
         self.batches: list[Batch] = []
         self.table: Table | None = None
         self.unchanged = 0
         """The rounds since the last progress."""
+        self.draws = 0.0
+        """The decisions that were drawn in them."""
+        self.rejected: RuleList | None = None
+        """A list that the table favoured and that failed in play. Its own states will show why."""
         self.is_flawless = False
         """In the last round, no other action would have done better."""
 
     def run(self) -> str:
         """Run the rounds, and give the reason for stopping."""
         config, effort, changed_at = self.config, self.effort, self.effort.steps
-        reason, shares = None, list(config.rounds)
+        validator, reason, shares = self.validator, None, list(config.rounds)
         for number in count():
             steps, episodes = config.steps - effort.steps, config.episodes - effort.episodes
             if number and (min(steps, episodes) <= 0 or not shares):
                 break
-            share = shares[0] / sum(shares)
+            share, gains = shares[0] / sum(shares), validator.clear_gains
+            net, noise = validator.seen.net_return, validator.noise
             steps = min(share * steps, config.quiet_steps / 5 if self.is_flawless else steps)
-            gain = self._round(number, steps, min(max(int(share * episodes), 20), episodes))
-            self.unchanged = 0 if gain > config.least_progress else self.unchanged + 1
+            gain, error = self._round(number, steps, min(max(int(share * episodes), 20), episodes))
+            # The fit chose the list for its luck too, so part of the gain is no progress.
+            sure = 0.0 if self.unchanged else gain - config.clear * error
+            if validator.clear_gains > gains:
+                seen = (validator.seen.net_return - net) / (max(noise, validator.noise) or 1)
+                sure = max(sure, seen)
+            is_progress = gain - error > config.least_progress or validator.clear_gains > gains
+            self.unchanged = 0 if is_progress else self.unchanged + 1
             # While gains are large, many small rounds get further than a few large ones.
-            if gain > sqrt(config.least_progress) and share < config.task_share:
+            if is_large := sure > sqrt(config.least_progress):
                 self.batches = []  # their values are those of a much worse policy
-            else:
+            if not is_large or share > config.task_share:
                 del shares[0]
             self.validator.report()
-            changed_at = changed_at if self.unchanged else effort.steps
-            quiet = effort.steps - changed_at if self.current.rules else 0
-            if self.is_flawless and self.unchanged > 1 and quiet > config.quiet_steps / 3:
-                reason = "no other action would have done better in any sampled decision"
-                break
-            # A round of many decisions would have shown a gain, so one round fewer will do.
-            is_ample = self.sampler.draws >= config.sampled_states
-            if self.unchanged + is_ample >= config.patience and quiet > config.quiet_steps:
-                reason = f"{self.unchanged} rounds of more simulation gained next to nothing"
+            if is_progress or not self.current.rules:
+                changed_at, self.draws = effort.steps, 0
+            if reason := self._reason_to_stop(effort.steps - changed_at):
                 break
         if self.current.rules is not None and self.current.rules != self.validator.best.rules:
             self.validator.challenge(self.current.rules, config.task_steps / 4)
         used = "episodes" if effort.episodes >= config.episodes else "steps"
         return reason or f"it had used its {used}"
 
-    def _round(self, number: int, steps: float, episodes: int) -> float:
-        """Sample, fit and check once. Gives the gain, in standard deviations of the return."""
+    def _reason_to_stop(self, quiet: float) -> str | None:
+        """`quiet` is the steps since the last progress."""
+        config = self.config
+        if self.is_flawless and self.unchanged > 1 and quiet > config.quiet_steps / 3:
+            return "no other action would have done better in any sampled decision"
+        # A few costly decisions cannot show that there is nothing to gain.
+        needed = config.quiet_steps * (1 if self.draws >= config.sampled_states else 3)
+        if self.unchanged >= config.patience and quiet > needed:
+            return f"{self.unchanged} rounds of more simulation gained next to nothing"
+        return None
+
+    def _round(self, number: int, steps: float, episodes: int) -> tuple[float, float]:
+        """Sample, fit and check once. Gives what `_gain` does."""
         config, validator, before = self._config(number), self.validator, self.current
-        long, gains = validator.length >= config.long_episode, validator.clear_gains
+        long = validator.length >= config.long_episode
         # A gain may show only when a change holds for whole episodes.
-        racing = steps / 2 if long or (self.unchanged and validator.length > 1) else 0.0
-        racing = racing if long else min(racing, config.task_steps)
+        is_stalled = self.unchanged == config.patience - 1 and validator.length > 1
+        racing = steps / 2 if long else min(steps, config.task_steps) / 2 * is_stalled
         if not self._sample(max(steps - racing, 1), episodes, steps / config.steps, config.seed):
-            return 0.0
+            return 0.0, 0.0
         if self.generator.can_generate and not (self.is_flawless and before.rules):
             chains = number == 0 or self.unchanged == 1
             self.generator.generate(self._decisions(), before.rules or (), chains, config.seed)
@@ -93,44 +108,39 @@ class Iteration:
         if race(validator, table, racing, np.random.default_rng(config.seed)):
             self.current, self.is_flawless = validator.best, False
         # Where episodes are long, noise keeps swapping equal lists, so only a clear gain counts.
-        gain = 0.0 if long else self._gain(table, before)
-        return max(gain, 2 * config.least_progress * (validator.clear_gains > gains))
+        return (0.0, 0.0) if long else self._gain(table, before)
 
     def _sample(self, steps: float, episodes: int, share: float, seed: int) -> bool:
         """Add a round's decisions to the window. False if there are none."""
-        config, policy = self.config, self.current.policy
-        # A plan may need a rule for states that the list never meets until it has the whole plan.
-        wanders = bool(self.current.rules) and self.validator.length > 1
-        aside_steps = wanders * min(steps / 3, config.task_steps / 4)
-        steps -= aside_steps
-        batch = self.sampler.sample(policy, steps, episodes, share, seed)
+        config, policy, length = self.config, self.current.policy, self.validator.length
+        guide, self.rejected = self.rejected, None
+        wanders = not guide and self.unchanged == 1 and length > 1
+        aside = min(steps / 2, config.task_steps) if guide or wanders else 0
+        batch = self.sampler.sample(policy, steps - aside, episodes, share, seed)
         if not batch.decisions:
             return False
         self.is_flawless = self._flawless(batch)
-        if wanders:
-            guide = self.store.policy(())
-            aside = self.wanderer.sample(
-                policy, aside_steps, episodes, share, derive(seed, "aside"), guide
+        self.draws += sum(each.draws for each in batch.decisions)
+        if aside:
+            sampler = (Sampler if guide else Wanderer)(
+                self.store, length, self.sampler.groups_alike
             )
-            scale = config.wandering * batch.episodes / aside.episodes
-            batch.decisions += [
-                each._replace(weight=each.weight * scale, square=each.square * scale**2)
-                for each in aside.decisions
-            ]
+            terms = aside, episodes, share, derive(seed, "aside"), guide or self.store.policy(())
+            found = sampler.sample(policy, *terms).decisions
+            batch.add(found, 1 if guide else config.wandering)
         # After a flawless round, the values of earlier and worse policies could only mislead.
         kept = self.unchanged if self.is_flawless else max(config.window - 1, self.unchanged)
         self.batches = [*self.batches[len(self.batches) - min(kept, len(self.batches)) :], batch]
         return True
 
-    def _gain(self, table: Table, before: CandidateList) -> float:
-        """What the current list earns more than an earlier one, by the table and in its scale."""
+    def _gain(self, table: Table, before: CandidateList) -> tuple[float, float]:
+        """What the list earns more than an earlier one, and its error, in the table's scale."""
         if self.current.rules is None or before.rules is None:
-            return float(self.current != before)
+            return float(self.current != before), 0.0
         objective = Objective(table, self.config)
         gains = objective.score(self.current.rules).net - objective.score(before.rules).net
-        # The fit chose the list for its luck on this table too.
-        gain = table.total(gains) - self.config.to_add * table.error(gains)
-        return gain / table.scale if table.scale else inf if gain > objective.least else 0.0
+        scale = max(table.scale, objective.least / self.config.least_progress) or 1.0
+        return table.total(gains) / scale, table.error(gains) / scale
 
     def _config(self, number: int) -> Config:
         """The configuration, with the evidence that a literal needs in this round.
@@ -160,6 +170,7 @@ class Iteration:
             if self.validator.challenge(rules, steps) > -self.config.clear:
                 self.current = CandidateList(rules, self.store.policy(rules))
                 return
+            self.rejected = self.store.policy(rules)
         self.current = self.validator.best
 
     def _flawless(self, batch: Batch) -> bool:

@@ -132,10 +132,12 @@ class Proposer:
         """The best longer stems, of which no two differ only in a threshold or in their score."""
         seen = set[object]()
         for flat in np.argsort(-scores, axis=None, kind="stable")[:5000]:
+            if scores.flat[flat] in seen:
+                continue
             stem, condition = divmod(int(flat), scores.shape[1])
             rule = self.objective.tidy((*stems[stem], condition))
             families = frozenset((self.families[c // 2], c % 2) for c in rule)
-            if len(rule) > len(stems[stem]) and not {families, scores[stem, condition]} & seen:
+            if len(rule) > len(stems[stem]) and families not in seen:
                 seen |= {families, scores[stem, condition]}
                 yield rule
                 if len(seen) >= 2 * count:

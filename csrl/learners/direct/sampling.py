@@ -40,6 +40,15 @@ class Batch:
     short_sighted: bool = False
     """Episodes outlasted the rollouts, so a mistake with a late effect would not show."""
 
+    def add(self, others: Sequence[Decision], share: float) -> None:
+        """Add decisions from other play, which together weigh so much beside its own."""
+        own, theirs = (sum(each.weight for each in side) for side in (self.decisions, others))
+        scale = share * own / (theirs or 1)
+        self.decisions += [
+            each._replace(weight=each.weight * scale, square=each.square * scale**2)
+            for each in others
+        ]
+
 
 class Sampler:
     def __init__(self, store: FeatureStore, length: float, groups_alike: bool = False) -> None:
@@ -49,8 +58,6 @@ class Sampler:
         self.facts = self.pool.simulator.facts
         self.groups_alike = groups_alike
         """Actions that no feature tells apart share a rollout. Only if no features can be added."""
-        self.draws = 0.0
-        """The decisions of the last batch."""
         self._rate = 1 / length
         self._longest, self._longest_episode = self.facts.horizon, 0
 
@@ -66,7 +73,7 @@ class Sampler:
     ) -> Batch:
         """Sample in growing waves until the steps, the episodes or a share of memory is used.
 
-        The decisions are those of the `guide`, if there is one. The policy plays on from them.
+        The decisions come from the episodes of the `guide`, if any. The policy plays on from them.
         """
         start, played, wave, size = self.effort.steps, 0, 1, 0
         config, overhead = self.config, 24 * len(self.store.features) + 700
@@ -84,7 +91,6 @@ class Sampler:
             wave = min(int(played / used) - played, 7 * played)
         self.effort.episodes += played
         decisions = [Decision(*key, *amounts) for key, amounts in sums.items()]
-        self.draws = sum(decision.draws for decision in decisions)
         return Batch(played, decisions, self._longest_episode > self._longest + 1)
 
     def _wave(self, guide: Policy, policy: Policy, episodes: int, seed: int) -> list[Row]:
@@ -174,6 +180,24 @@ class Sampler:
             self.effort.steps += steps
             self.effort.pay(units)
         return found
+
+
+class Wanderer(Sampler):
+    """Draws the decisions at which its guide, such as random play, met an unusual reward.
+
+    A plan may need a rule for states that a list never meets until it has the rest of the plan.
+    """
+
+    def _draw(
+        self, policy: Policy, episodes: int, seed: int
+    ) -> dict[tuple[State, int], list[float]]:
+        outcomes, visits = self.pool.simulator.sample(policy, seed, episodes, np.inf)
+        self.effort.count(outcomes)
+        rewards = np.array([visit.reward for visit in visits] or [0.0])
+        distance = np.abs(rewards - np.median(rewards))
+        chances = distance / (distance.mean() or 1) / self.config.long_episode
+        drawn = np.flatnonzero(np.random.default_rng(seed).random(len(rewards)) < chances)
+        return {(visits[i].state, self._length(visits[i].time)): [1.0] for i in drawn}
 
 
 @lru_cache(maxsize=4096)

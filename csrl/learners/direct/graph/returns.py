@@ -57,7 +57,8 @@ class Returns:
         return max(self.config.literal_charge, self._least_gain(self.problem.top) / shortfall)
 
     def _least_gain(self, top: float) -> float:
-        return self.config.literal_worth * self._scale(top)
+        """Several times a literal's worth, since chance in the graph's draws makes false gains."""
+        return self.config.clear * self.config.literal_worth * self._scale(top)
 
     def _scale(self, top: float) -> float:
         """As `Table.scale`."""

@@ -73,8 +73,8 @@ class GraphSearch:
         if not self.growth.has_all_starts:
             return Unsettled.PARTIAL_GRAPH
         validator.adopt(self.best)
-        if self.returns.is_open:
-            self._drop_harmful()
+        if self.returns.is_open or self.returns.noise:
+            self._drop_needless()
         if self.generator.bias.detail < self.full_detail:
             return Unsettled.PARTIAL_GRAPH
         if self.returns.is_open and self.returns.value(self.best) <= self.returns.value(()):
@@ -113,15 +113,18 @@ class GraphSearch:
                 return
         self.best, self.growth, self.returns = coarse
 
-    def _drop_harmful(self) -> None:
-        """Drop the rules and literals that clearly lose in play.
+    def _drop_needless(self) -> None:
+        """Drop the rules and literals that fresh episodes do not bear out.
 
         A graph with unknown states favours those that only keep episodes among the known ones.
         """
-        config, validator = self.config, self.validator
+        config, validator, returns = self.config, self.validator, self.returns
         for place in reversed(range(len(self.best))):
             for rules in chain(shorter(self.best, place), self._with_shorter_chains(place)):
-                validator.challenge(rules, config.task_steps / 8, 2 * config.as_good)
+                loss = returns.value(self.best) - returns.value(rules)
+                is_slight = loss < config.least_progress * returns.noise
+                needed = -config.as_good if is_slight else 2 * config.as_good
+                validator.challenge(rules, config.task_steps / 8, needed)
                 if validator.best.rules == rules:
                     self.best = rules
                     break
@@ -146,15 +149,20 @@ class GraphSearch:
         config, quiet = self.config, 0
         for number, share in enumerate(config.rounds):
             before = self.best
-            self._sharpen(share / sum(config.rounds) * config.steps)
+            self._sharpen(min(share / sum(config.rounds) * config.steps, config.task_steps))
             if quiet == config.patience - 1:  # the best list may be in a local optimum
                 self._anneal((), config.temperatures[0])
             start = self._imitate() if number % 3 == 0 else self.best
             self._anneal(start, config.temperatures[number % 2])
             self._polish(thorough=quiet % 2 == 1)
-            if self.returns.is_open and not self.growth.covers(self.best):
+            is_new = self.best != before
+            if (
+                self.returns.is_open
+                and (is_new or not number)
+                and not self.growth.covers(self.best)
+            ):
                 return Unsettled.LEAVES_GRAPH
-            if self.best != before:
+            if is_new:
                 self.validator.challenge(self.best, config.task_steps / 30)
             self.validator.report()
             quiet = 0 if self.returns.is_progress(before, self.best) else quiet + 1
