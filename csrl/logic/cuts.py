@@ -13,6 +13,7 @@ from csrl.logic.labels import ends_in_variable, number_label
 from csrl.logic.literals import NUMBER, Body, Kind, Literal, conjunction, variables
 from csrl.logic.plan import needed_roots
 from csrl.logic.terms import Term, Variable, joined
+from csrl.logic.values import number_term
 
 NumberQuery = tuple[Candidate, Variable]
 """The tests that find a number, and its variable. A number in scope needs none."""
@@ -36,7 +37,7 @@ def reading_query(bias: Bias, reading: NumberQuery) -> Body:
 
 def with_cut(reading: NumberQuery, operator: str, cut: float) -> Candidate:
     """The last test and the comparison become one literal, shown as `speed(X) > 3`."""
-    (candidate, variable), number = reading, _number(cut)
+    (candidate, variable), number = reading, number_term(cut)
     goal = joined([variable, Term([f" {number}"])], operator)
     comparison = Literal(goal, joined([variable, number], f" {operator} "))
     both = conjunction([*candidate.literals[-1:], comparison])
@@ -44,13 +45,6 @@ def with_cut(reading: NumberQuery, operator: str, cut: float) -> Candidate:
         shorter = joined([number_label(label), number], f" {operator} ")
         both = structs.replace(both, label=shorter) if label.arguments[-1] == variable else both
     return replace(candidate, literals=(*candidate.literals[:-1], both))
-
-
-def _number(value: float) -> Term:
-    """Prolog needs a fraction before an exponent, and a person needs none after a whole number."""
-    digits, e, exponent = repr(value).partition("e")
-    digits = f"{float(digits)}" if e else digits.removesuffix(".0")
-    return Term([digits + e + exponent])
 
 
 def choose_cuts(values: Sequence[float], count: int) -> list[float]:

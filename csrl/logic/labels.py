@@ -3,9 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal, simple_literals, variables
+from csrl.logic.literals import (
+    COMPOUNDS,
+    LEGAL,
+    TRUE,
+    Body,
+    Kind,
+    Literal,
+    addends,
+    conjunction,
+    simple_literals,
+    variables,
+)
 from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
-from csrl.logic.values import functor, unquote
+from csrl.logic.values import functor, number_term, unquote
 
 READING, READING_IS = "reading", "reading_is"
 """The tests of an environment's readings: reading(State,angle,Number), reading_is(State,leg,1)."""
@@ -40,6 +51,8 @@ def reading_label(goal: Term, titles: Mapping[str, str]) -> Term | None:
 def number_label(label: Term) -> Term:
     """What a test measures: weight(Item) for weight(Item,Number)."""
     others = label.arguments[:-1]
+    if label.frame[0] == "sum(" and others and others[0].frame[0].startswith("("):
+        return others[0]  # see _named_sum
     return Term([*label.frame[:-2], ")"] if others else [_name(label)], others)
 
 
@@ -50,6 +63,7 @@ def ends_in_variable(label: Term) -> bool:
 
 def rule_phrases(body: Body) -> tuple[str, list[Phrase]]:
     """A rule's action and its conditions."""
+    body = _with_named_sums(body, _uses(body))
     head = next((literal for literal in body if literal.shape), None)
     action = head.shape.text.strip() if head and head.shape else "an action"
     conditions = [literal for literal in body if literal is not head]
@@ -61,6 +75,54 @@ def rule_phrases(body: Body) -> tuple[str, list[Phrase]]:
 
 def split_phrase(test: Literal) -> str:
     return ", ".join(text for text, _ in _Wording([test]).phrases([test]))
+
+
+def _with_named_sums(body: Body, uses: Counter[Variable]) -> Body:
+    """A sum and the tests that serve only it become one test, which is named by its formula."""
+    if all(each.kind is not Kind.SUM for each in simple_literals(body)):
+        return body
+    named: list[Literal] = []
+    for literal in _conjuncts(body):
+        if literal.parts:
+            literal = COMPOUNDS[literal.kind](_with_named_sums(literal.parts, uses))
+        elif literal.kind is Kind.SUM:
+            terms, tests = addends(literal), dict[Term, Literal]()
+            own = [number for _, number in terms if uses[number.variables[0]] == 2]
+            while named and named[-1].kind is Kind.TEST and ends_in_variable(named[-1].label):
+                if (number := named[-1].label.arguments[-1]) not in own:
+                    break
+                tests[number] = named.pop()
+            literal = _named_sum(literal.goal.arguments[0], terms, tests)
+        named.append(literal)
+    return tuple(named)
+
+
+def _named_sum(
+    total: Term, terms: Sequence[tuple[float, Term]], tests: Mapping[Term, Literal]
+) -> Literal:
+    frame = [
+        f" {'-' if weight < 0 else '+'} "
+        + f"{number_term(abs(weight))} \N{MULTIPLICATION SIGN} " * (abs(weight) != 1)
+        for weight, _ in terms
+    ]
+    frame[0] = "(" + frame[0].removeprefix(" + ").replace(" - ", "-")
+    labels = [number_label(tests[n].label) if n in tests else n for _, n in terms]
+    goals = [
+        tests[n].goal.substitute({n.variables[0]: TRUE.goal}) if n in tests else n for _, n in terms
+    ]
+    goal, label = (
+        Term(["sum(", ",", ")"], [Term([*frame, ")"], each), total]) for each in (goals, labels)
+    )
+    priced = conjunction([*tests.values(), TRUE])
+    return Literal(goal, label, priced.cost, priced.keys)
+
+
+def _conjuncts(literals: Sequence[Literal]) -> Iterator[Literal]:
+    for literal in literals:
+        if literal.kind is Kind.CONJUNCTION:
+            yield from _conjuncts(literal.parts)
+        else:
+            yield literal
 
 
 def _name(call: Term) -> str:

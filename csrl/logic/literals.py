@@ -1,14 +1,18 @@
 """Literals, of which rules and the splits of a tree are made."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from math import isfinite
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from csrl.common.errors import CsrlError
 from csrl.logic.reader import COMPARISONS, NOT, read_term
 from csrl.logic.terms import ACTION, Bindings, Term, Variable, joined, variables_of
+from csrl.logic.values import number_term
 
 NUMBER = "number"
 """The type whose variables are compared with cuts."""
@@ -22,6 +26,8 @@ class Kind(Enum):
     LEGAL = auto()
     """legal_action/2, which lists the actions that fit what is bound."""
     COMPARISON = auto()
+    SUM = auto()
+    """Binds a variable to a weighted sum of numbers: Sum is A-0.5*B."""
     NEGATION = auto()
     ONCE = auto()
     """Only the first proof counts."""
@@ -50,6 +56,8 @@ class Literal(Struct, frozen=True, omit_defaults=True):
                 return Kind.LEGAL
             case ("", operator, "") if operator in COMPARISONS:
                 return Kind.COMPARISON
+            case ("", first, *_, "") if first.startswith((" is ", " is-")):
+                return Kind.SUM
             case (prefix, "") if prefix == NOT:
                 return Kind.NEGATION
             case ("once(", ")"):
@@ -104,6 +112,28 @@ def equality(left: Term, right: Term) -> Literal:
     are_numbers = all(getattr(side, "type", "") == NUMBER for side in (left, right))
     goal = joined([left, right], "=:=" if are_numbers else "=")
     return Literal(goal, goal)
+
+
+def sum_of(total: Variable, addends: Mapping[Variable, float]) -> Literal:
+    signs = [
+        f"{'-' if weight < 0 else '+'}{number_term(abs(weight))}*" for weight in addends.values()
+    ]
+    frame = [sign[0] if sign[1:] == "1*" else sign for sign in signs]
+    goal = Term(["", f" is {frame[0].removeprefix('+')}", *frame[1:], ""], [total, *addends])
+    return Literal(goal, goal)
+
+
+def addends(literal: Literal) -> list[tuple[float, Term]]:
+    """The weights and the numbers of a sum."""
+    found = []
+    for text, number in zip(literal.goal.frame[1:-1], literal.goal.arguments[1:], strict=True):
+        parts = re.fullmatch(
+            r"(?:is)?([-+]*)(?:(\d[\d.]*(?:e[-+]?\d+)?)\*)?", text.replace(" ", "")
+        )
+        if not parts or not number.variables or not isfinite(weight := float(parts[2] or 1)):
+            raise CsrlError(f"{literal.goal} is not a weighted sum, such as Sum is A-0.5*B.")
+        found.append((weight * (-1) ** parts[1].count("-"), number))
+    return found
 
 
 def conjunction(parts: Sequence[Literal]) -> Literal:

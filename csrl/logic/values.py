@@ -52,6 +52,11 @@ def numeral(value: float) -> str:
     return text.replace("e", ".0e") if "." not in text else text
 
 
+def number_term(value: float) -> Term:
+    """As `numeral`, but with no fraction after a whole number, which a person does not need."""
+    return Term([numeral(value).removesuffix(".0")])
+
+
 def term_text(value: Any) -> str:
     """Numbers stay numbers, sequences become lists, and a dict becomes a list of Key=Value."""
     value = plain(value)

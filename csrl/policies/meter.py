@@ -40,6 +40,11 @@ class Meter:
         return float("nan" if number is None else number)
 
 
+def finite(total):
+    """A sum that is infinite passes no comparison, as in Prolog."""
+    return total if total - total == 0 else float("nan")
+
+
 def shape(action):
     """("move", 2) for the action ("move", "a", "b")."""
     return (action[0], len(action) - 1) if isinstance(action, tuple) else None

@@ -123,7 +123,7 @@ def _simple(saved: Literal, titles: Mapping[str, str], goal: Term) -> Literal:
     """With the prices of the saved literal that is most like it."""
     known = list(simple_literals([saved]))
     like = max(known, key=lambda each: (each.goal == goal, each.goal.frame == goal.frame))
-    if Literal(goal, goal).kind is Kind.COMPARISON or goal == LEGAL.goal:
+    if Literal(goal, goal).kind in (Kind.COMPARISON, Kind.SUM) or goal == LEGAL.goal:
         return like if like.goal == goal else Literal(goal, goal)
     labels = [
         reading_label(goal, titles) or label_of(goal),

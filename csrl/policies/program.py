@@ -12,7 +12,7 @@ from typing import Any
 
 from csrl.common.errors import CsrlError
 from csrl.logic.labels import ORDERS, READING, READING_IS
-from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal
+from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal, addends
 from csrl.logic.terms import ACTION, STATE, Term, Variable
 from csrl.logic.values import constant, functor, unquote
 from csrl.policies import meter
@@ -152,6 +152,8 @@ class Writer:
                     conditions.append(f"not ({' and '.join(inner)})")
                 case Kind.COMPARISON:
                     conditions += self._comparison(literal, names)
+                case Kind.SUM:
+                    conditions += self._sum(literal, following, names)
                 case Kind.TEST:
                     conditions += self._test(literal, following, names)
                 case Kind.LEGAL:
@@ -177,6 +179,14 @@ class Writer:
         if operator == "==":
             return self._fits(names[ACTION], right, literal, names)
         return [f"not ({' and '.join(self._fits(names[ACTION], right, literal, dict(names)))})"]
+
+    def _sum(self, literal: Literal, following: Literal | None, names: Names) -> list[str]:
+        total, terms = literal.goal.arguments[0], addends(literal)
+        if not isinstance(total, Variable) or total in names:
+            raise CsrlError(f"{literal.goal} must give its sum to a new variable.")
+        products = (f"{weight!r} * {self._value(each, literal, names)}" for weight, each in terms)
+        names[total] = f"finite({' + '.join(products)})"
+        return [] if _is_cut(following, total) else [f"abs({names[total]}) >= 0"]
 
     def _fits(self, action: str, pattern: Term, literal: Literal, names: Names) -> list[str]:
         """An action matches a pattern. `names` gains the pattern's variables."""

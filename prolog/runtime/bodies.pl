@@ -25,6 +25,7 @@ become _steps_:
   - not(Steps) and once(Steps)
   - A = B and A \= B
   - order(Goal): a comparison of two numbers, such as A > 0.5
+  - sum(Goal): a new variable is a weighted sum of numbers, as in Sum is A-0.5*B
   - other_action(Pattern): some legal action fits Pattern
   - legal(list) tries each legal action, and legal(check) checks a bound one.
     Both are placed as late as the modes allow.
@@ -118,6 +119,27 @@ step([Goal|Rest], Rest, Scope, Scope) -->
     },
     !,
     [order(Goal)].
+step([Total is Sum|Rest], Rest, Scope0, Scope) -->
+    { Total = '$VAR'(_),
+      \+ is_bound(Total, Scope0),
+      \+ waits(Total, Scope0),
+      weighted_sum(Sum),
+      is_bound(Sum, Scope0),
+      bind(Total, Scope0, Scope)
+    },
+    !,
+    [sum(Total is Sum)].
+
+weighted_sum(Sum) :-
+    (   ( Sum = Others + Last ; Sum = Others - Last )
+    ->  weighted_sum(Others), addend(Last)
+    ;   Sum = -First
+    ->  addend(First)
+    ;   addend(Sum)
+    ).
+
+addend(Weight * Number) :- !, number(Weight), Number = '$VAR'(_), simple(Number).
+addend('$VAR'(Name)) :- Name \== 'State'.
 
 % A variable that holds another legal action may fill a +action place.
 note_legal('$VAR'(Name), scope(Bound0, Open, ActionIs), scope(Bound, Open, ActionIs)) :-
@@ -230,6 +252,9 @@ refuse(Goal) :-
     ;   orders(Goal, _)
     ->  complain(nowhere, '~w may only compare numbers, and variables that are bound by then.',
                  [Text])
+    ;   Goal = (_ is _)
+    ->  complain(nowhere, '~w may only give a new variable a weighted sum of variables that are \c
+                           bound by then, as in Sum is A-0.5*B.', [Text])
     ;   memberchk(Goal-Cure, [ not(_)-'Write \\+ for not.',
                                (_ ; _)-'Write a rule for each alternative.',
                                findall(_, _, _)-'An exported tree cannot be read back.'

@@ -86,6 +86,11 @@ step_code(A = B, A = B).
 step_code(A \= B, A \= B).
 step_code(order(Goal), ( number(A), number(B), Goal )) :-
     Goal =.. [_, A, B].
+step_code(sum(Total is Sum),
+          ( Numeric, catch(Total is Sum, error(evaluation_error(_), _), fail), abs(Total) < inf )) :-
+    variable_names(Sum, Names),
+    findall(number('$VAR'(Name)), member(Name, Names), Checks),
+    comma_list(Numeric, Checks).
 step_code(not(Steps), \+ Body) :-
     steps_code(Steps, Body).
 step_code(once(Steps), ( Body -> true )) :-

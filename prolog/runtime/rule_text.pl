@@ -138,6 +138,7 @@ step_goal(test(Goal, Id, _, _), Goal, Id).
 step_goal(legal(_), legal_action('$VAR'('State'), '$VAR'('Action')), null).
 step_goal(other_action(Pattern), legal_action('$VAR'('State'), Pattern), null).
 step_goal(order(Goal), Goal, null).
+step_goal(sum(Goal), Goal, null).
 step_goal(Comparison, Comparison, null).
 
 check_shape(Action) :-

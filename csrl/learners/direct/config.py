@@ -97,6 +97,8 @@ class Config(Request):
     """With more, actions that the tests cannot tell apart always share one rollout."""
     entrants: int = 24
     """The lists that play side by side, in a race or in a generation of weights."""
+    disagreements: tuple[float, ...] = (0.02, 0.04, 0.08)
+    """Shorter sums are tried that give another answer in up to these shares of the decisions."""
     wandering: float = 0.02
     """The weight of random play beside the list's own, so that it learns what a detour needs."""
 

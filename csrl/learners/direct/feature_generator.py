@@ -12,6 +12,7 @@ from csrl.learners.direct.features import distinct, longer_chains, paths, single
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.slow_tests import worth_running
+from csrl.learners.direct.sums import Weighted, proposed_sums
 from csrl.learners.direct.table import Table
 from csrl.logic.bias import Bias, Candidate
 from csrl.logic.cuts import NumberQuery, choose_cuts, reading_query, readings, with_cut
@@ -35,6 +36,8 @@ class FeatureGenerator:
         self.slow = list(slow)
         """The slow tests that have not yet proved themselves."""
         self.cuts: dict[NumberQuery, dict[Candidate, float]] = {}
+        self.sums: dict[Candidate, Weighted] = {}
+        """The features that are about a weighted sum."""
 
     @property
     def can_generate(self) -> bool:
@@ -69,6 +72,10 @@ class FeatureGenerator:
         for reading in found:
             features += self._new_cuts(reading, drawn, used, len(found))
         features += self._new_extremes(found, rules)
+        for each in proposed_sums(self.store, drawn, random) if chains else ():
+            if (made := each.condition(self.bias)) and made.candidate not in self.sums:
+                self.sums[made.candidate] = each
+                features.append(made.candidate)
         self.store.add(features[len(old) :])
         return len(features) > len(old)
 

@@ -147,9 +147,22 @@ class FeatureStore:
         return Table(self.features, answers, *rows, *scaled, max(round(draws.sum()), 1), noise)
 
     def policy(self, rules: Rules, order: Callable[..., Body] = plan) -> RuleList:
+        return self.policy_of(self.conditions(rules), order)
+
+    def conditions(self, rules: Rules) -> list[list[Condition]]:
+        return [[Condition(self.features[c // 2], c % 2 == 1) for c in rule] for rule in rules]
+
+    def numbered(self, conditions: Sequence[Sequence[Condition]]) -> Rules:
+        """The inverse of `conditions`. It adds the features that are new."""
+        wanted = dict.fromkeys(each.candidate for rule in conditions for each in rule)
+        self.add([each for each in wanted if each not in self.features])
+        places = {feature: place for place, feature in enumerate(self.features)}
+        in_order = (sorted(rule, key=lambda each: each.candidate.paid) for rule in conditions)
+        return tuple(tuple(2 * places[f] + negated for f, negated in rule) for rule in in_order)
+
+    def policy_of(
+        self, conditions: Sequence[Sequence[Condition]], order: Callable[..., Body] = plan
+    ) -> RuleList:
         bias, budget = self.pool.simulator.bias, self.config.budget
-        conditions = (
-            [Condition(self.features[c // 2], c % 2 == 1) for c in rule] for rule in rules
-        )
         bodies = [Rule(order(each, bias)) for each in conditions]
         return RuleList(bodies, None if budget == np.inf else budget)

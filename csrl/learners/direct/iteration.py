@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import count
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Iteration:
         """The list that is sampled. It may be a little behind the best."""
         self.batches: list[Batch] = []
         self.table: Table | None = None
+        self._shares, self._numbers = list(self.config.rounds), count()
+        """Of the rounds that are still to come."""
         self.unchanged = 0
         """The rounds since the last progress."""
         self.draws = 0.0
@@ -39,11 +41,16 @@ class Iteration:
         self.is_flawless = False
         """In the last round, no other action would have done better."""
 
-    def run(self) -> str:
-        """Run the rounds, and give the reason for stopping."""
+    def run(self, until: float = inf) -> str | None:
+        """Run the rounds, and give the reason for stopping. None if it paused.
+
+        It pauses after `until` steps if episodes are long.
+        """
         config, effort, changed_at = self.config, self.effort, self.effort.steps
-        validator, reason, shares = self.validator, None, list(config.rounds)
-        for number in count():
+        validator, reason, shares = self.validator, None, self._shares
+        for number in self._numbers:
+            if effort.steps > until and validator.length >= config.long_episode:
+                return None
             steps, episodes = config.steps - effort.steps, config.episodes - effort.episodes
             if number and (min(steps, episodes) <= 0 or not shares):
                 break
@@ -72,6 +79,13 @@ class Iteration:
             self.validator.challenge(self.current.rules, config.task_steps / 4)
         used = "episodes" if effort.episodes >= config.episodes else "steps"
         return reason or f"it had used its {used}"
+
+    def table_of_best(self) -> Table | None:
+        """A small table of the decisions of a list that did not come from the rounds."""
+        config, seed = self.config, derive(self.config.seed, "last")
+        terms = config.task_steps / 3, config.episodes, config.task_share, seed
+        batch = self.sampler.sample(self.validator.best.policy, *terms)
+        return self.store.table(batch.decisions, batch.episodes) if batch.decisions else None
 
     def _reason_to_stop(self, quiet: float) -> str | None:
         """`quiet` is the steps since the last progress."""

@@ -1,6 +1,7 @@
 """Learn a rule list, from nothing or from a policy that is to be revised."""
 
 from dataclasses import replace
+from math import inf
 
 from csrl.common.progress import Progress
 from csrl.learners.direct.config import Config
@@ -12,6 +13,7 @@ from csrl.learners.direct.graph.search import GraphSearch, Settled
 from csrl.learners.direct.iteration import Iteration
 from csrl.learners.direct.revision import prune
 from csrl.learners.direct.slow_tests import is_slow
+from csrl.learners.direct.tuning import Tuner
 from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.logic.plan import kept_apart
 from csrl.policies.model import Policy, Training
@@ -82,7 +84,14 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
         validator.config = replace(validator.config, to_keep=0)
     generator.reveal(search.full_detail)
     iteration = Iteration(validator, generator)
-    training.stopped = iteration.run()
+    tuner = Tuner(validator, generator)
+    # Where weights can be tuned, rounds of rollouts first get a share of the steps only.
+    stopped = iteration.run(config.exploring * config.steps / 2 if tuner.groups else inf)
+    is_perfect = iteration.is_flawless and not validator.noise
+    if tuner.groups and validator.length >= config.long_episode and not is_perfect and tuner.run():
+        training.stopped = "more tuning of its weights gained nothing"
+        return finish(validator, iteration.table_of_best())
+    training.stopped = stopped or iteration.run() or ""
     if lacked_detail and planned.rules:
         validator.challenge(planned.rules, config.task_steps)
         if validator.best.rules == planned.rules:

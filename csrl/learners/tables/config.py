@@ -23,15 +23,9 @@ LINEAR_C = 0.3
 """The inverse regularisation strength of the logistic regression."""
 
 # The candidate tests.
-MOST_SCORED_COLUMNS = 8
 MOST_SCORED_CLASSES = 4
 SCORED_ROWS = 5000
 SCORE_CUTS = 9
-LEAST_EXPLAINED = 0.003
-"""The share of the variance that a column must explain to join a score."""
-OVERHEADS = (0.003, 0.1)
-"""Added to each price in forward selection, as shares of the most that tests can save.
-A small overhead favours cheap columns, and a large one favours informative columns."""
 TREE_LEAVES = 24
 """The leaves of a regression tree that is grown only to suggest thresholds.
 With many classes it has two leaves for each class."""

@@ -5,11 +5,11 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from sklearn.tree import DecisionTreeRegressor
 
 from csrl.common.statistics import Floats
 from csrl.domains.table.tests import Addend, Test, plain_tests
+from csrl.learners.scores import Fees, scores
 from csrl.learners.tables import config
 from csrl.learners.tables.smoothing import Rows, addends, design_matrix
 from csrl.logic.cuts import choose_cuts
@@ -77,19 +77,14 @@ def _scores(
 ) -> Iterator[Test]:
     """Logistic regression scores, in tenths of the log odds, on nested sets of columns."""
     terms, inputs = addends(schema), design_matrix(schema, values)
-    spread = np.where(np.ptp(inputs, axis=0), inputs.std(axis=0), np.inf)
     # Points for each day since 1970 would mean nothing to a reader, so a date joins no score.
-    spread[[bool(schema.columns[term.column].date) for term in terms]] = np.inf
-    inputs = (inputs - inputs.mean(axis=0)) / spread
-    paths = (
-        _forward_selection(schema, inputs, target, min(worth, budget), worth * each)
-        for each in config.OVERHEADS
-    )
-    for chosen in dict.fromkeys(each for path in paths for each in path if len(each) > 1):
-        weights = _logistic(inputs[:, chosen], target) / spread[list(chosen)]
-        weights *= np.sign(np.sign(weights).sum() + 0.5)  # mostly positive points read better
-        pairs = zip(chosen, (float(f"{10 * weight:.2g}") for weight in weights), strict=True)
-        yield Test(tuple(terms[i]._replace(points=points) for i, points in pairs if points))
+    inputs = inputs * [not schema.columns[term.column].date for term in terms]
+    fees: Fees = [{**dict(schema.keys([term.column]))} for term in terms]
+    for weights, _ in scores(inputs, target, fees, worth, budget):
+        sign = np.sign(np.sign([*weights.values()]).sum() + 0.5)  # positive points read better
+        pairs = ((i, float(f"{10 * sign * weight:.2g}")) for i, weight in weights.items())
+        if len(weights) > 1:
+            yield Test(tuple(terms[i]._replace(points=points) for i, points in pairs if points))
 
 
 def _best_cut(totals: Floats, losses: Floats) -> float:
@@ -98,35 +93,3 @@ def _best_cut(totals: Floats, losses: Floats) -> float:
     below = np.cumsum([np.bincount(groups, each) for each in losses.T], axis=1)
     best = int((below.min(axis=0) + (below[:, -1:] - below).min(axis=0))[:-1].argmin())
     return choose_cuts(distinct[best : best + 2].tolist(), 1)[0]
-
-
-def _forward_selection(
-    schema: Schema, inputs: Floats, target: Floats, ceiling: float, overhead: float
-) -> Iterator[tuple[int, ...]]:
-    """Forward selection, by the variance that an input explains over its price plus `overhead`."""
-    owners = [addend.column for addend in addends(schema)]
-    keys = [dict(schema.keys([place])) for place in owners]
-    inputs, left = inputs.copy(), target - target.mean()
-    least, chosen, paid = config.LEAST_EXPLAINED * (left @ left), list[int](), dict[str, float]()
-    while len(chosen) < config.MOST_SCORED_COLUMNS:
-        due = np.array([sum(p for key, p in own.items() if key not in paid) for own in keys])
-        gains = (left @ inputs) ** 2 / ((inputs**2).sum(axis=0) + 1e-6)
-        gains[(gains <= least) | (due + sum(paid.values()) > ceiling)] = 0
-        if not gains.any():
-            return
-        chosen.append(best := int((gains / (1 + due / (overhead or 1))).argmax()))
-        paid |= keys[best]
-        unit = inputs[:, best] / np.linalg.norm(inputs[:, best])
-        inputs, left = inputs - np.outer(unit, unit @ inputs), left - unit * (unit @ left)
-        yield tuple(sorted(chosen))
-
-
-def _logistic(inputs: Floats, probabilities: Floats) -> Floats:
-    """Fit ridge logistic regression by Newton's method. scikit-learn's takes no soft labels."""
-    inputs = np.column_stack([inputs, np.ones(len(inputs))])
-    weights, ridge = np.zeros(inputs.shape[1]), np.eye(inputs.shape[1])
-    for _ in range(8):
-        fitted = expit(inputs @ weights)
-        curvature = (inputs.T * (fitted * (1 - fitted))) @ inputs + ridge
-        weights += np.linalg.solve(curvature, inputs.T @ (probabilities - fitted) - weights)
-    return weights[:-1]
