@@ -27,7 +27,7 @@ class Config(Request):
     """A difference that is surely no chance. A list that falls so far behind is dropped."""
     as_good: float = 1.0
     """A list that is within so many of the best on fresh episodes may take its place."""
-    to_add: float = 2.5
+    to_add: float = 2.25
     """For a new literal. Less than `clear`, since later rounds judge it on new decisions."""
     to_keep: float = 1.5
     """The gap to `to_add` stops a literal from coming and going."""

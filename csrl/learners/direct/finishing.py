@@ -6,20 +6,22 @@ from csrl.learners.direct.fit import lean
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.refusals import refusals
 from csrl.learners.direct.table import Table
+from csrl.learners.direct.thresholds import Cuts, with_round_cuts
 from csrl.learners.direct.validation import Validator
 from csrl.logic.plan import binding_plan
 from csrl.policies.rules import RuleList
 
 
 @phase("finishing the list")
-def finish(validator: Validator, table: Table | None) -> RuleList:
+def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
     config, rules = validator.config, validator.best.rules
     if rules is None or table is None:
         return validator.best.policy
     objective, steps = Objective(table, config), config.task_steps / 10
     if not _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
         leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
-    rules = leaner
+    rounder = with_round_cuts(leaner, objective, cuts)
+    rules = rounder if _no_worse(validator, rounder, leaner, steps) else leaner
     rules = _completed(rules, objective, validator, steps)
     policy = validator.store.policy(rules)
     if (bound := validator.store.policy(rules, binding_plan)) != policy:

@@ -38,9 +38,11 @@ def fit_by_detour(table: Table, config: Config, rules: Rules, detour: int, map: 
         start = fit(
             table, replace(objective.config, cost=config.cost * config.low_cost), rules, map
         )[-1]
-    search = Search(objective, rules, map)
-    search.offer([fit(table, objective.config, start, map)[-1]])
-    return search.rules
+    other = fit(table, objective.config, start, map)[-1]
+    new, old = objective.score(other), objective.score(rules)
+    # Two unlike lists differ by chance so much that being shorter is no evidence.
+    is_ahead = table.total(new.net - old.net) > config.to_keep * table.error(new.net - old.net)
+    return other if is_ahead and objective.merit(new, old) > 0 else rules
 
 
 def lean(

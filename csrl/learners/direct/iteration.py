@@ -13,7 +13,7 @@ from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.feature_store import Decision
 from csrl.learners.direct.fit import fit, fit_by_detour
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.racing import race
+from csrl.learners.direct.racing import race, successive_halving
 from csrl.learners.direct.sampling import Batch, Sampler, Wanderer
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.validation import CandidateList, Validator
@@ -32,6 +32,7 @@ class Iteration:
         self.table: Table | None = None
         self._shares, self._numbers = list(self.config.rounds), count()
         """Of the rounds that are still to come."""
+        self._met: list[Rules] = []
         self.unchanged = 0
         """The rounds since the last progress."""
         self.draws = 0.0
@@ -75,10 +76,22 @@ class Iteration:
                 changed_at, self.draws = effort.steps, 0
             if reason := self._reason_to_stop(effort.steps - changed_at):
                 break
-        if self.current.rules is not None and self.current.rules != self.validator.best.rules:
-            self.validator.challenge(self.current.rules, config.task_steps / 4)
+        if not reason:
+            self._choose_among_latest()
+        elif self.current.rules is not None and self.current.rules != validator.best.rules:
+            validator.challenge(self.current.rules, config.task_steps / 4)
         used = "episodes" if effort.episodes >= config.episodes else "steps"
         return reason or f"it had used its {used}"
+
+    def _choose_among_latest(self) -> None:
+        """Lists that were still changing differ in ways that only whole episodes show."""
+        config, validator = self.config, self.validator
+        latest = [each for each in dict.fromkeys(self._met[::-1]) if each != validator.best.rules]
+        if latest := latest[: config.window]:
+            episodes = int(config.task_steps / config.window / validator.length) + 1
+            seed = derive(config.seed, "latest")
+            if (winner := successive_halving(validator, latest, episodes, seed)) is not None:
+                validator.challenge(winner, config.task_steps / 4)
 
     def table_of_best(self) -> Table | None:
         """A small table of the decisions of a list that did not come from the rounds."""
@@ -115,8 +128,8 @@ class Iteration:
         validator.spread = max(validator.spread, float(np.ptp(table.values)))
         threads = self.store.pool.in_threads
         path = fit(table, config, before.rules or (), threads)
-        if before.rules and not (long or self.is_flawless):
-            path.append(fit_by_detour(table, config, path[-1], number, threads))
+        if before.rules and 0 < self.unchanged < config.patience and not (long or self.is_flawless):
+            path.append(fit_by_detour(table, config, path[-1], self.unchanged, threads))
         if path[-1] != before.rules:
             self._step(path, config.task_share * steps * (4 if long else 1))
         if race(validator, table, racing, np.random.default_rng(config.seed)):
@@ -178,6 +191,7 @@ class Iteration:
 
         The values assume that the old policy plays on, so a large change can mislead.
         """
+        self._met += [path[len(path) // 2], path[-1]]
         for rules in dict.fromkeys([path[-1], path[len(path) // 2], *path[1:2]]):
             if rules == self.current.rules:
                 break

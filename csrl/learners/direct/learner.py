@@ -74,7 +74,7 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
     search = GraphSearch(validator, generator)
     if isinstance(outcome := search.run(), Settled):
         training.stopped = f"{outcome.value} on a graph of {len(search.returns.states):,} states"
-        return finish(validator, search.table())
+        return finish(validator, search.table(), generator.cuts)
     planned, config = validator.best, validator.config
     if lacked_detail := bool(planned.rules) and generator.bias.detail < search.full_detail:
         # Skip the small rounds: their noise would undo the list that the graph gave.
@@ -90,10 +90,10 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
     is_perfect = iteration.is_flawless and not validator.noise
     if tuner.groups and validator.length >= config.long_episode and not is_perfect and tuner.run():
         training.stopped = "more tuning of its weights gained nothing"
-        return finish(validator, iteration.table_of_best())
+        return finish(validator, iteration.table_of_best(), generator.cuts)
     training.stopped = stopped or iteration.run() or ""
     if lacked_detail and planned.rules:
         validator.challenge(planned.rules, config.task_steps)
         if validator.best.rules == planned.rules:
-            return finish(validator, search.table())
-    return finish(validator, iteration.table)
+            return finish(validator, search.table(), generator.cuts)
+    return finish(validator, iteration.table, generator.cuts)

@@ -30,9 +30,8 @@ def race(validator: Validator, table: Table, steps: float, random: np.random.Gen
         if raced.issuperset(entrants):
             break
         raced.update(entrants)
-        if (
-            winner := _successive_halving(validator, entrants, int(random.integers(1 << 62)))
-        ) is not None:
+        winner = successive_halving(validator, entrants, 1, int(random.integers(1 << 62)))
+        if winner is not None:
             final = max(size * validator.length, min(left, config.quiet_steps) / 20)
             improved |= validator.challenge(winner, final, needed=config.as_good) > config.as_good
     return improved
@@ -44,12 +43,16 @@ def _additions(table: Table, validator: Validator) -> Iterator[Proposal]:
     return iter(sorted(proposer.additions(), key=lambda each: -each.promise))
 
 
-def _successive_halving(validator: Validator, entrants: list[Rules], seed: int) -> Rules | None:
-    """Each stage drops the worst two thirds, and gives the rest three times the episodes."""
+def successive_halving(
+    validator: Validator, entrants: list[Rules], episodes: int, seed: int
+) -> Rules | None:
+    """Each stage drops the worst two thirds, and gives the rest three times the episodes.
+
+    None if the winner is behind the best list so far.
+    """
     incumbent = validator.best.rules or ()
     policies = {rules: validator.store.policy(rules) for rules in [*entrants, incumbent]}
     seen: dict[Rules, Evaluation] = {}
-    episodes = 1
     while entrants:
         racing = [*entrants, incumbent]
         results = validator.play_each(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum
-from itertools import chain, combinations, pairwise
+from itertools import chain, combinations, islice, pairwise
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.graph.returns import Returns
 from csrl.learners.direct.mutation import from_grid, moves, to_grid
 from csrl.learners.direct.table import Table
+from csrl.learners.direct.thresholds import ladders, moved
 from csrl.learners.direct.validation import Validator
 
 
@@ -216,10 +217,12 @@ class GraphSearch:
                 break
 
     def _polish(self, thorough: bool) -> None:
-        """Policy iteration, with exact values."""
+        """Policy iteration with exact values, and thresholds moved by exact returns."""
+        ladder = ladders(self.store.features, self.generator.cuts)
         for _ in range(self.config.passes):
             path = self._fit(self.table(), self.best, thorough)
-            if not self._offer(min(path, key=self.returns.energy)):
+            nearby = islice(moved(path[-1], ladder), self.config.entrants)
+            if not self._offer(min([*path, *nearby], key=self.returns.energy)):
                 break
 
     def _offer(self, rules: Rules) -> bool:
