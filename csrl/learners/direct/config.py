@@ -45,7 +45,7 @@ class Config(Request):
     """A round that gains fewer standard deviations than this has not improved the list."""
     many_states: int = 200
     """With this many distinct states, a domain may be a table of cases that stand for others."""
-    states_to_add: float = 4.0
+    states_to_add: float = 3.0
     """There a literal must help this many states, or it has learned its cases by heart."""
 
     # How widely the fit searches.

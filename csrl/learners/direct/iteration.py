@@ -178,11 +178,13 @@ class Iteration:
         config, size = self.config, sum(map(len, self.current.rules or ()))
         # The rows of a table of cases, each one decision, would be learned by heart.
         easing = 2 * np.log(max(size, 1)) / config.clear**2 if self.validator.length > 1 else 0
+        conditions = 2 * len(self.store.features)
         factor = float(np.sqrt(max(1 - easing, config.least_evidence**2)))
         return replace(
             config,
             to_add=factor * config.to_add,
             to_keep=factor * config.to_keep,
+            screened=min(config.screened, config.blind_work // config.beam**2 // conditions),
             seed=derive(config.seed, "round", number),
         )
 

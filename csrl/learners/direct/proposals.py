@@ -11,6 +11,7 @@ from csrl.common.statistics import Floats
 from csrl.learners.direct import billing, screening
 from csrl.learners.direct.answers import Rule, Rules, matrix
 from csrl.learners.direct.objective import Objective
+from csrl.learners.direct.table import Merged
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,8 @@ class Proposer:
     def __init__(self, objective: Objective, rules: Rules, seed: int = 0) -> None:
         table, config = objective.table, objective.config
         self.objective, self.rules, self.config = objective, rules, config
-        self.rows = table.merged.sample(config.screened, seed)
-        found, ledger = np.zeros((3, len(self.rows.weights))), billing.new_ledger(table.answers)
-        terms = matrix(rules), config.budget, screening.ORDERS, found, -1, matrix(()), ledger
-        billing.outcomes(table.answers, self.rows.observations, self.rows.values, *terms)
-        self.current = found[0] - config.cost * found[1]
+        self.rows = table.merged.sample(config.screened, seed, self._net(table.merged))
+        self.current = self._net(self.rows)
         self.units = table.units
         self.families = table.families
         self.shapes = [(2 * i,) for i, feature in enumerate(table.features) if feature.is_shape]
@@ -113,6 +111,14 @@ class Proposer:
         screening.screen(answers, *self.rows, self.current, *terms, space, found)
         gain, variance, upside = (found[:, :, :-1] + found[:, :, -1:]).swapaxes(0, 1)
         return gain, np.sqrt(variance), upside
+
+    def _net(self, rows: Merged) -> Floats:
+        """What the list earns in each row."""
+        answers, config = self.objective.table.answers, self.config
+        found, ledger = np.zeros((3, len(rows.weights))), billing.new_ledger(answers)
+        terms = matrix(self.rules), config.budget, screening.ORDERS, found, -1, matrix(()), ledger
+        billing.outcomes(answers, rows.observations, rows.values, *terms)
+        return found[0] - config.cost * found[1]
 
     def _sizes(self, stems: Sequence[Rule]) -> Floats:
         return np.add.outer([self.objective.size([stem]) for stem in stems], self.objective.sizes)

@@ -20,13 +20,15 @@ class Merged(NamedTuple):
     weights: Floats
     squares: Floats
 
-    def sample(self, size: int, seed: int) -> "Merged":
-        """About so many rows, weighted to stand for all. Those with most at stake come first."""
+    def sample(self, size: int, seed: int, current: Floats) -> "Merged":
+        """About so many rows, weighted to stand for all.
+
+        Those come first in which the `current` values fall most short of the best.
+        """
         if len(self.weights) <= size:
             return self
-        stakes = self.weights * np.ptp(self.values, axis=1)
-        # Where all actions are worth the same, a list still pays for its tests.
-        shares = stakes / (stakes.sum() or 1) + self.weights / self.weights.sum() / 3
+        regrets = self.weights * np.maximum(self.values.max(axis=1) - current, 0)
+        shares = regrets / (regrets.sum() or 1) + self.weights / self.weights.sum()
         chances = np.minimum(1, size * shares / shares.sum())
         for _ in range(3):  # the rows that are sure to be drawn leave room for more
             chances = np.minimum(1, chances * size / chances.sum())

@@ -52,7 +52,6 @@ SEARCH: dict[str, Any] = {
     "to_add": 1.0,
     "to_keep": 0.75,
     "to_swap": 0.0,
-    "states_to_add": 3.0,
     "depth": 3,
     "blind_work": 1,
     "orders": 1,  # each rule names its answer, so the order of the answers changes nothing

@@ -18,6 +18,7 @@ from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.graph.returns import Returns
 from csrl.learners.direct.mutation import from_grid, moves, to_grid
+from csrl.learners.direct.racing import successive_halving
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.thresholds import ladders, moved
 from csrl.learners.direct.validation import Validator
@@ -74,8 +75,10 @@ class GraphSearch:
         if not self.growth.has_all_starts:
             return Unsettled.PARTIAL_GRAPH
         validator.adopt(self.best)
-        if self.returns.is_open or self.returns.noise:
-            self._drop_needless()
+        if self.returns.is_open:
+            self._mend_in_play()
+        if self.returns.noise:
+            self._drop_slight()
         if self.generator.bias.detail < self.full_detail:
             return Unsettled.PARTIAL_GRAPH
         if self.returns.is_open and self.returns.value(self.best) <= self.returns.value(()):
@@ -114,18 +117,42 @@ class GraphSearch:
                 return
         self.best, self.growth, self.returns = coarse
 
-    def _drop_needless(self) -> None:
-        """Drop the rules and literals that fresh episodes do not bear out.
+    def _mend_in_play(self) -> None:
+        """Try the best list's neighbours on fresh episodes.
 
-        A graph with unknown states favours those that only keep episodes among the known ones.
+        A graph with unknown states favours lists that keep episodes among the known ones.
         """
+        config, validator = self.config, self.validator
+        for _ in range(config.passes):
+            entrants = list(dict.fromkeys(self._neighbours()))
+            episodes = int(config.task_steps / 6 / (len(entrants) + 1) / validator.length) + 1
+            winner = (
+                successive_halving(validator, entrants, episodes, self._seed())
+                if entrants
+                else None
+            )
+            if winner is not None:
+                validator.challenge(winner, config.task_steps / 8, 2 * config.as_good)
+            if validator.best.rules == self.best:
+                break
+            self.best = validator.best.rules or ()
+
+    def _neighbours(self) -> Iterator[Rules]:
+        rules = self.best
+        yield from moved(rules, ladders(self.store.features, self.generator.cuts))
+        for place, rule in enumerate(rules):
+            yield from chain(shorter(rules, place), self._with_shorter_chains(place))
+            yield (*rules[:place], *rules[place + 1 :], rule)
+
+    def _drop_slight(self) -> None:
+        """Drop what earns so little on the graph that chance may explain it, if play agrees."""
         config, validator, returns = self.config, self.validator, self.returns
         for place in reversed(range(len(self.best))):
-            for rules in chain(shorter(self.best, place), self._with_shorter_chains(place)):
-                loss = returns.value(self.best) - returns.value(rules)
-                is_slight = loss < config.least_progress * returns.noise
-                needed = -config.as_good if is_slight else 2 * config.as_good
-                validator.challenge(rules, config.task_steps / 8, needed)
+            least = returns.value(self.best) - config.least_progress * returns.noise
+            for rules in (
+                each for each in shorter(self.best, place) if returns.value(each) > least
+            ):
+                validator.challenge(rules, config.task_steps / 8)
                 if validator.best.rules == rules:
                     self.best = rules
                     break
