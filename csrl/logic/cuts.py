@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from math import ceil, floor, log10
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -13,7 +15,7 @@ from csrl.logic.labels import ends_in_variable, number_label
 from csrl.logic.literals import NUMBER, Body, Kind, Literal, conjunction, variables
 from csrl.logic.plan import needed_roots
 from csrl.logic.terms import Term, Variable, joined
-from csrl.logic.values import number_term
+from csrl.logic.values import constant, number_term
 
 NumberQuery = tuple[Candidate, Variable]
 """The tests that find a number, and its variable. A number in scope needs none."""
@@ -45,6 +47,27 @@ def with_cut(reading: NumberQuery, operator: str, cut: float) -> Candidate:
         shorter = joined([number_label(label), number], f" {operator} ")
         both = structs.replace(both, label=shorter) if label.arguments[-1] == variable else both
     return replace(candidate, literals=(*candidate.literals[:-1], both))
+
+
+class Cut(NamedTuple):
+    query: Body
+    number: Variable
+    operator: str
+    value: float
+
+
+@lru_cache(maxsize=1 << 14)
+def as_cut(query: Body) -> Cut | None:
+    """The inverse of `with_cut`: the query that finds a number, and what it is compared with."""
+    if not query or query[-1].kind is not Kind.CONJUNCTION or len(query[-1].parts) != 2:
+        return None
+    test, comparison = query[-1].parts
+    if comparison.kind is not Kind.COMPARISON or comparison.goal.frame[1] not in (">", "=<"):
+        return None
+    number, value = comparison.goal.arguments
+    if not isinstance(number, Variable) or value.variables:
+        return None
+    return Cut((*query[:-1], test), number, comparison.goal.frame[1], constant(value))
 
 
 def choose_cuts(values: Sequence[float], count: int) -> list[float]:

@@ -16,7 +16,8 @@
 */
 
 %!  probe(+States, +Queries, -Reply) is det.
-%   Each query is [Id, Billed]. Reply has [Actions, Units, Sets, Calls] for
+%   Each query is [Id, Billed], or [Id, Variable, Cuts] for one query for each
+%   [Operator, Cut] on a number that it finds. Reply has [Actions, Units, Sets, Calls] for
 %   each state. A query's set has bit I if it holds for action I. Calls lists,
 %   for each billed query and each action, the paid calls that it needed, as
 %   meter_log/2 gives them, and then 0.
@@ -39,12 +40,22 @@ probe(States, Queries, lists(Rows)) :-
             Rows).
 
 question([Id, Billed], Question) :-
+    !,
     (   Billed == true -> Question = billed(Id)
     ;   about_state(Id) -> Question = of_state(Id)
     ;   Question = of_action(Id)
     ).
+question([Id, Variable, Texts], cuts(Id, Name, Cuts)) :-
+    atom_string(Name, Variable),
+    findall(Operator-Cut, ( member([Text, Cut], Texts), atom_string(Operator, Text) ), Cuts).
 
 sets([], _, _, _, [], []).
+sets([cuts(Id, Name, Cuts)|Questions], At, Actions, All, Sets, Calls) :-
+    !,
+    ( about_state(Id) -> Actions = [Any|_], Asked = [Any], Unit = All ; Asked = Actions, Unit = 1 ),
+    maplist(found(Id, Name, At), Asked, Found),
+    cut_sets(Cuts, Found, Unit, Sets, Later),
+    sets(Questions, At, Actions, All, Later, Calls).
 sets([Question|Questions], At, Actions, All, [Set|Sets], Calls) :-
     set(Question, At, Actions, All, Set, Calls, Later),
     sets(Questions, At, Actions, All, Sets, Later).
@@ -55,6 +66,30 @@ set(of_action(Id), at(Guard, State, Meter), Actions, _, Set, Calls, Calls) :-
     action_set(Actions, Id, Guard, State, Meter, Set).
 set(billed(Id), At, Actions, _, Set, Calls, Later) :-
     billed_set(Actions, Id, At, Set, Calls, Later).
+
+found(Id, Name, at(Guard, State, Meter), Action, Numbers) :-
+    findall(Value,
+            ( query(Id, Guard, State, Action, Meter, Bindings),
+              memberchk(Name=Value, Bindings),
+              number(Value)
+            ),
+            Numbers).
+
+cut_sets([], _, _, Sets, Sets).
+cut_sets([Operator-Cut|Cuts], Found, Unit, [Set|Sets], Later) :-
+    cut_set(Found, Operator, Cut, Unit, Set),
+    cut_sets(Cuts, Found, Unit, Sets, Later).
+
+cut_set([], _, _, _, 0).
+cut_set([Numbers|Found], Operator, Cut, Unit, Set) :-
+    cut_set(Found, Operator, Cut, Unit, Others),
+    ( passes(Numbers, Operator, Cut) -> Set is 2 * Others + Unit ; Set is 2 * Others ).
+
+passes([Number|Numbers], Operator, Cut) :-
+    (   ( Operator == (>) -> Number > Cut ; Number =< Cut )
+    ->  true
+    ;   passes(Numbers, Operator, Cut)
+    ).
 
 action_set([], _, _, _, _, 0).
 action_set([Action|Actions], Id, Guard, State, Meter, Set) :-
@@ -90,14 +125,12 @@ read_numbers(States, Id, Variable, lists([Lists, Total])) :-
     append(Nested, Lists),
     sum_list(Bills, Total).
 
-numbers(Id, Name, at(Guard, State, Meter), Action, Numbers) :-
-    findall(Number,
-            ( query(Id, Guard, State, Action, Meter, Bindings),
-              memberchk(Name=Value, Bindings),
-              number(Value),
-              (   abs(Value) < 1.0e150 -> Number is float(Value)
-              ;   Value > 0 -> Number = 1.0e150
-              ;   Number = -1.0e150
-              )
-            ),
-            Numbers).
+numbers(Id, Name, At, Action, Numbers) :-
+    found(Id, Name, At, Action, Values),
+    maplist(as_json_number, Values, Numbers).
+
+as_json_number(Value, Number) :-
+    (   abs(Value) < 1.0e150 -> Number is float(Value)
+    ;   Value > 0 -> Number = 1.0e150
+    ;   Number = -1.0e150
+    ).

@@ -12,6 +12,7 @@ from csrl.common.arguments import check_cost
 from csrl.common.statistics import Floats
 from csrl.domains.prolog.connection import NO_TERMS, Connection, Terms
 from csrl.logic.bias import Bias
+from csrl.logic.cuts import as_cut
 from csrl.logic.literals import LEGAL, TRUE, Body, Literal, negation, once
 from csrl.logic.plan import kept_apart
 from csrl.logic.reader import read_term
@@ -86,7 +87,16 @@ class PrologSimulator:
     def probe(
         self, states: Sequence[State], queries: Sequence[Body], billed: Sequence[int]
     ) -> tuple[list[Probe], float]:
-        asked = [[id_, place in billed] for place, id_ in enumerate(self.query_ids(queries))]
+        asked: list[list[Any]] = []
+        for place, query in enumerate(queries):
+            if place in billed or not (cut := as_cut(query)):
+                asked.append([*self.query_ids([query]), place in billed])
+                continue
+            # One proof of a number answers all the cuts on it that follow each other.
+            head = [*self.query_ids([cut.query]), cut.number.text]
+            if not asked or asked[-1][:2] != head:
+                asked.append([*head, []])
+            asked[-1][2].append([cut.operator, cut.value])
         bills: dict[tuple[int, ...], Bill] = {}
         probes, total = [], 0.0
         for actions, units, sets, log in self.call("probe", states, asked):

@@ -28,7 +28,7 @@ class FeatureGenerator:
             store.pool.simulator.bias.up_to(0),
         )
         self.has_chains = any(next(longer_chains(self.bias, each), None) for each in store.features)
-        self._links = 1
+        self._links, self._offered = 1, self.config.offered
         self._paths: list[Candidate] = []
         """The chains to try first, where the tests are the bare relations of a planning domain."""
         if store.pool.simulator.facts.grows:
@@ -101,9 +101,10 @@ class FeatureGenerator:
         """Cut where many values lie between two cuts, and more finely next to a cut in use."""
         store, config, known = self.store, self.config, self.cuts.setdefault(reading, {})
         in_use = {cut for feature, cut in known.items() if feature in used}
-        if len(reading[0].literals) > 1 and not in_use:  # chains are many, and slow to ask
-            if known:
-                return []
+        is_chain = len(reading[0].literals) > 1  # chains are many, and slow to ask
+        if is_chain and known and not in_use:
+            return []
+        if (is_chain or known) and not in_use:
             decisions = decisions[: len(decisions) // 8 + 100]
         asked = [decision.state for decision in decisions], reading_query(self.bias, reading)
         lists, units = store.pool.simulator.numbers(*asked, reading[1])
@@ -115,8 +116,7 @@ class FeatureGenerator:
         groups = np.clip(
             config.cuts**2 // reading_count, 4, config.cuts + 1
         )  # fewer for many numbers
-        if len(reading[0].literals) > 1:
-            groups = 4
+        groups = 4 if is_chain else groups
         new: dict[Candidate, float] = {}
         for low, high in pairwise([-np.inf, *sorted(set(known.values())), np.inf]):
             between = values[(low < values) & (values <= high)]
@@ -135,10 +135,10 @@ class FeatureGenerator:
         store, config, old = self.store, self.config, self.store.features
         used = [old[condition // 2] for rule in rules for condition in rule]
         first, self._links = self._links == 1, min(self._links + 1, config.depth)
-        links, most = (0, config.offered // 5) if self._paths else (self._links, config.offered)
+        links, most = (0, config.offered // 5) if self._paths else (self._links, self._offered)
         others = _chains(self.bias, links, used, most, random)
         offers = distinct(self.bias, chain(old, self._paths, others))
-        features = list(islice(offers, len(old) + config.offered))
+        features = list(islice(offers, len(old) + (config.offered if self._paths else most)))
         if len(features) == len(old):
             return []
         store.effort.steps += (len(features) - len(old)) * config.steps_a_request / 2
@@ -157,8 +157,11 @@ class FeatureGenerator:
             )
             new = [i for i in new if promises[i] > bar]
             new.sort(key=lambda i: -promises[i] / len(features[i].literals))
+        self._offered = self._offered if new else self._offered // 3  # a trial in vain
         # A chain that finds a number tells something only once it is cut.
-        to_cut = [i for i, each in enumerate(features) if each in numeric][: config.taken // 4]
+        to_cut = [i for i, each in enumerate(features) if each in numeric][
+            : config.taken // (8 if first else 16)
+        ]
         return [features[i] for i in sorted({*new[: config.taken], *to_cut})]
 
 

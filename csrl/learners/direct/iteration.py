@@ -11,7 +11,7 @@ from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.feature_store import Decision
-from csrl.learners.direct.fit import fit, fit_by_detour
+from csrl.learners.direct.fit import fit, fit_by_detour, shortened
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.racing import race, successive_halving
 from csrl.learners.direct.sampling import Batch, Sampler, Wanderer
@@ -78,8 +78,11 @@ class Iteration:
                 break
         if not reason:
             self._choose_among_latest()
-        elif self.current.rules is not None and self.current.rules != validator.best.rules:
-            validator.challenge(self.current.rules, config.task_steps / 4)
+        elif self.current.rules is not None and self.table:
+            short = shortened(self.table, config, self.current.rules)
+            for rules in dict.fromkeys([self.current.rules, short]):
+                if rules != validator.best.rules:
+                    validator.challenge(rules, config.task_steps / 4)
         used = "episodes" if effort.episodes >= config.episodes else "steps"
         return reason or f"it had used its {used}"
 
@@ -105,9 +108,10 @@ class Iteration:
         config = self.config
         if self.is_flawless and self.unchanged > 1 and quiet > config.quiet_steps / 3:
             return "no other action would have done better in any sampled decision"
-        # A few costly decisions cannot show that there is nothing to gain.
+        # A few costly decisions cannot show that there is nothing to gain. Many show it sooner.
         needed = config.quiet_steps * (1 if self.draws >= config.sampled_states else 3)
-        if self.unchanged >= config.patience and quiet > needed:
+        is_ample = self.draws >= 2 * config.sampled_states
+        if self.unchanged + is_ample >= config.patience and quiet > needed:
             return f"{self.unchanged} rounds of more simulation gained next to nothing"
         return None
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from math import sqrt
 
 from msgspec import UNSET
@@ -11,6 +12,8 @@ from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.fit import fit
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposal, Proposer
+from csrl.logic.literals import Literal, simple_literals
+from csrl.logic.terms import STATE, Term
 from csrl.policies.refusal import NO_BETTER, NOT_SIGNIFICANT, TOO_DEAR, Refusal
 
 KEPT, PRICED, HALVINGS = 10, 4, 4
@@ -23,8 +26,18 @@ def refusals(rules: Rules, objective: Objective) -> list[Refusal]:
     table, config, features = objective.table, objective.config, objective.table.features
     names = [feature.family[0] for feature in features]
 
+    def call(test: Literal) -> Term:
+        return test.goal.substitute(dict.fromkeys(test.goal.variables, STATE))
+
     def used(by: Rules) -> set[str]:
-        return {names[condition // 2] for rule in by for condition in rule}
+        """A chain or a sum is named for one of its tests, and uses the others too."""
+        chosen = [condition // 2 for rule in by for condition in rule]
+        called = {call(test) for n in chosen for test in simple_literals(features[n].literals)}
+        singles = (n for n, each in enumerate(features) if len(each.literals) == 1)
+        return {
+            names[n]
+            for n in chain(chosen, (n for n in singles if call(features[n].test) in called))
+        }
 
     @cache
     def taken_at(cost: float) -> set[str]:

@@ -5,11 +5,10 @@ only when they are all about right.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from cmaes import CMA
 
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
@@ -36,7 +35,8 @@ class Draft:
     rules: Sequence[Sequence[Condition | Slot]]
     sums: Sequence[Weighted]
     step: float
-    search: CMA | None = field(default=None, repr=False)
+    search: Any = None
+    """The state of CMA-ES, once it has started."""
 
     @property
     def size(self) -> int:
@@ -185,6 +185,8 @@ class Tuner:
 
     def _improve(self, draft: Draft, steps: float, repeats: int = 1) -> None:
         """Some generations, whose members all play the same episodes."""
+        from cmaes import CMA  # which takes half a second to import
+
         config, end = self.config, self.effort.steps + steps
         if draft.search is None:
             start = np.concatenate([*map(self._to_vector, draft.sums), [0]])  # CMA needs two

@@ -91,7 +91,7 @@ def _back_up(
                         actions[pair] = mdp.rewards[pair] + mdp.discount * onward
                         best, mean = max(best, actions[pair]), mean + chance * actions[pair]
                 now[node] = mean - charges[node] if len(policy) else best
-                settled &= abs(now[node] - later[node]) <= 1e-11 * abs(now[node])
+                settled &= abs(now[node] - later[node]) <= 1e-7 * abs(now[node])
         for node in range(len(now) if time < len(nodes) else 0):
             nodes[time, node] = now[node]
 
