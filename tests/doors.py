@@ -4,7 +4,7 @@ Each has `solve`, which says what its tests mean without any of csrl's code, and
 states, each with its legal actions in the order in which they are to be tried.
 """
 
-from itertools import permutations
+from itertools import combinations, permutations
 from random import Random
 from typing import ClassVar
 
@@ -21,6 +21,7 @@ from csrl.logic.cuts import readings, with_cut
 from csrl.logic.extremes import extremes
 from csrl.logic.plan import Condition, plan
 from csrl.logic.reader import read_term
+from csrl.logic.sums import can_add, weighted_sum
 from csrl.logic.terms import Term, resolve, unify
 from csrl.logic.values import constant, functor, term_text
 from csrl.policies.model import Training
@@ -64,10 +65,14 @@ class Door:
             bias, (each for single in singles for each in longer_chains(bias, single))
         )
         cuts = [with_cut(r, ">", cut) for r in readings(bias, singles) for cut in (0.1, 0.5, 3.0)]
+        numbers = list(filter(can_add, readings(bias, singles)))
+        pairs = list(combinations(numbers, 2))[:4]
+        sums = [weighted_sum(bias, {one: 1, other: -0.25}) for one, other in pairs]
+        cuts += [with_cut(each, ">", 0.3) for each in sums]
         plain = [each for each in singles if not (each.new or each.is_shape)]
         best = [
             each
-            for query in readings(bias, singles)
+            for query in [*readings(bias, singles), *sums]
             for among in [(), *(each.literals for each in plain)]
             for each in extremes(bias, query, among)
         ]

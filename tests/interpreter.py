@@ -105,6 +105,8 @@ def _prove(
             proofs = (unify(goal.arguments[1], action, bindings) for action in order)
         case Kind.COMPARISON:
             proofs = [_compare(goal, bindings)]
+        case Kind.SUM:
+            proofs = [_add_up(goal, bindings)]
         case Kind.CONJUNCTION:
             proofs = _prove(literal.parts, bindings, actions, meter)
         case Kind.ONCE:
@@ -127,3 +129,10 @@ def _compare(goal: Term, bindings: Bindings) -> Bindings | None:
         case sign:
             holds = ORDERS[sign](float(left.text), float(right.text))
     return bindings if holds else None
+
+
+def _add_up(goal: Term, bindings: Bindings) -> Bindings | None:
+    """Python's own parser reads the sum, whose variables are numbers by now."""
+    total, _, text = goal.text.partition(" is ")
+    value = float(eval(text, {"inf": inf}))
+    return {**bindings, Variable(total): Term([repr(value)])} if abs(value) < inf else None

@@ -24,6 +24,7 @@ from csrl.learners.tables.fitting import fit_protocol
 from csrl.logic.values import term_text
 from csrl.policies.model import Training
 from csrl.policies.rules import RuleList
+from csrl.views.formats import FORMATS
 
 
 @pytest.fixture(autouse=True)
@@ -254,7 +255,7 @@ def test_no_name_is_in_a_model_its_views_or_a_sweep(write, tmp_path):
     table(name=names, note=notes, crp=[5, 80] * 12, hiv=["no", "yes"] * 12)
     csrl.run(write("s.toml", 'domain = "t.csv"\n[set]\ntarget = "hiv"'), tmp_path / "out", jobs=1)
     model = csrl.Model.load(next(tmp_path.glob("out/models/*.json")))
-    texts = [csrl.show(model, view) for view in csrl.views.FORMATS]
+    texts = [csrl.show(model, view) for view in FORMATS]
     texts += [path.read_text() for path in tmp_path.glob("out/**/*.*")]
     assert not any("Quill" in text for text in texts)
     assert model.act({"crp": 80}) == "yes"

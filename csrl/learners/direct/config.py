@@ -143,4 +143,11 @@ class Config(Request):
 
     def for_larger_problems(self) -> "Config":
         """Rules that must carry over had better be few and short than save the last step."""
-        return replace(self, least_gain=0.01, literal_charge=0.025, headroom=0.15, offered=3000)
+        return replace(
+            self,
+            least_gain=0.01,
+            literal_charge=0.025,
+            headroom=0.15,
+            quiet_steps=self.quiet_steps // 3,
+            offered=2 * self.offered,
+        )

@@ -33,7 +33,7 @@ def fit(table: Table, config: Config, start: Rules = (), map: Map = map) -> list
 @phase("fitting rules")
 def fit_by_detour(table: Table, config: Config, rules: Rules, detour: int, map: Map = map) -> Rules:
     """Leave a local optimum: search afresh, or by way of lower prices. Gives the better list."""
-    objective, start = Objective(table, replace(config, blind_work=0)), Rules()
+    objective, start = Objective(table, replace(config, blind_work=0) if rules else config), Rules()
     if detour % 2 and config.cost and table.units.any():
         start = fit(
             table, replace(objective.config, cost=config.cost * config.low_cost), rules, map

@@ -90,8 +90,8 @@ class Iteration:
         """Lists that were still changing differ in ways that only whole episodes show."""
         config, validator = self.config, self.validator
         latest = [each for each in dict.fromkeys(self._met[::-1]) if each != validator.best.rules]
-        if latest := latest[: config.window]:
-            episodes = int(config.task_steps / config.window / validator.length) + 1
+        latest = latest[: config.window]
+        if latest and (episodes := int(config.task_steps / config.window / validator.length)):
             seed = derive(config.seed, "latest")
             if (winner := successive_halving(validator, latest, episodes, seed)) is not None:
                 validator.challenge(winner, config.task_steps / 4)
@@ -132,7 +132,8 @@ class Iteration:
         validator.spread = max(validator.spread, float(np.ptp(table.values)))
         threads = self.store.pool.in_threads
         path = fit(table, config, before.rules or (), threads)
-        if before.rules and 0 < self.unchanged < config.patience and not (long or self.is_flawless):
+        is_stuck = 0 < self.unchanged < (config.patience if before.rules else inf)
+        if is_stuck and not (long or self.is_flawless):
             path.append(fit_by_detour(table, config, path[-1], self.unchanged, threads))
         if path[-1] != before.rules:
             self._step(path, config.task_share * steps * (4 if long else 1))

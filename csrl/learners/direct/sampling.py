@@ -9,6 +9,7 @@ from sys import getsizeof
 
 import numpy as np
 
+from csrl.common.arguments import LARGEST
 from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
 from csrl.common.timing import phase
@@ -191,7 +192,8 @@ class Wanderer(Sampler):
     def _draw(
         self, policy: Policy, episodes: int, seed: int
     ) -> dict[tuple[State, int], list[float]]:
-        outcomes, visits = self.pool.simulator.sample(policy, seed, episodes, np.inf)
+        # With an infinite rate, a world that cannot return to a moment would value none of them.
+        outcomes, visits = self.pool.simulator.sample(policy, seed, episodes, LARGEST)
         self.effort.count(outcomes)
         rewards = np.array([visit.reward for visit in visits] or [0.0])
         distance = np.abs(rewards - np.median(rewards))
