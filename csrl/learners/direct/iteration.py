@@ -7,6 +7,7 @@ from math import inf, sqrt
 import numpy as np
 
 from csrl.common.seeds import derive
+from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_generator import FeatureGenerator
@@ -47,32 +48,19 @@ class Iteration:
 
         It pauses after `until` steps if episodes are long.
         """
-        config, effort, changed_at = self.config, self.effort, self.effort.steps
-        validator, reason, shares = self.validator, None, self._shares
+        config, effort, validator, reason = self.config, self.effort, self.validator, None
+        changed_at = effort.steps
         for number in self._numbers:
+            steps, episodes = config.steps - effort.steps, config.episodes - effort.episodes
+            if number and (min(steps, episodes) <= 0 or not self._shares):
+                break
             if effort.steps > until and validator.length >= config.long_episode:
                 return None
-            steps, episodes = config.steps - effort.steps, config.episodes - effort.episodes
-            if number and (min(steps, episodes) <= 0 or not shares):
-                break
-            share, gains = shares[0] / sum(shares), validator.clear_gains
-            net, noise = validator.seen.net_return, validator.noise
+            share = self._shares[0] / sum(self._shares)
             steps = min(share * steps, config.quiet_steps / 5 if self.is_flawless else steps)
-            gain, error = self._round(number, steps, min(max(int(share * episodes), 20), episodes))
-            # The fit chose the list for its luck too, so part of the gain is no progress.
-            sure = 0.0 if self.unchanged else gain - config.clear * error
-            if validator.clear_gains > gains:
-                seen = (validator.seen.net_return - net) / (max(noise, validator.noise) or 1)
-                sure = max(sure, seen)
-            is_progress = gain - error > config.least_progress or validator.clear_gains > gains
-            self.unchanged = 0 if is_progress else self.unchanged + 1
-            # While gains are large, many small rounds get further than a few large ones.
-            if is_large := sure > sqrt(config.least_progress):
-                self.batches = []  # their values are those of a much worse policy
-            if not is_large or share > config.task_share:
-                del shares[0]
-            self.validator.report()
-            if is_progress or not self.current.rules:
+            self._advance(number, steps, min(max(int(share * episodes), 20), episodes))
+            validator.report()
+            if not (self.unchanged and self.current.rules):
                 changed_at, self.draws = effort.steps, 0
             if reason := self._reason_to_stop(effort.steps - changed_at):
                 break
@@ -86,6 +74,24 @@ class Iteration:
         used = "episodes" if effort.episodes >= config.episodes else "steps"
         return reason or f"it had used its {used}"
 
+    def _advance(self, number: int, steps: float, episodes: int) -> None:
+        """Run a round, and note what it gained."""
+        config, validator = self.config, self.validator
+        wins, sure_before = validator.clear_gains, validator.sure_gain
+        gain, error = self._round(number, steps, episodes)
+        # The fit chose the list for its luck too, so part of the gain is no progress.
+        is_progress = gain - error > config.least_progress or validator.clear_gains > wins
+        # After a quiet round, the table also holds decisions that the list itself never meets.
+        by_table = 0.0 if self.unchanged else gain - config.clear * error
+        self.unchanged = 0 if is_progress else self.unchanged + 1
+        # While gains are large, many small rounds get further than a few large ones.
+        large = sqrt(config.least_progress * self._shares[0] / config.rounds[0])
+        if max(by_table, validator.sure_gain - sure_before) > large:
+            self.batches = []  # their values are those of a much worse policy
+        else:
+            del self._shares[0]
+
+    @phase("racing lists")
     def _choose_among_latest(self) -> None:
         """Lists that were still changing differ in ways that only whole episodes show."""
         config, validator = self.config, self.validator

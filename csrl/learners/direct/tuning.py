@@ -50,6 +50,8 @@ class Tuner:
         self.config, self.effort, self.bias = validator.config, validator.effort, generator.bias
         self.groups = addable(self.store)
         self.random = np.random.default_rng(derive(self.config.seed, "tuning"))
+        self.length = validator.length
+        """The decisions in an episode of the latest drafts."""
         self.means: dict[NumberQuery, float] = {}
         self.spreads: dict[NumberQuery, float] = {}
 
@@ -58,6 +60,7 @@ class Tuner:
         """True if a tuned list took the place of the best."""
         config, validator = self.config, self.validator
         self._measure()
+        self.length = validator.length
         if not (drafts := [*self._own(), *filter(self._is_affordable, self._blank())]):
             return False
         drafts = self._raced(drafts, config.task_steps / 2)
@@ -76,7 +79,7 @@ class Tuner:
     def _is_affordable(self, draft: Draft) -> bool:
         """CMA-ES needs about five generations for each weight."""
         weights, config = sum(len(each.weights) + 1 for each in draft.sums), self.config
-        steps = 5 * weights * config.entrants * self.validator.length
+        steps = 5 * weights * config.entrants * self.length
         return steps < self._spare() and len(draft.rules) <= config.max_rules
 
     def _raced(self, drafts: Sequence[Draft], steps: float) -> list[Draft]:
@@ -232,7 +235,9 @@ class Tuner:
     def _compare(self, drafts: Sequence[Draft], *others: RuleList) -> list[Evaluation]:
         policies = [self.store.policy_of(self._conditions(each, each.sums)) for each in drafts]
         steps = self.config.task_steps / max(2 * len(drafts), 5)
-        return self.validator.compare([*policies, *others], steps)
+        seen = self.validator.compare([*policies, *others], steps)
+        self.length = float(seen[0].lengths.mean())
+        return seen
 
     @property
     def _of_state(self) -> list[NumberQuery]:

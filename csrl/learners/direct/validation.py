@@ -32,6 +32,8 @@ class Validator:
         self.curve: list[CurvePoint] = []
         self.clear_gains = 0
         """How many challenges were won by more than chance."""
+        self.sure_gain = 0.0
+        """What those have surely gained in all, in standard deviations of the return."""
         self.spread = 0.0
         """The largest difference in return that has been seen."""
         self._checks = 0
@@ -92,6 +94,9 @@ class Validator:
         if ahead > (-self.config.as_good if needed is None else needed):
             self.best, self.seen = challenger, ours
         self.clear_gains += ahead > 2 * self.config.as_good
+        if ahead > self.config.clear:
+            gain = (ours.net_return - theirs.net_return) * (1 - self.config.clear / ahead)
+            self.sure_gain += gain / (max(ours.net_returns.std(), theirs.net_returns.std()) or gain)
         return ahead
 
     def adopt(self, rules: Rules) -> None:

@@ -177,8 +177,10 @@ class GraphSearch:
         config, quiet = self.config, 0
         for number, share in enumerate(config.rounds):
             before = self.best
-            self._sharpen(min(share / sum(config.rounds) * config.steps, config.task_steps))
-            if quiet == config.patience - 1:  # the best list may be in a local optimum
+            # Where every gain counts, so do the last digits of a probability and one more round.
+            is_exact, steps = not self.returns.noise, share / sum(config.rounds) * config.steps
+            self._sharpen(3 * steps if is_exact else min(steps, config.task_steps))
+            if quiet == config.patience + is_exact - 1:  # the best list may be in a local optimum
                 self._anneal((), config.temperatures[0])
             start = self._imitate() if number % 3 == 0 else self.best
             self._anneal(start, config.temperatures[number % 2])
@@ -197,7 +199,7 @@ class GraphSearch:
             if quiet and not self.growth.graph.random_nodes and self.returns.is_optimal(self.best):
                 return Settled.OPTIMAL
             is_brief = not self.growth.has_all_starts or (is_finer and number == 0)
-            if quiet >= (1 if is_brief else config.patience):
+            if quiet >= (1 if is_brief else config.patience + is_exact):
                 return Settled.STALLED
             if self.effort.steps >= config.steps:
                 return Settled.OUT_OF_STEPS
