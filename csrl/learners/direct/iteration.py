@@ -138,8 +138,7 @@ class Iteration:
         validator.spread = max(validator.spread, float(np.ptp(table.values)))
         threads = self.store.pool.in_threads
         path = fit(table, config, before.rules or (), threads)
-        is_stuck = 0 < self.unchanged < (config.patience if before.rules else inf)
-        if is_stuck and not (long or self.is_flawless):
+        if not (long or self.is_flawless) and self._needs_detour(table, path[-1]):
             path.append(fit_by_detour(table, config, path[-1], self.unchanged, threads))
         if path[-1] != before.rules:
             self._step(path, config.task_share * steps * (4 if long else 1))
@@ -147,6 +146,14 @@ class Iteration:
             self.current, self.is_flawless = validator.best, False
         # Where episodes are long, noise keeps swapping equal lists, so only a clear gain counts.
         return (0.0, 0.0) if long else self._gain(table, before)
+
+    def _needs_detour(self, table: Table, rules: Rules) -> bool:
+        """A second search pays if the list buys no test, or if each episode is one decision."""
+        pays = any(table.units[condition] for rule in rules for condition in rule)
+        is_promising = self.validator.length == 1 or (table.units.any() and not pays)
+        return self.unchanged > 0 and (
+            not rules or (is_promising and self.unchanged < self.config.patience)
+        )
 
     def _sample(self, steps: float, episodes: int, share: float, seed: int) -> bool:
         """Add a round's decisions to the window. False if there are none."""
