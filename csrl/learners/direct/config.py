@@ -44,13 +44,13 @@ class Config(Request):
     least_progress: float = 0.02
     """A round that gains fewer standard deviations than this has not improved the list."""
     many_states: int = 200
-    """With this many distinct states, a domain may be a table of cases that stand for others."""
+    """So many states stand for others. Rollouts are cut short so that a round affords them."""
     states_to_add: float = 3.0
-    """There a literal must help this many states, or it has learned its cases by heart."""
+    """Among so many, a literal must help this many states, or it has learned its cases by heart."""
 
     # How widely the fit searches.
     passes: int = 4
-    """The most times that it looks for changes in every place of the list."""
+    """The most times that it looks for changes in every place, and the stages of annealing."""
     beam: int = 4
     """The unfinished rules that are followed at each depth."""
     depth: int = 4
@@ -89,8 +89,6 @@ class Config(Request):
     """The steps spent on finding decisions, for each step spent on valuing them."""
     most_surprise: float = 3.0
     """How much more often an episode that ends unusually is drawn from."""
-    fewest_rollouts: int = 200
-    """Rollouts are cut short so that a round affords that many, but never below a long episode."""
     long_episode: int = 30
     """From so many decisions an episode, one step tells so little that whole lists race too."""
     most_actions_apart: int = 32
@@ -117,8 +115,6 @@ class Config(Request):
     """What a literal adds to the energy. It is also the last temperature."""
     headroom: float = 1e-3
     """Added to the shortfall, as a share of that of random play, so that it is never 0."""
-    stages: int = 4
-    """The graph grows between stages."""
     grain: float = 1 / 256
     """Smaller amounts of probability are pooled, which bounds the time of a trial."""
 

@@ -11,14 +11,12 @@ from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_generator import FeatureGenerator
-from csrl.learners.direct.feature_store import Decision
 from csrl.learners.direct.fit import fit, fit_by_detour, shortened
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.racing import race, successive_halving
-from csrl.learners.direct.sampling import Batch, Sampler, Wanderer
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.validation import CandidateList, Validator
-from csrl.policies.rules import RuleList
+from csrl.learners.direct.window import Window
 
 
 class Iteration:
@@ -26,22 +24,16 @@ class Iteration:
         self.validator, self.store = validator, validator.store
         self.generator = generator
         self.config, self.effort = validator.config, validator.effort
-        self.sampler = Sampler(self.store, validator.length, not generator.can_generate)
+        self.window = Window(validator, groups_alike=not generator.can_generate)
         self.current = validator.best
         """The list that is sampled. It may be a little behind the best."""
-        self.batches: list[Batch] = []
         self.table: Table | None = None
         self._shares, self._numbers = list(self.config.rounds), count()
         """Of the rounds that are still to come."""
         self._met: list[Rules] = []
+        """The lists that the fits gave, and some that they passed on the way."""
         self.unchanged = 0
         """The rounds since the last progress."""
-        self.draws = 0.0
-        """The decisions that were drawn in them."""
-        self.rejected: RuleList | None = None
-        """A list that the table favoured and that failed in play. Its own states will show why."""
-        self.is_flawless = False
-        """In the last round, no other action would have done better."""
 
     def run(self, until: float = inf) -> str | None:
         """Run the rounds, and give the reason for stopping. None if it paused.
@@ -57,11 +49,11 @@ class Iteration:
             if effort.steps > until and validator.length >= config.long_episode:
                 return None
             share = self._shares[0] / sum(self._shares)
-            steps = min(share * steps, config.quiet_steps / 5 if self.is_flawless else steps)
+            steps = min(share * steps, config.quiet_steps / 5 if self.window.is_flawless else steps)
             self._advance(number, steps, min(max(int(share * episodes), 20), episodes))
             validator.report()
             if not (self.unchanged and self.current.rules):
-                changed_at, self.draws = effort.steps, 0
+                changed_at, self.window.draws = effort.steps, 0
             if reason := self._reason_to_stop(effort.steps - changed_at):
                 break
         if not reason:
@@ -87,7 +79,7 @@ class Iteration:
         # While gains are large, many small rounds get further than a few large ones.
         large = sqrt(config.least_progress * self._shares[0] / config.rounds[0])
         if max(by_table, validator.sure_gain - sure_before) > large:
-            self.batches = []  # their values are those of a much worse policy
+            self.window.batches = []  # their values are those of a much worse policy
         else:
             del self._shares[0]
 
@@ -102,21 +94,14 @@ class Iteration:
             if (winner := successive_halving(validator, latest, episodes, seed)) is not None:
                 validator.challenge(winner, config.task_steps / 4)
 
-    def table_of_best(self) -> Table | None:
-        """A small table of the decisions of a list that did not come from the rounds."""
-        config, seed = self.config, derive(self.config.seed, "last")
-        terms = config.task_steps / 3, config.episodes, config.task_share, seed
-        batch = self.sampler.sample(self.validator.best.policy, *terms)
-        return self.store.table(batch.decisions, batch.episodes) if batch.decisions else None
-
     def _reason_to_stop(self, quiet: float) -> str | None:
         """`quiet` is the steps since the last progress."""
         config = self.config
-        if self.is_flawless and self.unchanged > 1 and quiet > config.quiet_steps / 3:
+        if self.window.is_flawless and self.unchanged > 1 and quiet > config.quiet_steps / 3:
             return "no other action would have done better in any sampled decision"
         # A few costly decisions cannot show that there is nothing to gain. Many show it sooner.
-        needed = config.quiet_steps * (1 if self.draws >= config.sampled_states else 3)
-        is_ample = self.draws >= 2 * config.sampled_states
+        needed = config.quiet_steps * (1 if self.window.draws >= config.sampled_states else 3)
+        is_ample = self.window.draws >= 2 * config.sampled_states
         if self.unchanged + is_ample >= config.patience and quiet > needed:
             return f"{self.unchanged} rounds of more simulation gained next to nothing"
         return None
@@ -128,55 +113,34 @@ class Iteration:
         # A gain may show only when a change holds for whole episodes.
         is_stalled = self.unchanged == config.patience - 1 and validator.length > 1
         racing = steps / 2 if long else min(steps, config.task_steps) / 2 * is_stalled
-        if not self._sample(max(steps - racing, 1), episodes, steps / config.steps, config.seed):
+        terms = max(steps - racing, 1), episodes, steps / config.steps, config.seed
+        if not self.window.sample(before, self.unchanged, *terms):
             return 0.0, 0.0
-        if self.generator.can_generate and not (self.is_flawless and before.rules):
+        if self.generator.can_generate and not (self.window.is_flawless and before.rules):
             chains = number == 0 or self.unchanged == 1
-            self.generator.generate(self._decisions(), before.rules or (), chains, config.seed)
-        episodes = sum(batch.episodes for batch in self.batches)
-        self.table = table = self.store.table(self._decisions(), episodes, validator.noise)
+            self.generator.generate(
+                self.window.decisions(), before.rules or (), chains, config.seed
+            )
+        self.table = table = self.window.table()
         validator.spread = max(validator.spread, float(np.ptp(table.values)))
         threads = self.store.pool.in_threads
         path = fit(table, config, before.rules or (), threads)
-        if not (long or self.is_flawless) and self._needs_detour(table, path[-1]):
+        if not (long or self.window.is_flawless) and self._needs_detour(table, path[-1]):
             path.append(fit_by_detour(table, config, path[-1], self.unchanged, threads))
         if path[-1] != before.rules:
             self._step(path, config.task_share * steps * (4 if long else 1))
         if race(validator, table, racing, np.random.default_rng(config.seed)):
-            self.current, self.is_flawless = validator.best, False
+            self.current, self.window.is_flawless = validator.best, False
         # Where episodes are long, noise keeps swapping equal lists, so only a clear gain counts.
         return (0.0, 0.0) if long else self._gain(table, before)
 
     def _needs_detour(self, table: Table, rules: Rules) -> bool:
         """A second search pays if the list buys no test, or if each episode is one decision."""
         pays = any(table.units[condition] for rule in rules for condition in rule)
-        is_promising = self.validator.length == 1 or (table.units.any() and not pays)
+        is_promising = self.validator.length == 1 or (bool(table.units.any()) and not pays)
         return self.unchanged > 0 and (
             not rules or (is_promising and self.unchanged < self.config.patience)
         )
-
-    def _sample(self, steps: float, episodes: int, share: float, seed: int) -> bool:
-        """Add a round's decisions to the window. False if there are none."""
-        config, policy, length = self.config, self.current.policy, self.validator.length
-        guide, self.rejected = self.rejected, None
-        wanders = not guide and self.unchanged == 1 and length > 1
-        aside = min(steps / 2, config.task_steps) if guide or wanders else 0
-        batch = self.sampler.sample(policy, steps - aside, episodes, share, seed)
-        if not batch.decisions:
-            return False
-        self.is_flawless = self._flawless(batch)
-        self.draws += sum(each.draws for each in batch.decisions)
-        if aside:
-            sampler = (Sampler if guide else Wanderer)(
-                self.store, length, self.sampler.groups_alike
-            )
-            terms = aside, episodes, share, derive(seed, "aside"), guide or self.store.policy(())
-            found = sampler.sample(policy, *terms).decisions
-            batch.add(found, 1 if guide else config.wandering)
-        # After a flawless round, the values of earlier and worse policies could only mislead.
-        kept = self.unchanged if self.is_flawless else max(config.window - 1, self.unchanged)
-        self.batches = [*self.batches[len(self.batches) - min(kept, len(self.batches)) :], batch]
-        return True
 
     def _gain(self, table: Table, before: CandidateList) -> tuple[float, float]:
         """What the list earns more than an earlier one, and its error, in the table's scale."""
@@ -218,33 +182,5 @@ class Iteration:
             if self.validator.challenge(rules, steps) > -self.config.clear:
                 self.current = CandidateList(rules, self.store.policy(rules))
                 return
-            self.rejected = self.store.policy(rules)
+            self.window.rejected = self.store.policy(rules)
         self.current = self.validator.best
-
-    def _flawless(self, batch: Batch) -> bool:
-        if self.current.rules is None:
-            return False
-        table = self.store.table(batch.decisions, batch.episodes)
-        chosen = Objective(table, self.config).score(self.current.rules).outcomes[0]
-        best = np.allclose(chosen, table.best_values, 0, 1e-9 * np.abs(table.values).max())
-        return best and (not batch.short_sighted or self._always_alike())
-
-    def _always_alike(self) -> bool:
-        """True if the current list earns the same in every one of some fresh episodes."""
-        episodes = int(self.config.quiet_steps / 6 / self.validator.length) + 2
-        seen = self.validator.play(
-            self.current.policy, episodes, "alike", len(self.validator.curve)
-        )
-        return not np.ptp(seen.returns)
-
-    def _decisions(self) -> list[Decision]:
-        """The latest rounds' decisions, as many as fit in memory. The store forgets the rest."""
-        while True:
-            decisions = [decision for batch in self.batches for decision in batch.decisions]
-            states = dict.fromkeys(decision.state for decision in decisions)
-            cells = len(states) * 2 * len(self.store.features)
-            if cells <= self.config.most_cells or len(self.batches) == 1:
-                known = self.store.known
-                self.store.known = {state: known[state] for state in states if state in known}
-                return decisions
-            del self.batches[0]

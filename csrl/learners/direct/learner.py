@@ -13,6 +13,8 @@ from csrl.learners.direct.graph.search import GraphSearch, Settled
 from csrl.learners.direct.iteration import Iteration
 from csrl.learners.direct.revision import prune
 from csrl.learners.direct.slow_tests import is_slow
+from csrl.learners.direct.sums import addable
+from csrl.learners.direct.table import Table
 from csrl.learners.direct.tuning import Tuner
 from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.logic.plan import kept_apart
@@ -75,25 +77,28 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
     if isinstance(outcome := search.run(), Settled):
         training.stopped = f"{outcome.value} on a graph of {len(search.returns.states):,} states"
         return finish(validator, search.table(), generator.cuts)
-    planned, config = validator.best, validator.config
-    if lacked_detail := bool(planned.rules) and generator.bias.detail < search.full_detail:
-        # Skip the small rounds: their noise would undo the list that the graph gave.
-        rounds = config.rounds[-2:]
-        validator.config = replace(config, rounds=rounds)
-    if planned.rules:
-        validator.config = replace(validator.config, to_keep=0)
+    planned, config = validator.best.rules, validator.config
+    lacked_detail = generator.bias.detail < search.full_detail
+    if planned:
+        # The noise of small rounds must not undo the list that the graph gave.
+        rounds = config.rounds[-2:] if lacked_detail else config.rounds
+        validator.config = replace(config, rounds=rounds, to_keep=0)
     generator.reveal(search.full_detail)
-    iteration = Iteration(validator, generator)
-    tuner = Tuner(validator, generator)
-    # Where weights can be tuned, rounds of rollouts first get a share of the steps only.
-    stopped = iteration.run(config.exploring * config.steps / 2 if tuner.groups else inf)
-    is_perfect = iteration.is_flawless and not validator.noise
-    if tuner.groups and validator.length >= config.long_episode and not is_perfect and tuner.run():
-        training.stopped = "more tuning of its weights gained nothing"
-        return finish(validator, iteration.table_of_best(), generator.cuts)
-    training.stopped = stopped or iteration.run() or ""
-    if lacked_detail and planned.rules:
-        validator.challenge(planned.rules, config.task_steps)
-        if validator.best.rules == planned.rules:
-            return finish(validator, search.table(), generator.cuts)
-    return finish(validator, iteration.table, generator.cuts)
+    training.stopped, table = _by_rollouts(validator, generator)
+    if planned and lacked_detail:
+        validator.challenge(planned, config.task_steps)
+        table = search.table() if validator.best.rules == planned else table
+    return finish(validator, table, generator.cuts)
+
+
+def _by_rollouts(validator: Validator, generator: FeatureGenerator) -> tuple[str, Table | None]:
+    """Gives the reason for stopping, and a table of the best list's decisions."""
+    config, iteration = validator.config, Iteration(validator, generator)
+    has_sums = bool(addable(validator.store))
+    # Tuning may do far better, so the rounds first get a share of the steps only.
+    stopped = iteration.run(config.exploring * config.steps / 2 if has_sums else inf)
+    is_perfect = iteration.window.is_flawless and not validator.noise
+    is_long = validator.length >= config.long_episode
+    if has_sums and is_long and not is_perfect and Tuner(validator, generator).run():
+        return "more tuning of its weights gained nothing", iteration.window.table_of_best()
+    return stopped or iteration.run() or "", iteration.table

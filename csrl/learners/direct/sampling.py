@@ -80,7 +80,7 @@ class Sampler:
         config, overhead = self.config, 24 * len(self.store.features) + 700
         sums: dict[tuple[State, tuple[float, ...]], Floats] = defaultdict(lambda: np.zeros(3))
         # A few long rollouts would tell less than many short ones.
-        self._longest = max(int(steps / self.config.fewest_rollouts), self.config.long_episode)
+        self._longest = max(int(steps / self.config.many_states), self.config.long_episode)
         while wave > 0:
             for key, amounts in self._wave(guide or policy, policy, wave, derive(seed, played)):
                 # A row's state, its values, its conditions as words, and Python's overhead.

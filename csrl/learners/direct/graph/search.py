@@ -225,9 +225,9 @@ class GraphSearch:
         config, allowed = self.config, moves(self.store, self.returns.mdp.answers)
         grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
         charge = self.returns.literal_charge
-        most_work = config.task_steps * config.edges_a_step / config.stages / 2
+        most_work = config.task_steps * config.edges_a_step / config.passes / 2
         temperatures = np.geomspace(
-            hottest, max(config.literal_charge, charge / 4), config.stages + 1
+            hottest, max(config.literal_charge, charge / 4), config.passes + 1
         )
         for hot, cold in pairwise(temperatures.tolist()):
             mdp, best = self.returns.mdp, grid.copy()
