@@ -111,8 +111,8 @@ class Iteration:
         config, validator, before = self._config(number), self.validator, self.current
         long = validator.length >= config.long_episode
         # A gain may show only when a change holds for whole episodes.
-        is_stalled = self.unchanged == config.patience - 1 and validator.length > 1
-        racing = steps / 2 if long else min(steps, config.task_steps) / 2 * is_stalled
+        is_stalled = self.unchanged > 0 and validator.length > 1
+        racing = steps / 2 if long else min(steps, config.task_steps) / 3 * is_stalled
         terms = max(steps - racing, 1), episodes, steps / config.steps, config.seed
         if not self.window.sample(before, self.unchanged, *terms):
             return 0.0, 0.0

@@ -1,6 +1,7 @@
 """Race changed lists by their whole returns in the simulator, where single steps tell little."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -21,10 +22,10 @@ def race(validator: Validator, table: Table, steps: float, random: np.random.Gen
     """One generation after another, until the steps are used. True if a better list came of it."""
     config, end, improved = validator.config, validator.effort.steps + steps, False
     raced: set[Rules] = set()
-    additions = _additions(table, validator) if steps else iter(())
+    proposals = _proposals(table, validator) if steps else iter(())
     while validator.best.rules is not None and (left := end - validator.effort.steps) > 0:
         size = int(min(config.entrants, left / (4 * validator.length)))
-        longer = (each.apply(validator.best.rules) for each in islice(additions, size // 2))
+        longer = (each.apply(validator.best.rules) for each in islice(proposals, size * 2 // 3))
         entrants = [each for each in longer if each and len(each) <= config.max_rules]
         entrants += _entrants(validator, table, size - len(entrants), random) if size > 2 else []
         if raced.issuperset(entrants):
@@ -37,10 +38,17 @@ def race(validator: Validator, table: Table, steps: float, random: np.random.Gen
     return improved
 
 
-def _additions(table: Table, validator: Validator) -> Iterator[Proposal]:
-    """For each condition its best place, the most promising first, however weak the evidence."""
-    proposer = Proposer(Objective(table, validator.config), validator.best.rules or ())
-    return iter(sorted(proposer.additions(), key=lambda each: -each.promise))
+def _proposals(table: Table, validator: Validator) -> Iterator[Proposal]:
+    """The fit's proposals, the most promising first, however weak their evidence.
+
+    A change that holds for whole episodes may show in a few, where single steps are lost in noise.
+    """
+    rules = validator.best.rules or ()
+    proposer = Proposer(Objective(table, validator.config).but(to_add=0), rules)
+    new = (each for place in range(len(rules) + 1) for each in proposer.new_rules(place))
+    changed = (each for place in range(len(rules)) for each in proposer.changes(place))
+    found = {replace(p, promise=0): p for p in [*proposer.additions(), *new, *changed]}
+    return iter(sorted(found.values(), key=lambda each: -each.promise))
 
 
 def successive_halving(

@@ -5,14 +5,14 @@ only when they are all about right.
 """
 
 from collections.abc import Sequence
-from itertools import islice
+from math import inf
 
 import numpy as np
 
 from csrl.common.seeds import derive
 from csrl.common.timing import phase
 from csrl.evaluation.episodes import Evaluation
-from csrl.learners.direct.drafts import BLANK, Draft, Drafts
+from csrl.learners.direct.drafts import Draft, Drafts
 from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.validation import Validator
 from csrl.policies.rules import RuleList
@@ -31,26 +31,30 @@ class Tuner:
     def run(self) -> bool:
         """True if a tuned list took the place of the best."""
         config, validator = self.config, self.validator
-        if not (drafts := [*self.drafts.own(), *filter(self._is_affordable, self.drafts.blank())]):
+        blank = [each for each in self.drafts.blank() if self._needs(each) < self._spare()]
+        if not (drafts := [*self.drafts.own(), *blank]):
             return False
         drafts = self._raced(drafts, config.task_steps / 2)
-        finalists = self._raced(drafts[:2], config.task_steps)
-        if validator.lead(*self._compare(finalists[:1], validator.best.policy)) < -config.as_good:
+        best, *_ = finalists = self._raced(drafts[:2], config.task_steps)
+        if validator.lead(*self._compare([best], validator.best.policy)) < -config.as_good:
             return False
-        flat = (d for d in [*finalists, *drafts] if d.step == BLANK and d.sums[0].cut is not None)
-        others = [self.drafts.gated(each) for each in islice(flat, 1)]
-        best = self._converged(finalists[0], others)
-        for gated in filter(self._is_affordable, others):
-            self._improve(gated, 2 * config.task_steps)
+        flat = next(
+            (d for d in [*finalists, *drafts] if d in blank and d.sums[0].cut is not None), None
+        )
+        needed = self._needs(self.drafts.gated(flat)) if flat else inf
+        has_gates = 2 * needed < self._spare()
+        best = self._converged(best, kept=2 * needed if has_gates else 0)
+        while flat and has_gates and needed < self._spare():  # a search may stall, so start anew
+            self._improve(gated := self.drafts.gated(flat), 2 * config.task_steps)
             gated = self._converged(gated)
             best = gated if validator.lead(*self._compare([gated, best])) > config.as_good else best
         return self._adopt(self._shortest(best))
 
-    def _is_affordable(self, draft: Draft) -> bool:
-        """CMA-ES needs about five generations for each weight."""
+    def _needs(self, draft: Draft) -> float:
+        """The steps of five generations for each weight, which is the least that CMA-ES needs."""
         weights, config = sum(len(each.weights) + 1 for each in draft.sums), self.config
-        steps = 5 * weights * config.entrants * self.length
-        return steps < self._spare() and len(draft.rules) <= config.max_rules
+        fits = len(draft.rules) <= config.max_rules
+        return 5 * weights * config.entrants * self.length if fits else inf
 
     def _raced(self, drafts: Sequence[Draft], steps: float) -> list[Draft]:
         """Tune each for so many steps. The best comes first."""
@@ -59,15 +63,13 @@ class Tuner:
         seen = dict(zip(drafts, self._compare(drafts), strict=True))
         return sorted(drafts, key=lambda each: -seen[each].net_return)
 
-    def _converged(self, draft: Draft, waiting: Sequence[Draft] = ()) -> Draft:
+    def _converged(self, draft: Draft, kept: float = 0) -> Draft:
         """Go on, with ever more episodes for each try, until that gains nothing.
 
-        It gives up a round sooner if that leaves enough steps for a draft that is waiting.
+        So many steps are `kept` for other drafts.
         """
         config, best, quiet, repeats = self.config, self._frozen(draft), 0, 1
-        while (
-            quiet + any(map(self._is_affordable, waiting)) < config.patience and self._spare() > 0
-        ):
+        while quiet < config.patience and self._spare() > kept:
             self._improve(draft, 2 * config.task_steps, repeats)
             lead = self.validator.lead(*self._compare([draft, best]))
             best = self._frozen(draft) if lead > 0 else best

@@ -178,7 +178,8 @@ class GraphSearch:
         for number, share in enumerate(config.rounds):
             before = self.best
             # Where every gain counts, so do the last digits of a probability and one more round.
-            is_exact, steps = not self.returns.noise, share / sum(config.rounds) * config.steps
+            is_exact = not self.returns.noise and self.generator.bias.detail == self.full_detail
+            steps = share / sum(config.rounds) * config.steps
             self._sharpen(3 * steps if is_exact else min(steps, config.task_steps))
             if quiet == config.patience + is_exact - 1:  # the best list may be in a local optimum
                 self._anneal((), config.temperatures[0])
