@@ -81,7 +81,7 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
     lacked_detail = generator.bias.detail < search.full_detail
     if planned:
         # The noise of small rounds must not undo the list that the graph gave.
-        rounds = config.rounds[-2:] if lacked_detail else config.rounds
+        rounds = config.rounds[-2:] if lacked_detail else config.rounds[config.patience :]
         validator.config = replace(config, rounds=rounds, to_keep=0)
     generator.reveal(search.full_detail)
     training.stopped, table = _by_rollouts(validator, generator)
