@@ -79,8 +79,8 @@ def _improve(validator: Validator, generator: FeatureGenerator, training: Traini
         return finish(validator, search.table(), generator.cuts)
     planned, config = validator.best.rules, validator.config
     lacked_detail = generator.bias.detail < search.full_detail
-    if planned:
-        # The noise of small rounds must not undo the list that the graph gave.
+    if planned and (lacked_detail or validator.seen.cut_off > 0.5):
+        # Skip the small rounds, whose few decisions would undo the list that the graph gave.
         rounds = config.rounds[-2:] if lacked_detail else config.rounds[config.patience :]
         validator.config = replace(config, rounds=rounds, to_keep=0)
     generator.reveal(search.full_detail)
