@@ -3,7 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
-from conftest import exported
+from conftest import exported, swipl
 
 import csrl
 
@@ -49,6 +49,15 @@ def test_a_sum_reads_as_a_formula_and_pays_for_each_number(write):
     assert csrl.evaluate(domain, model, episodes=20).units_per_decision == 2
     again, _ = csrl.open_model(write("q.pl", csrl.show(model, "prolog")), write("d.pl", SLOPE))
     assert rules_of(again) == rules_of(model)
+
+
+def test_the_prolog_export_passes_over_a_sum_that_is_not_finite(write):
+    model, domain = opened(write, "x(S, X), y(S, Y), Sum is X-2*Y, Sum > -0.5")
+    domain.close()
+    states = ["p(1, 0, 0)", "p(1.0Inf, 0, 0)", "p(pi, 0, 0)"]
+    goals = (f"\\+ \\+ (once(policy({each}, A)), print(A), nl)" for each in states)
+    files = write("d.pl", SLOPE), write("q.pl", csrl.show(model, "prolog"))
+    assert swipl(*files, goal=", ".join(goals)) == ["sell", "keep", "keep"]
 
 
 def test_a_number_that_serves_elsewhere_too_stays_in_view(write):

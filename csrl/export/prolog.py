@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from csrl.common.files import read_text
 from csrl.domains import library
 from csrl.export import table
-from csrl.logic.literals import LEGAL, Literal, map_simple
+from csrl.logic.literals import LEGAL, Kind, Literal, map_simple, simple_literals
 from csrl.logic.plan import needed_roots
 from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
@@ -69,6 +69,13 @@ NO_SENSOR_BUDGET = """\
                   throw(error(permission_error(keep, budget, sensors),
                               context(_, 'only csrl keeps a budget with sensors'))))."""
 
+FINITE_SUM = """\
+% A sum that is infinite, or not of numbers, passes no comparison.
+finite_sum(Total is Sum) :-
+    \\+ ( sub_term(Part, Sum), atom(Part) ),
+    catch(Total is Sum, error(_, _), fail),
+    abs(Total) < inf."""
+
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
 %   A legal action of the highest value.
@@ -102,6 +109,8 @@ def render(model: Model) -> str:
     if model.origin.has_sensors:
         parts = [part.replace("legal_action(", "legal_or_sense(") for part in parts]
         runtime += [_library("sensors.pl"), REMEMBERING]
+    if any(each.kind is Kind.SUM for each in simple_literals(policy.literals())):
+        runtime.append(FINITE_SUM)
     if policy.budget is not None:
         runtime += [NO_SENSOR_BUDGET if model.origin.has_sensors else _library("budget.pl")]
     return "\n\n".join([*parts, *(["end_of_policy.", *runtime] if runtime else [])]) + "\n"
@@ -152,19 +161,19 @@ def _rules(policy: RuleList) -> Iterator[str]:
         yield f"% The most units for one decision.\nbudget({policy.budget!r})."
     yield "%!  policy(+State, -Action) is nondet.\n%   The first answer is the choice."
     for number, rule in enumerate(policy.rules, 1):
-        metered = (
-            rule.body if policy.budget is None else map(partial(map_simple, _paying), rule.body)
-        )
-        goals = [literal.goal for literal in metered]
+        goals = [map_simple(partial(_guarded, policy), each).goal for each in rule.body]
         yield f"% Rule {number}: {words.rule_facts(rule)}\n" + _clause(head, goals)
     yield "% Otherwise, any legal action\n" + _clause(head, [LEGAL.goal])
 
 
-def _paying(test: Literal) -> Literal:
-    """Wrap a paid test in paid/3, with which prolog/library/budget.pl keeps the budget."""
+def _guarded(policy: RuleList, test: Literal) -> Literal:
+    """Wrap a sum in finite_sum/1, and a paid test in paid/3 if there is a budget to keep."""
+    if test.kind is Kind.SUM:
+        return replace(test, goal=Term(["finite_sum(", ")"], [test.goal]))
+    if policy.budget is None or not test.units:
+        return test
     keys = ",".join(f"{key}-{price!r}" for key, price in test.keys)
-    goal = Term([f"paid({test.cost!r},[{keys}],", ")"], [test.goal])
-    return replace(test, goal=goal) if test.units else test
+    return replace(test, goal=Term([f"paid({test.cost!r},[{keys}],", ")"], [test.goal]))
 
 
 def _clause(head: str, goals: Sequence[Term]) -> str:

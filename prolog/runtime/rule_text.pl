@@ -109,11 +109,13 @@ item(Term, Names, rule(Described)) :-
     rule_steps(Goals, Steps),
     maplist(describe_step, Steps, Described).
 
-% An export writes legal_or_sense/2 where there are sensors, and paid/3 where there is a budget.
+% An export writes legal_or_sense/2 for sensors, finite_sum/1 for sums, and paid/3 for a budget.
 unexported(Exported, Goal) :-
     compound(Exported),
     (   Exported = legal_or_sense(State, Action)
     ->  Goal = legal_action(State, Action)
+    ;   Exported = finite_sum(Goal)
+    ->  true
     ;   Exported = paid(Cost, Keys, Goal), number(Cost), is_list(Keys)
     ).
 

@@ -18,11 +18,12 @@ def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
     if rules is None or table is None:
         return validator.best.policy
     objective, steps = Objective(table, config), config.task_steps / 10
+    # Rounding comes first, since a moved cut may make another condition needless.
+    rounder = with_round_cuts(rules, objective, cuts)
+    rules = rounder if _no_worse(validator, rounder, rules, steps) else rules
     if not _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
         leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
-    rounder = with_round_cuts(leaner, objective, cuts)
-    rules = rounder if _no_worse(validator, rounder, leaner, steps) else leaner
-    rules = _completed(rules, objective, validator, steps)
+    rules = _completed(leaner, objective, validator, steps)
     policy = validator.store.policy(rules)
     if (bound := validator.store.policy(rules, binding_plan)) != policy:
         policy = (

@@ -100,5 +100,5 @@ def _by_rollouts(validator: Validator, generator: FeatureGenerator) -> tuple[str
     is_perfect = iteration.window.is_flawless and not validator.noise
     is_long = validator.length >= config.long_episode
     if has_sums and is_long and not is_perfect and Tuner(validator, generator).run():
-        return "more tuning of its weights gained nothing", iteration.window.table_of_best()
+        return "its weights were tuned by whole returns", iteration.window.table_of_best()
     return stopped or iteration.run() or "", iteration.table
