@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from csrl.api.model import Model as Model
     from csrl.classifier import CostSensitiveClassifier as CostSensitiveClassifier
     from csrl.common.errors import CsrlError as CsrlError
+    from csrl.common.errors import TeacherError as TeacherError
+    from csrl.domains.functions import teacher as teacher
     from csrl.domains.functions import test as test
     from csrl.domains.registry import Domain as Domain
     from csrl.sweeps.run import run as run
@@ -23,12 +25,14 @@ _HOMES = {
     "CsrlError": "common.errors",
     "Domain": "domains.registry",
     "Model": "api.model",
+    "TeacherError": "common.errors",
     "diagnose": "api.jobs",
     "evaluate": "api.jobs",
     "open_model": "api.jobs",
     "revise": "api.jobs",
     "run": "sweeps.run",
     "show": "views.formats",
+    "teacher": "domains.functions",
     "test": "domains.functions",
     "train": "api.jobs",
 }

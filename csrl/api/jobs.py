@@ -15,7 +15,7 @@ from csrl.common.arguments import (
     check_type,
     check_whole,
 )
-from csrl.common.errors import CsrlError
+from csrl.common.errors import CsrlError, TeacherError
 from csrl.common.job import Job
 from csrl.common.progress import Progress, shows_progress, silent
 from csrl.common.timing import stopwatch
@@ -47,12 +47,13 @@ def train(
 ) -> Model:
     """Learn a policy. `options` are the fields of TGOptions or DirectOptions.
 
-    After Ctrl-C a learner gives its policy so far, marked `training.interrupted`.
+    After Ctrl-C a learner gives its policy so far, marked `training.interrupted`. After a
+    teacher's fault, that policy is the `model` of the TeacherError.
     """
     chosen = learner_options(learner, options, 'learner="tg"')
     with_episode = check_flag("with_episode", with_episode)
     with _job(domain, None, cost, seed, jobs, progress) as (fitted, job), _timed(verbose):
-        return Model.of(learn(fitted, job, chosen, with_episode), fitted)
+        return _learned(fitted, job, chosen, with_episode)
 
 
 @shows_progress("revising")
@@ -75,7 +76,7 @@ def revise(
     chosen = learner_options("direct", {"budget": _checked(model).policy.budget} | options)
     with_episode = check_flag("with_episode", with_episode)
     with _job(domain, model, cost, seed, jobs, progress) as (fitted, job), _timed(verbose):
-        return Model.of(learn(fitted, job, chosen, with_episode, model.policy), fitted)
+        return _learned(fitted, job, chosen, with_episode, model.policy)
 
 
 @shows_progress("evaluating")
@@ -139,6 +140,14 @@ def open_model(
     budget = None if budget is None else check_cost(budget, "the budget")
     model, loaded = opening.open_model(name, domain, tests, settings, budget, **engine)
     return Model.of(model, loaded), loaded
+
+
+def _learned(domain: Domain, *terms: Any) -> Model:
+    try:
+        return Model.of(learn(domain, *terms), domain)
+    except TeacherError as error:
+        error.model = error.model and Model.of(error.model, domain)
+        raise
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The commands that make a model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +10,7 @@ from msgspec import to_builtins
 
 import csrl
 from csrl.cli import shared
-from csrl.common.errors import CsrlError
+from csrl.common.errors import CsrlError, TeacherError
 from csrl.common.progress import progress_bar
 from csrl.learners.options import DEFAULT_LEARNER, LEARNERS, learner_options
 
@@ -61,7 +63,8 @@ def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) 
         raise click.UsageError(str(error)) from None
     with csrl.Domain(name, **loading) as domain, progress_bar("training") as progress:
         _check_output(output, domain)
-        model = csrl.train(domain, learner, progress=progress, **job, **options)
+        with _keeping(output, domain):
+            model = csrl.train(domain, learner, progress=progress, **job, **options)
     _save(model, output, domain)
     if model.training.estimate:
         from csrl.views.protocol import estimate_lines
@@ -76,7 +79,8 @@ def train(name: str, output: Path, learner: str, as_json: bool, **options: Any) 
             "learner": learner,
             "stopped": model.training.stopped or None,
             "training_units": model.training.units,
-            "measured": model.training.measured,
+            "teacher_calls": model.training.teacher_calls or {},
+            "measured": model.training.measured or None,
             "advice": advice(model),
         }
         shared.print_json({"model": str(output), **levels, **figures})
@@ -106,7 +110,8 @@ def revise(name: str, output: Path, as_json: bool, **options: Any) -> None:
     with domain, progress_bar("revising") as progress:
         before.origin.check_not_named(output, [Path(name).parent, domain.path.parent])
         _check_output(output, domain, name)
-        after = csrl.revise(domain, before, progress=progress, **shared.given(options))
+        with _keeping(output, domain):
+            after = csrl.revise(domain, before, progress=progress, **shared.given(options))
         _save(after, output, domain)
         terms = {key: options[key] for key in RUN_OPTIONS}
         seen = {
@@ -133,6 +138,18 @@ def _check_output(output: Path, domain: "Domain", *inputs: str) -> None:
         domain.origin.check_not_named(output)
 
 
+@contextmanager
+def _keeping(output: Path, domain: "Domain") -> Iterator[None]:
+    """Save what was learned before a teacher's fault."""
+    try:
+        yield
+    except TeacherError as error:
+        if error.model:
+            with suppress(KeyboardInterrupt):  # the fault decides the exit status
+                _save(error.model, output, domain)
+        raise
+
+
 def _save(model: "Model", output: Path, domain: "Domain") -> None:
     from csrl.policies import words
     from csrl.policies.advice import advice
@@ -142,8 +159,9 @@ def _save(model: "Model", output: Path, domain: "Domain") -> None:
     if model.origin.table:
         click.echo(f"Saved {output}. See it with: csrl show {output}", err=True)
         return
-    saved = f"Saved {output}. {words.levels(model)}. {words.measured(model)}"
-    for line in filter(None, [words.learner(model), saved, advice(model), words.lookahead(model)]):
+    figure = words.measured(model) or "Run csrl evaluate for its figures."
+    saved = f"Saved {output}. {words.levels(model)}. {figure}"
+    for line in filter(None, [words.learner(model), saved, advice(model), words.teachers(model)]):
         click.echo(line, err=True)
     if model.training.interrupted:
         raise KeyboardInterrupt

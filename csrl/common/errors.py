@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 log = logging.getLogger("csrl")
 
@@ -14,6 +15,18 @@ class CsrlError(Exception):
 
 class UnknownNameError(CsrlError):
     """A name that is most likely misspelt."""
+
+
+class TeacherError(CsrlError):
+    """A teacher raised, hung or gave an illegal action."""
+
+    policy: Any = None
+    model: Any = None
+    """What training had learned by then, if anything."""
+
+
+class OutOfCallsError(TeacherError):
+    """Training has made as many calls of teachers as the user allowed."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -1,7 +1,8 @@
-"""Python functions as tests: how they are marked, loaded, declared and called."""
+"""Python functions as tests and teachers: how they are marked, loaded, declared and called."""
 
 import inspect
 import numbers
+import pickle
 import reprlib
 import runpy
 import sys
@@ -10,14 +11,20 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
-from functools import wraps
+from functools import partial, wraps
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from msgspec import UNSET
+
 from csrl.common.arguments import check_cost, check_type, check_whole, plain
-from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.consulting import consult
+from csrl.common.errors import CsrlError, TeacherError, did_you_mean
 from csrl.common.files import digest
-from csrl.logic.bias import Mode, Slot
+from csrl.common.patience import Patience
+from csrl.logic.bias import Mode, Slot, Teaching
 from csrl.logic.labels import label_of
 from csrl.logic.literals import NUMBER
 from csrl.logic.reader import read_term
@@ -33,6 +40,7 @@ RESERVED |= {"initial_state", "legal_action", "transition", "success", "value"}
 _running: ContextVar["Mark | None"] = ContextVar("running", default=None)
 _lock = threading.RLock()
 """Users' functions need not be safe to call from several threads."""
+_patience = Patience()
 
 
 class Mark(NamedTuple):
@@ -45,6 +53,20 @@ class Mark(NamedTuple):
     level: int
     file: str
     line: int
+    seconds: float | None = None
+    """For a teacher, how long one call may take."""
+
+    @property
+    def teaches(self) -> bool:
+        return self.seconds is not None
+
+    @property
+    def is_priced(self) -> bool:
+        return self.cost is not None or bool(self.uses)
+
+    @property
+    def title(self) -> str:
+        return f"{'teacher' if self.teaches else 'test'} {self.name}"
 
     @property
     def location(self) -> str:
@@ -64,22 +86,48 @@ def test(
     It gives true or false, or else a number, whose cuts the learner chooses. Each distinct call in
     a decision costs `cost` units. `uses` names priced readings, columns or fees that it needs.
     """
-    price = None if cost is None else check_cost(cost, "the cost of a test")
+    return _decorated(function, cost, uses, check_whole("level", level, 0), name, None)
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it
+
+
+def teacher(
+    function: Function | None = None,
+    *,
+    cost: float | None = None,
+    uses: Iterable[str] = (),
+    name: str | None = None,
+    seconds: float = 60,
+) -> Any:
+    """Mark a function that gives the action for an observation as a teacher.
+
+    With a `cost` or `uses` a policy may ask it, and pays once for the decision. Otherwise it only
+    teaches. A call that takes more than `seconds` is an error.
+    """
+    seconds = min(check_cost(seconds, "seconds"), threading.TIMEOUT_MAX)
+    return _decorated(function, cost, uses, 0, name, seconds)
+
+
+def _decorated(
+    function: Function | None, cost: Any, uses: Any, level: int, name: Any, seconds: float | None
+) -> Any:
+    kind = "test" if seconds is None else "teacher"
+    price = None if cost is None else check_cost(cost, f"the cost of a {kind}")
     listed = [uses] if isinstance(uses, str) else check_type("uses", uses, Iterable, "a list")
     keys = tuple(check_type("a key", key, str, "a name") for key in listed)
-    level = check_whole("level", level, 0)
 
     def mark(function: Function) -> Function:
-        check_type("a test", function, Callable, "a function, as under @csrl.test(cost=5)")
-        own = _mark(function, name, price, keys, level)
+        check_type(f"a {kind}", function, Callable, f"a function, as under @csrl.{kind}(cost=5)")
+        own = _mark(function, kind, name, price, keys, level)._replace(seconds=seconds)
 
         @wraps(function)
         def marked(*arguments: Any, **keywords: Any) -> Any:
             caller = _running.get()
             if caller and caller.cost is None and (price or set(keys) - set(caller.uses)):
                 raise CsrlError(
-                    f"{caller.location}: test {caller.name} has no cost, but calls the priced test "
-                    f"{own.name}. Give it a cost, or cost=0 if it is meant to be free."
+                    f"{caller.location}: {caller.title} has no cost, but calls the priced "
+                    f"{own.title}. Give it a cost, or cost=0 if it is meant to be free."
                 )
             return function(*arguments, **keywords)
 
@@ -89,22 +137,23 @@ def test(
     return mark if function is None else mark(function)
 
 
-test.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it
-
-
 def _mark(
-    function: Function, name: str | None, cost: float | None, uses: tuple[str, ...], level: int
+    function: Function, kind: str, name: Any, cost: float | None, uses: tuple[str, ...], level: int
 ) -> Mark:
     name = name or getattr(function, "__name__", "")
     if not isinstance(name, str) or not name.isidentifier():
-        raise CsrlError('a test needs a name. Define it with def, or give csrl.test a name="...".')
+        raise CsrlError(
+            f'a {kind} needs a name. Define it with def, or give csrl.{kind} a name="...".'
+        )
     if name in RESERVED:
-        raise CsrlError(f"the name {name} is reserved. Rename the test.")
+        raise CsrlError(f"the name {name} is reserved. Rename the {kind}.")
     needed = [
         each
         for each in inspect.signature(function).parameters.values()
         if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     ]
+    if kind == "teacher" and len(needed) != 1:
+        raise CsrlError(f"teacher {name} must take the observation alone, and give the action.")
     if len(needed) not in (1, 2):
         raise CsrlError(
             f"test {name} must take the observation, or the observation and the action. "
@@ -154,13 +203,6 @@ def read_functions(path: Path) -> list[Function]:
     return list(dict.fromkeys(found))
 
 
-def python_source(test: Path | Function) -> Source:
-    """What a model records of a tests file in Python, or of a function."""
-    if callable(test):
-        return Source(f"{mark_of(test).name}()", built_in=False)
-    return Source(test.name, built_in=False, digests={test.name: digest(test)})
-
-
 def describe_error(error: BaseException) -> str:
     text = " ".join(str(error.msg if isinstance(error, SyntaxError) else error).split())
     return text if isinstance(error, CsrlError) else f"{type(error).__name__}: {text}".rstrip(": ")
@@ -174,7 +216,8 @@ class Functions:
         self.gives_number: dict[str, bool] = {}
         """Whether each test gives a number, if `survey` has seen it. Otherwise Prolog finds out."""
         paths = [each for each in tests if isinstance(each, Path) and is_python(each)]
-        for function in [*(f for p in paths for f in read_functions(p)), *filter(callable, tests)]:
+        self._in_files = {path: read_functions(path) for path in paths}
+        for function in chain(*self._in_files.values(), filter(callable, tests)):
             mark = mark_of(function)
             if self.by_name.setdefault(mark.name, function) is not function:
                 raise CsrlError(f"{mark.location}: there are two tests {mark.name}. Rename one.")
@@ -183,13 +226,21 @@ class Functions:
     def marks(self) -> list[Mark]:
         return list(map(mark_of, self.by_name.values()))
 
+    def source(self, given: Path | Function) -> Source:
+        """What a model records of a tests file in Python, or of a function."""
+        functions = [given] if callable(given) else self._in_files[given]
+        only_teaches = all(mark_of(each).teaches for each in functions) or UNSET
+        if callable(given):
+            return Source(f"{mark_of(given).name}()", False, only_teaches=only_teaches)
+        return Source(given.name, False, {given.name: digest(given)}, only_teaches=only_teaches)
+
     def survey(self, mark: Mark, answers: Iterable[Answer]) -> None:
         """Infer from sample answers whether a test gives a number (the default) or a boolean.
 
         False shows nothing by itself, since `x > 60 and x - 60` gives either.
         """
-        is_number = True
-        for answer in answers:
+        is_number = not mark.teaches
+        for answer in answers if is_number else ():
             if answer is not None:
                 is_number = isinstance(answer, float)
                 if answer is not False:
@@ -209,12 +260,13 @@ class Functions:
         if mark.name not in self.gives_number:
             self.survey(mark, answers)
         numeric = self.gives_number[mark.name]
-        arguments = ["State", *["Action"] * mark.takes_action, *["_1"] * numeric]
+        arguments = ["State", *["Action"] * (mark.takes_action or mark.teaches), *["_1"] * numeric]
         goal = read_term(f"{atom(mark.name)}({','.join(arguments)})")
         uses = tuple(sorted({atom(each) for key in mark.uses for each in keys[key]}))
         places = (Slot("out", NUMBER, 1),) * numeric
         terms = mark.cost or 0.0, uses, mark.level, mark.name, mark.location
-        return Mode("test", goal, label_of(goal), places, *terms)
+        teaching = Teaching(True, mark.is_priced) if mark.teaches else None
+        return Mode("test", goal, label_of(goal), places, *terms, teaching=teaching)
 
     def declarations(self) -> str:
         """The tests as Prolog declarations, each with the file and line of its function."""
@@ -224,14 +276,19 @@ class Functions:
             options += [] if mark.cost is None else [f"cost({numeral(mark.cost)})"]
             inputs = "[+state, +action]" if mark.takes_action else "[+state]"
             kind = {True: "number", False: "truth", None: "_"}[self.gives_number.get(mark.name)]
+            kind = "action" if mark.teaches else kind
             where = f"{quote(mark.file)}:{mark.line}"
             listed = ",".join(options)
             lines.append(f"python_test({quote(mark.name)}, {inputs}, {kind}, [{listed}], {where}).")
         return "\n".join(lines)
 
-    def call(self, name: str, observation: Any, *action: Any) -> Answer:
+    def call(self, name: str, observation: Any, *action: Any) -> Any:
+        """A test's `Answer`, or whatever a teacher gives."""
         function = self.by_name[name]
         mark = mark_of(function)
+        if mark.teaches:
+            asking = partial(_advice, function, observation)
+            return consult(name, mark.cost or 0.0, pickle.dumps(observation), asking)
         with _lock:
             before = _running.set(mark)
             try:
@@ -250,14 +307,33 @@ class Functions:
         return float(answer)
 
 
+def _advice(teacher: Function, observation: Any) -> Any:
+    mark = mark_of(teacher)
+
+    def call() -> Any:
+        _running.set(mark if mark.is_priced else None)
+        given = teacher.__wrapped__(observation)  # type: ignore[attr-defined]
+        return given.copy() if isinstance(given, np.ndarray) else given  # it may reuse the array
+
+    with _lock:
+        done = _patience.call(call, mark.seconds or 0)
+    if done is None:
+        cause = f"gave no answer within {mark.seconds:g} s. If it needs more, give it seconds=N"
+        raise fault(mark, cause, observation, ())
+    if error := done.exception():
+        raise fault(mark, f"raised {describe_error(error)}", observation, ()) from error
+    return done.result()
+
+
 def fault(mark: Mark, cause: str, observation: Any, action: tuple[Any, ...]) -> CsrlError:
     shown = " ".join(str(plain(observation)).split())
     shown = shown if len(shown) < 300 else f"{shown[:300]}..."
-    return CsrlError(
-        f"{mark.location}: test {mark.name} {cause.rstrip('.')}. The observation was {shown}"
+    return (TeacherError if mark.teaches else CsrlError)(
+        f"{mark.location}: {mark.title} {cause.rstrip('.')}. The observation was {shown}"
         + "".join(f", and the action {each!r}" for each in action)
     )
 
 
 def same_answer(one: object, other: object) -> bool:
+    one, other = plain(one), plain(other)
     return one == other or (one != one and other != other)  # NaN is not equal to itself

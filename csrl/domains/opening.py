@@ -11,6 +11,7 @@ from csrl.domains.functions import Function, is_python
 from csrl.domains.given import Tests, locate_tests
 from csrl.domains.policy_file import open_policy_file
 from csrl.domains.registry import Domain, door_for, door_of
+from csrl.logic.literals import teachers_in
 from csrl.policies.migration import read_model
 from csrl.policies.model import Model
 from csrl.policies.origin import Origin, Source
@@ -31,7 +32,7 @@ def open_model(
     else:
         model = read_model(read_text(Path(name)), str(name))
         origin = model.origin
-        first, *others = _match_files(name, origin, domain, tests)
+        first, *others = _match_files(name, model, domain, tests)
         door = door_for(domain) if domain else door_of(origin)
         loaded = door(first, others, settings, stored=origin.settings, origin=origin, **engine)
         loaded = loaded.for_model(origin)
@@ -49,10 +50,11 @@ def open_model(
 
 
 def _match_files(
-    name: str | Path, origin: Origin, domain: str | Path | Function | None, tests: Tests
+    name: str | Path, model: Model, domain: str | Path | Function | None, tests: Tests
 ) -> list[Any]:
     """The domain and the tests to load, in the order of training."""
-    spare = locate_tests(tests)
+    origin, spare = model.origin, locate_tests(tests)
+    asked = sorted({each.label.text for each in teachers_in(model.policy.literals())})
     missing = []
     found: list[Any] = []
     if domain:
@@ -69,12 +71,13 @@ def _match_files(
         if path := built_in or _find(source, paths):
             found.append(path)
             spare = [other for other in spare if other != path]
-        elif not (has_python and source.is_python):
+        elif not (has_python and source.is_python) and (asked or not source.only_teaches):
             missing.append(f"--tests {source.name}")
     if missing:
         functions = " A name with () is a Python function." * ("()" in "".join(missing))
+        asks = f"asks the teacher {', '.join(asked)}, and " * bool(asked)
         raise CsrlError(
-            f"{name} needs the files that it was trained with: {' '.join(missing)}{functions}"
+            f"{name} {asks}needs the files that it was trained with: {' '.join(missing)}{functions}"
         )
     return [*found, *spare]
 

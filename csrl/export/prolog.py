@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from csrl.common.files import read_text
 from csrl.domains import library
 from csrl.export import table
-from csrl.logic.literals import LEGAL, Kind, Literal, map_simple, simple_literals
+from csrl.logic.literals import LEGAL, Kind, Literal, map_simple, simple_literals, teachers_in
 from csrl.logic.plan import needed_roots
 from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION, STATE, Term, Variable, joined
@@ -76,6 +76,17 @@ finite_sum(Total is Sum) :-
     catch(Total is Sum, error(_, _), fail),
     abs(Total) < inf."""
 
+TEACHER_GIVES = """\
+% Only a teacher's first answer counts. It is kept, so that one call serves all the actions.
+teacher_gives(Goal) :-
+    Goal =.. [Name, State, Action],
+    (   nb_current(Name, advice(Asked, Advised)), Asked == State
+    ->  true
+    ;   findall(Each, once(call(Name, State, Each)), Advised),
+        nb_setval(Name, advice(State, Advised))
+    ),
+    memberchk(Action, Advised)."""
+
 BEST_ACTION = """\
 %!  policy(+State, -Action) is semidet.
 %   A legal action of the highest value.
@@ -111,6 +122,8 @@ def render(model: Model) -> str:
         runtime += [_library("sensors.pl"), REMEMBERING]
     if any(each.kind is Kind.SUM for each in simple_literals(policy.literals())):
         runtime.append(FINITE_SUM)
+    if any(each.gives_action for each in teachers_in(policy.literals())):
+        runtime.append(TEACHER_GIVES)
     if policy.budget is not None:
         runtime += [NO_SENSOR_BUDGET if model.origin.has_sensors else _library("budget.pl")]
     return "\n\n".join([*parts, *(["end_of_policy.", *runtime] if runtime else [])]) + "\n"
@@ -149,6 +162,7 @@ def _tree(tree: Tree) -> Iterator[str]:
     for index, path in tree.walk():
         if isinstance(leaf := tree.nodes[index], Leaf):
             tests = [split.test for split, yes in path if yes]
+            tests = [_guarded(None, each) for each in tests]
             body = dict.fromkeys(each.goal for each in [*needed_roots(tree.roots, tests), *tests])
             head = f"policy_value({STATE}, {ACTION}, {leaf.value!r})"
             clause = _clause(head, [*body, read_term("!")])
@@ -161,19 +175,23 @@ def _rules(policy: RuleList) -> Iterator[str]:
         yield f"% The most units for one decision.\nbudget({policy.budget!r})."
     yield "%!  policy(+State, -Action) is nondet.\n%   The first answer is the choice."
     for number, rule in enumerate(policy.rules, 1):
-        goals = [map_simple(partial(_guarded, policy), each).goal for each in rule.body]
+        goals = [map_simple(partial(_guarded, policy.budget), each).goal for each in rule.body]
         yield f"% Rule {number}: {words.rule_facts(rule)}\n" + _clause(head, goals)
     yield "% Otherwise, any legal action\n" + _clause(head, [LEGAL.goal])
 
 
-def _guarded(policy: RuleList, test: Literal) -> Literal:
-    """Wrap a sum in finite_sum/1, and a paid test in paid/3 if there is a budget to keep."""
+def _guarded(budget: float | None, test: Literal) -> Literal:
+    """Wrap a sum, a teacher, and a paid test if there is a budget, as the export's end defines."""
+    goal, cost, keys = test.goal, test.cost, list(test.keys)
     if test.kind is Kind.SUM:
-        return replace(test, goal=Term(["finite_sum(", ")"], [test.goal]))
-    if policy.budget is None or not test.units:
-        return test
-    keys = ",".join(f"{key}-{price!r}" for key, price in test.keys)
-    return replace(test, goal=Term([f"paid({test.cost!r},[{keys}],", ")"], [test.goal]))
+        goal = Term(["finite_sum(", ")"], [goal])
+    if test.gives_action:  # as a key, its cost is paid once for all the actions
+        goal, cost = Term(["teacher_gives(", ")"], [goal]), 0.0
+        keys.append((f"teacher({test.label})", test.cost))
+    if budget is not None and test.units:
+        listed = ",".join(f"{key}-{price!r}" for key, price in keys)
+        goal = Term([f"paid({cost!r},[{listed}],", ")"], [goal])
+    return replace(test, goal=goal)
 
 
 def _clause(head: str, goals: Sequence[Term]) -> str:

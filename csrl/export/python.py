@@ -18,7 +18,6 @@ def render(model: Model) -> str:
     policy, spaces = model.policy, model.origin.spaces
     writer = EnvironmentWriter(spaces) if spaces else Writer()
     choose = writer.source(policy)
-    meter, _, shape = meter_source().partition("\n\n\ndef shape")
     return templates.get_template("module.py.jinja").render(
         heading=comment(words.heading(model)),
         measured=words.measured(model),
@@ -27,7 +26,7 @@ def render(model: Model) -> str:
         prices=writer.prices,
         budget=policy.budget,
         choose=choose.rstrip(),
-        meter=meter + (f"\n\n\ndef shape{shape.rstrip()}" if "shape(" in choose else ""),
+        meter=meter_source(choose),
         spaces=spaces,
     )
 

@@ -56,7 +56,7 @@ def python(model: Model) -> str:
     assert model.origin.table
     writer = TableWriter(model.origin.table)
     choose = writer.source(model.policy).rstrip()
-    meter = meter_source().partition("\n\n\ndef shape")[0]
+    meter = meter_source(choose)
     reader = files("csrl.domains.table").joinpath("cells.py").read_text("utf-8").split("\n\n", 1)[1]
     return _render(
         "table.py.jinja", model, writer=writer, choose=choose, meter=meter, reader=reader

@@ -50,6 +50,9 @@ class DirectOptions(Struct, frozen=True):
         Annotated[bool, Meta(description="Find the cost at which each unused test would be taken.")]
         | None
     ) = None
+    teacher_calls: (
+        Annotated[int, Meta(ge=1, description="Most calls of teachers in training.")] | None
+    ) = None
 
 
 LEARNERS: dict[str, type[TGOptions | DirectOptions]] = {"tg": TGOptions, "direct": DirectOptions}

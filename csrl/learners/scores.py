@@ -27,13 +27,18 @@ class Score(NamedTuple):
 
 
 def scores(
-    inputs: Floats, target: Floats, fees: Fees, worth: float = inf, budget: float = inf
+    inputs: Floats,
+    target: Floats,
+    fees: Fees,
+    worth: float = inf,
+    budget: float = inf,
+    least: float = LEAST_EXPLAINED,
 ) -> Iterator[Score]:
     """Logistic regressions on ever more inputs. `worth` is the most units that they could save."""
     mean, spread = inputs.mean(axis=0), np.where(np.ptp(inputs, axis=0), inputs.std(axis=0), inf)
     inputs = (inputs - mean) / spread
     paths = (
-        _forward_selection(inputs, target, fees, min(worth, budget), worth * each)
+        _forward_selection(inputs, target, fees, min(worth, budget), worth * each, least)
         for each in OVERHEADS
     )
     for chosen in map(list, dict.fromkeys(each for path in paths for each in path)):
@@ -44,11 +49,11 @@ def scores(
 
 
 def _forward_selection(
-    inputs: Floats, target: Floats, fees: Fees, ceiling: float, overhead: float
+    inputs: Floats, target: Floats, fees: Fees, ceiling: float, overhead: float, share: float
 ) -> Iterator[tuple[int, ...]]:
     """By the variance that an input explains, over its price plus `overhead`."""
     inputs, left = inputs.copy(), target - target.mean()
-    least, chosen, paid = LEAST_EXPLAINED * (left @ left), list[int](), dict[object, float]()
+    least, chosen, paid = share * (left @ left), list[int](), dict[object, float]()
     while len(chosen) < MOST_INPUTS:
         due = np.array([sum(p for key, p in own.items() if key not in paid) for own in fees])
         gains = (left @ inputs) ** 2 / ((inputs**2).sum(axis=0) + 1e-6)

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from csrl.common.errors import CsrlError, log
+from csrl.common.consulting import consulting
+from csrl.common.errors import CsrlError, OutOfCallsError, TeacherError, log
 from csrl.common.job import Job
 from csrl.common.progress import silent
 from csrl.common.seeds import derive
@@ -20,6 +21,7 @@ from csrl.learners.direct.config import Config
 from csrl.learners.direct.idle_sensors import sensor_refusals
 from csrl.learners.options import DirectOptions, TGOptions
 from csrl.learners.tg.q_learning import learn_tree
+from csrl.logic.literals import teachers_in
 from csrl.policies.model import Model, Policy, Training
 from csrl.policies.origin import Origin
 from csrl.policies.rules import RuleList
@@ -44,14 +46,44 @@ def learn(
         if with_episode:
             raise CsrlError("a table's model never holds a case. Use csrl explain to follow one.")
         return _learn_from_cases(domain.origin, case_set, job, training, options)
-    _check_domain(domain)
+    fault: TeacherError | None = None
+    with consulting(training.options.get("teacher_calls")) as consulted:  # type: ignore[arg-type]
+        _check_domain(domain)
+        try:
+            policy = _learn_from_world(domain, job, training, options, original)
+        except TeacherError as error:
+            if not error.policy:
+                raise
+            fault, policy = error, error.policy
+        model = Model(cost=job.cost, origin=domain.origin, policy=policy, training=training)
+        try:
+            if not (fault and teachers_in(policy.literals())):
+                model = describe(domain, policy, job.cost, training, with_episode)
+        except TeacherError as error:
+            fault = None if isinstance(error, OutOfCallsError) else error
+    if domain.bias.teachers:
+        training.teacher_calls = dict(sorted(consulted.calls.items()))
+    if not training.measured:
+        model.policy = policy.without_figures()
+    if fault:
+        fault.model = model.sealed()
+        raise fault
+    return model.sealed()
+
+
+def _learn_from_world(
+    domain: Domain,
+    job: Job,
+    training: Training,
+    options: TGOptions | DirectOptions,
+    original: Policy | None,
+) -> Policy:
     with domain.borrow() as own:
-        if isinstance(options, TGOptions):
-            priced = own.at_price(job.cost, None)
-            policy: Policy = learn_tree(priced, job.cost, options, training, job.progress)
-        else:
-            policy = _learn_rules(own, job, training, original)
-    return describe(domain, policy, job.cost, training, with_episode)
+        if isinstance(options, DirectOptions):
+            return _learn_rules(own, job, training, original)
+        if len(own.bias.teachers) > len(own.bias.priced_teachers):
+            log.warning("tg imitates no teacher, and only asks those that have a price.")
+        return learn_tree(own.at_price(job.cost, None), job.cost, options, training, job.progress)
 
 
 def _learn_from_cases(
@@ -62,7 +94,9 @@ def _learn_from_cases(
     if isinstance(options, TGOptions):
         raise CsrlError("tg learns from episodes, and a table has none. Use --learner direct.")
     for name in (
-        n for n in ("episodes", "steps") if getattr(options, n) != getattr(DirectOptions(), n)
+        n
+        for n in ("episodes", "steps", "teacher_calls")
+        if getattr(options, n) != getattr(DirectOptions(), n)
     ):
         raise CsrlError(f"{name} does not apply to a table. Its options are budget and max_rules.")
     if given.unpriced:

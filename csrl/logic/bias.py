@@ -26,6 +26,13 @@ class Slot(Struct, array_like=True, frozen=True):
     conjunct: int
 
 
+class Teaching(Struct, frozen=True):
+    gives_action: bool
+    """Otherwise it is given each action, and may approve of several."""
+    is_priced: bool
+    """Only then may a policy ask it."""
+
+
 class Mode(Struct, frozen=True):
     """A declared test or root goal. In its terms, the slots are the variables _1, _2, ..."""
 
@@ -40,6 +47,8 @@ class Mode(Struct, frozen=True):
     location: str
     detail: int = 0
     """The least detail that a simplified state must keep for this test to be right."""
+    teaching: Teaching | None = None
+    """Set for a teacher, which runs as a test of the state and the action."""
 
     @property
     def gives_number(self) -> bool:
@@ -98,7 +107,10 @@ class Bias:
     def __init__(self, declared: Declarations) -> None:
         self.declared = declared = _with_distinct_labels(declared)
         self.prices = dict(declared.prices)
-        self.modes = [mode for mode in declared.modes if mode.kind == "test"]
+        self.modes = [mode for mode in declared.modes if mode.kind == "test" and not mode.teaching]
+        teachers = (Candidate((self.literal(m),), (), m) for m in declared.modes if m.teaching)
+        self.teachers = sorted(teachers, key=lambda each: each.test.units)
+        """The cheapest first. They are no `candidates`, since a call may cost real money."""
         self._paid_goals = {mode.goal for mode in self.modes if mode.cost or mode.uses}
         self.shapes: list[Candidate] = []
         self.roots: list[Literal] = []
@@ -113,7 +125,13 @@ class Bias:
 
     @property
     def levels(self) -> list[int]:
-        return sorted({0, *(mode.level for mode in self.modes)})
+        asked = (each.test.level or 0 for each in self.priced_teachers)
+        return sorted({0, *asked, *(mode.level for mode in self.modes)})
+
+    @property
+    def priced_teachers(self) -> list[Candidate]:
+        priced = [m for m in self.declared.modes if m.teaching and m.teaching.is_priced]
+        return [each for each in self.teachers if each.mode in priced]
 
     @property
     def detail(self) -> int:
@@ -194,6 +212,9 @@ class Bias:
         level = mode.level if mode.kind == "test" else None
         slots = dict(zip(_slot_variables(len(arguments)), arguments, strict=True))
         literal = Literal(mode.goal, mode.label, mode.cost, keys, level, (), mode.gives_number)
+        if mode.teaching:
+            gives_action = mode.teaching.gives_action
+            return structs.replace(literal, teaches=True, gives_action=gives_action)
         return literal.substitute(slots)
 
     def instance(self, mode: Mode, goal: Term) -> Literal:

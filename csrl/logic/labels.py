@@ -67,10 +67,20 @@ def rule_phrases(body: Body) -> tuple[str, list[Phrase]]:
     head = next((literal for literal in body if literal.shape), None)
     action = head.shape.text.strip() if head and head.shape else "an action"
     conditions = [literal for literal in body if literal is not head]
+    if not head and (teacher := _asked_last(body)):
+        price = f" [{teacher.units:,.10g} unit{'s' * (teacher.units != 1)}]"
+        action, conditions = f"ask {teacher.label}{price * (teacher.units > 0)}", conditions[:-1]
     phrases = list(_Wording(body, head.shape if head else None).phrases(conditions))
     if _finds_action(body, head):
         phrases.append(("taking the first found", 0.0))
     return action, phrases
+
+
+def _asked_last(body: Body) -> Literal | None:
+    """The teacher, if the rule leaves the whole choice to it."""
+    others = (each for each in body[:-1] if each.goal != LEGAL.goal)
+    is_whole = body[-1].teaches and ACTION in body[-1].goal.variables
+    return body[-1] if is_whole and ACTION not in variables(others) else None
 
 
 def split_phrase(test: Literal) -> str:
@@ -249,7 +259,7 @@ class _Wording:
             return (
                 f"{number_label(literal.label)} = {literal.label.arguments[-1].substitute(numbers)}"
             )
-        return literal.label.substitute(numbers).text
+        return literal.label.substitute(numbers).text + " agrees" * literal.teaches
 
 
 def _uses(literals: Sequence[Literal]) -> Counter[Variable]:

@@ -48,6 +48,10 @@ class Literal(Struct, frozen=True, omit_defaults=True):
     """The literals under a negation, a once/1 or a conjunction. Their prices add up to its own."""
     gives_number: bool = False
     """The goal's last argument is a number that the test finds."""
+    teaches: bool = False
+    """It holds if a teacher would take the action. One payment serves all the actions."""
+    gives_action: bool = False
+    """That teacher is called without the action, and its first answer counts."""
 
     @property
     def kind(self) -> Kind:
@@ -97,6 +101,10 @@ def simple_literals(literals: Iterable[Literal]) -> Iterator[Literal]:
     """In order, with each compound literal replaced by those that it is made of."""
     for literal in literals:
         yield from simple_literals(literal.parts) if literal.parts else [literal]
+
+
+def teachers_in(literals: Iterable[Literal]) -> list[Literal]:
+    return [each for each in simple_literals(literals) if each.teaches]
 
 
 def map_simple(change: Callable[[Literal], Literal], literal: Literal) -> Literal:

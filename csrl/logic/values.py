@@ -81,6 +81,18 @@ def constant(term: Term) -> Any:
     return unquote(text)
 
 
+def constant_text(value: Any) -> str:
+    """The inverse of `constant`. Any other value becomes an atom."""
+    match plain(value):
+        case tuple((str(name), first, *others)):
+            return f"{quote(name)}({','.join(map(constant_text, [first, *others]))})"
+        case list(items):
+            return f"[{','.join(map(constant_text, items))}]"
+        case int() | float() | str() as simple:
+            return term_text(simple)
+    return quote(repr(value))
+
+
 def functor(term: Term) -> str | None:
     """The name of a term that is written as name(arguments)."""
     opening = term.frame[0].strip()

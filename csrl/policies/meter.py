@@ -11,6 +11,8 @@ class Unaffordable(Exception):
 class Meter:
     """The bill of one decision. No test is run twice, and nothing is paid for twice."""
 
+    Fault = ValueError
+
     def __init__(self, state, tests, prices, budget=None):
         self.state, self.tests, self.prices, self.budget = state, tests, prices, budget
         self.units, self.paid, self.answers = 0.0, {}, {}
@@ -48,3 +50,28 @@ def finite(total):
 def shape(action):
     """("move", 2) for the action ("move", "a", "b")."""
     return (action[0], len(action) - 1) if isinstance(action, tuple) else None
+
+
+def advice(meter, name, nearest=False, **price):
+    """The action that a teacher gives, which must be one of `meter.allowed`."""
+    given = meter.ask(name, **price)
+    action = as_listed(given, meter.allowed, nearest)
+    if action not in meter.allowed:
+        cause = f"teacher {name} gave {given!r}, which is no legal action"
+        raise meter.Fault(" ".join(f"{cause}. The observation was {meter.state}".split()))
+    return action
+
+
+def as_listed(given, actions, nearest):
+    """An array as a number or a tuple. With `nearest`, the action that is nearest to it."""
+    parts = given.reshape(-1).tolist() if hasattr(given, "reshape") else given
+    if nearest and isinstance(parts, (int, float)):
+        parts = [parts]
+    if not isinstance(parts, (list, tuple)) or (isinstance(parts, tuple) and not nearest):
+        return parts
+    numeric = all(isinstance(part, (int, float)) and part == part for part in parts)
+    if nearest and numeric and len(parts) == len(actions[0]):
+        return min(actions, key=lambda each: sum((a - parts[i]) ** 2 for i, a in enumerate(each)))
+    if parts in actions:
+        return parts
+    return parts[0] if len(parts) == 1 and parts[0] in actions else tuple(parts)

@@ -65,6 +65,8 @@ class Training(Struct):
     measured: Measured | UnsetType = UNSET
     stopped: str | UnsetType = UNSET
     """Why training ended."""
+    teacher_calls: dict[str, int] | UnsetType = UNSET
+    """How often each teacher was really called."""
     with_episode: bool | UnsetType = UNSET
     """The user asked for the episode, whatever data it may show."""
     estimate: Estimate | UnsetType = UNSET

@@ -36,6 +36,8 @@ class Source(Struct, frozen=True):
     """SHA-256 of a user's file and of the files that it read, by path from its folder."""
     module: str | None = None
     """The name in its module header."""
+    only_teaches: bool | UnsetType = UNSET
+    """It declares teachers and no test, so a policy that asks none can do without it."""
 
     @property
     def is_python(self) -> bool:

@@ -6,13 +6,13 @@ prolog/runtime/meter.pl does. A model's text reaches the source only as the repr
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
 from csrl.common.errors import CsrlError
 from csrl.logic.labels import ORDERS, READING, READING_IS
-from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal, addends
+from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal, addends, teachers_in
 from csrl.logic.terms import ACTION, STATE, Term, Variable
 from csrl.logic.values import constant, functor, unquote
 from csrl.policies import meter
@@ -37,10 +37,14 @@ class NeedsBacktrackingError(CsrlError):
         )
 
 
-@cache
-def meter_source() -> str:
-    """The class Meter, which the function pays through."""
-    return files("csrl.policies").joinpath("meter.py").read_text("utf-8").split("\n\n", 1)[1]
+def meter_source(source: str) -> str:
+    """The class Meter, which a Writer's source pays through, and the helpers that it calls."""
+    text = files("csrl.policies").joinpath("meter.py").read_text("utf-8").split("\n\n", 1)[1]
+    kept, *helpers = text.rstrip().split("\n\n\ndef ")
+    for helper in helpers:
+        if f"{helper.partition('(')[0]}(" in source + kept:
+            kept += f"\n\n\ndef {helper}"
+    return kept
 
 
 @lru_cache(maxsize=256)
@@ -56,6 +60,8 @@ class Writer:
     state = "state"
     others = "meter.legal"
     """The legal actions in the domain's own order, in which a rule compares them."""
+    has_levels = False
+    """The actions are levels of a Box, and a teacher may give a value between them."""
 
     def __init__(self) -> None:
         self.prices: dict[str, float] = {}
@@ -88,6 +94,7 @@ class Writer:
     def _rules(self, policy: RuleList) -> Iterator[str]:
         yield f"def choose({self.state}, actions, meter):"
         yield '    """The action, and the rule that chose it, or 0 if none did."""'
+        yield from _allowing(policy)
         for number, rule in enumerate(policy.rules, 1):
             blocks, action = self._rule(rule.body)
             blocks = ["with suppress(Unaffordable):"] * (policy.budget is not None) + blocks
@@ -134,6 +141,7 @@ class Writer:
                 yield "    " * depth + _if(asked or ["True"])
         yield f"\n\ndef choose({self.state}, actions, meter):"
         yield '    """The first action of the highest value, and the leaf of each."""'
+        yield from _allowing(tree)
         yield f"    values, leaves = zip(*[leaf({self.state}, each, meter) for each in actions])"
         yield "    return actions[values.index(max(values))], leaves"
 
@@ -213,6 +221,8 @@ class Writer:
             call = f"call=({', '.join([repr(name), *about])},), cost={cost!r}"
             paying = [*map(repr, keys), *[call] * (cost > 0)]
             return [f"meter.pay({', '.join(paying)})"] * bool(paying) + asked
+        if literal.gives_action:
+            return [self._advice(literal, cost, keys, names)]
         arguments = [each for each in goal.arguments if each != STATE]
         number = arguments.pop() if literal.gives_number else None
         if expression := self.known(goal):
@@ -232,6 +242,13 @@ class Writer:
         names[number] = expression
         return conditions if _is_cut(following, number) else conditions + found
 
+    def _advice(self, teacher: Literal, cost: float, keys: list[str], names: Names) -> str:
+        name, action = functor(teacher.goal) or "", teacher.goal.arguments[-1]
+        self.calls[name] = self.state
+        values = ["meter", repr(name), *["nearest=True"] * self.has_levels]
+        values += [f"cost={cost!r}"] * (cost > 0) + [f"uses={keys!r}"] * bool(keys)
+        return f"advice({', '.join(values)}) == {self._value(action, teacher, names)}"
+
     def _value(self, term: Term, literal: Literal, names: Names) -> str:
         if term in names:
             return names[term]  # type: ignore[index]
@@ -246,7 +263,7 @@ class EnvironmentWriter(Writer):
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
         self.readings = {reading.name: reading for reading in spaces.readings}
-        self._action_for = spaces.action_finder()
+        self._action_for, self.has_levels = spaces.action_finder(), bool(spaces.grid)
 
     def action(self, term: Term) -> Any:
         action = self._action_for(term.text)
@@ -261,6 +278,11 @@ class EnvironmentWriter(Writer):
         # As a Python float, since NumPy would compare a float32 in single precision.
         number = f"float(observation{''.join(f'[{step!r}]' for step in reading.path)})"
         return number if functor(goal) == READING else f"{number} == {constant(value)!r}"
+
+
+def _allowing(policy: Policy) -> list[str]:
+    asks = bool(teachers_in(policy.literals()))
+    return ["    meter.allowed = actions"] * asks
 
 
 def _if(conditions: Sequence[str]) -> str:

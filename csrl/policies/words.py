@@ -5,7 +5,6 @@ from msgspec import UNSET
 from csrl.common.statistics import share_interval
 from csrl.policies.explanation import Episode
 from csrl.policies.model import Model
-from csrl.policies.origin import Source
 from csrl.policies.refusal import Refusal
 from csrl.policies.rules import Rule
 from csrl.policies.tree import Leaf, Split
@@ -85,11 +84,15 @@ def measured(model: Model) -> str | None:
     )
 
 
-def lookahead(model: Model) -> str | None:
-    if Source("lookahead", built_in=True) not in model.origin.tests:
-        return None
-    bill = f" Training paid {count(round(model.training.units), 'unit')}."
-    return "Look-ahead simulates from the true state." + bill * (model.training.learner != "hand")
+def teachers(model: Model) -> str | None:
+    calls = (model.training.teacher_calls or {}).items()
+    listed = ", ".join(f"{name} {count(times, 'time')}" for name, times in calls)
+    sentences = [f"Training called {listed}."] * bool(listed)
+    if any(each.built_in and each.name == "lookahead" for each in model.origin.tests):
+        bill = f" Training paid {count(round(model.training.units), 'unit')}."
+        by_hand = model.training.learner == "hand"
+        sentences.append("Look-ahead simulates from the true state." + bill * (not by_hand))
+    return " ".join(sentences) or None
 
 
 def split_facts(split: Split) -> str:

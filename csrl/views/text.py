@@ -25,7 +25,7 @@ def render(model: Model) -> str:
     lines = list(_tree(policy) if isinstance(policy, Tree) else _rules(policy))
     width = min(max(len(line) for line, _ in lines), 70)
     body = [f"{line:<{width}}  % {note}" if note else line for line, note in lines]
-    ending = [words.measured(model), words.levels(model), words.lookahead(model), advice(model)]
+    ending = [words.measured(model), words.levels(model), words.teachers(model), advice(model)]
     return "\n".join([words.heading(model), "", *body, "", *filter(None, ending), ""])
 
 

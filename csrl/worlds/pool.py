@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from queue import LifoQueue
 from typing import Any, Self, TypeVar
 
@@ -55,10 +56,12 @@ class WorkerPool:
     ) -> Iterator[Result]:
         """Do the work on each item with whichever simulator is free. Results come in order."""
 
+        context = copy_context()  # which holds what teachers have answered
+
         def do(item: Item) -> Result:
             member = self._idle.get()
             try:
-                return work(member, item)
+                return context.copy().run(work, member, item)
             finally:
                 self._idle.put(member)
 

@@ -8,14 +8,14 @@ from typing import Any, Self
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.errors import CsrlError, TeacherError, did_you_mean
 from csrl.logic.bias import Bias
 from csrl.logic.labels import READING, READING_IS, reading_label
 from csrl.logic.literals import Body, Kind, Literal, map_simple
 from csrl.logic.terms import ACTION, Term, Variable
 from csrl.logic.values import atom, functor, unquote
 from csrl.policies.explanation import ActionPath, Explanation, Step, Visit
-from csrl.policies.meter import Meter
+from csrl.policies.meter import Meter, as_listed
 from csrl.policies.model import Policy
 from csrl.policies.program import EnvironmentWriter, load
 from csrl.policies.spaces import Spaces
@@ -56,7 +56,7 @@ class PythonTests:
         functions, prices = self.functions, self._prices
 
         def decide(observation: Any, order: Legal) -> Choice:
-            meter = Meter(observation, functions, prices, budget)
+            meter = _Meter(observation, functions, prices, budget)
             action, reason = choose(observation, [actions[each] for each in order], meter)
             if tallies is not None:
                 for event in _events(reason, tuple(meter.paid)):
@@ -89,7 +89,10 @@ class PythonTests:
             )
             if all(fits) and len(inputs) <= len(arguments) <= len(inputs) + 1:
                 numeric = len(arguments) > len(inputs)
-                return replace(test, cost=declared.cost, keys=declared.keys, gives_number=numeric)
+                terms = dict.fromkeys(("teaches", "gives_action"), declared.teaches)
+                return replace(
+                    test, cost=declared.cost, keys=declared.keys, gives_number=numeric, **terms
+                )
         known = (mode.goal.text for mode in self.bias.modes)
         raise CsrlError(
             f"{test.goal} is not a declared test." + did_you_mean(test.goal.text, known)
@@ -103,6 +106,7 @@ class PythonTests:
         for observation, legal in seen:
             bits = {self.spaces.actions[each]: 1 << place for place, each in enumerate(legal)}
             meter = _Logging(observation, self.functions, self._prices)
+            meter.allowed = list(bits)
             bill = tuple(meter.line(each, bits) for each in questions["BILLED"])
             sets = questions["sets"](observation, bits, (1 << len(legal)) - 1, meter)
             probes.append(
@@ -138,7 +142,7 @@ class PythonTests:
         read = load(f"read = lambda observation, action, meter: {written}")["read"]
         lists, units = [], 0.0
         for observation, legal in seen:
-            meter = Meter(observation, self.functions, self._prices)
+            meter = _Meter(observation, self.functions, self._prices)
             found = [read(observation, self.spaces.actions[each], meter) for each in legal]
             # What is missing passes no comparison, like the lowest number.
             lists += [[-inf if number is None or isnan(number) else number] for number in found]
@@ -174,6 +178,9 @@ class PythonTests:
             return Step(f"{self._titles[arguments[0]]} = {arguments[1]}", None, bool(answer), units)
         if name == READING:
             return Step(self._titles[arguments[0]], None, True, units, [f"{answer:.6g}"])
+        if name in self._modes and self._modes[name].teaching:
+            advised = as_listed(answer, self.spaces.actions, bool(self.spaces.grid))
+            return Step(name, None, True, units, [self.action_terms[advised]])
         action, is_number = (
             next(map(self.action_terms.get, arguments), None),
             isinstance(answer, float),
@@ -208,7 +215,12 @@ def _paths(tree: Tree, leaves: Sequence[tuple[str, int]]) -> Iterator[ActionPath
         yield ActionPath(action, leaf.value, index, visits)
 
 
-class _Logging(Meter):
+class _Meter(Meter):
+    Fault = TeacherError  # type: ignore[assignment]
+    allowed: Sequence[Any]
+
+
+class _Logging(_Meter):
     """Lists the paid calls that a query needs, whether or not they have been paid for."""
 
     log: list[Call] | None = None
@@ -228,7 +240,7 @@ class _Logging(Meter):
         return super().pay(*keys, call=call, cost=cost)
 
 
-class _Noting(Meter):
+class _Noting(_Meter):
     """Notes each test that runs, with its answer and its units."""
 
     def __init__(self, *terms: Any) -> None:

@@ -19,7 +19,7 @@ states are one node, until its effort is used, and then backs the values up.
   - edge(Action, Kind, Draws) is `sure` or `random`, and a draw is Number-Reward.
 */
 
-test(search_prefers(+state, +action, Effort), [uses([search(Effort)]), level(Level)]) :-
+teacher(search_prefers(+state, +action, Effort), [uses([search(Effort)]), level(Level)]) :-
     nth1(Level, [10, 100, 1000, 10000], Effort).
 
 price(search(Effort), Effort) :-

@@ -5,6 +5,8 @@
             mode_price/4,               % ?Id, ?Cost, ?Keys, ?Level
             mode_source/3,              % ?Id, ?Location, ?Name
             action_price/3,             % ?Action, ?Id, ?Units
+            teacher_form/2,             % ?Id, ?Form
+            only_teaches/1,             % +File
             is_paid/1,                  % +Id
             no_cost/1,                  % ?Id
             action_types/2,             % ?Shape, ?Location
@@ -22,11 +24,11 @@
 :- use_module(text).
 :- reexport(prices, [key_price/2]).
 
-/** <module> Read and check the declarations of tests, root goals and actions
+/** <module> Read and check the declarations of tests, teachers, root goals and actions
 */
 
 :- dynamic mode/5, mode_price/4, mode_source/3, no_cost/1, action_types/2, action_shape/1.
-:- dynamic action_price/3, mode_hash/2, test_home/2.
+:- dynamic action_price/3, mode_hash/2, test_home/2, teacher_form/2.
 
 %!  action_price(?Action, ?Id, ?Units) is nondet.
 %   The meter bills Action as a call of mode Id. It costs Units if none of its keys is paid yet.
@@ -40,6 +42,9 @@
 
 %!  mode_source(?Id, ?Location, ?Name) is nondet.
 %   Where a mode is declared, and what reports call it.
+
+%!  teacher_form(?Id, ?Form) is nondet.
+%   Test Id is a teacher. It `gives` an action, or `approves` of those that it is given.
 
 %!  is_paid(+Id) is semidet.
 %   Mode Id has a cost, or uses a key.
@@ -60,6 +65,8 @@ read_bias :-
     read_prices,
     declarations([root(_), test(_), test(_, _)], Declared),
     maplist(add_modes, Declared),
+    marked_declarations([teacher(_), teacher(_, _)], Teachers),
+    maplist(add_teacher, Teachers),
     read_sensors(Sensors),
     check_lookahead(Sensors),
     maplist(add_sensor, Sensors),
@@ -80,10 +87,8 @@ adds_something(File, Module) :-
     (   once(source_module(Domain, _)),
         File == Domain
     ;   Module == written
-    ;   member(Head, [test(_), test(_, _), root(_), action(_), constant(_, _), price(_, _),
-                       sensor(_, _), heuristic(_, _)]),
-        predicate_property(Module:Head, implementation_module(Module)),
-        predicate_property(Module:Head, number_of_clauses(_))
+    ;   declares(Module, [price(_, _), teacher(_), teacher(_, _)])
+    ;   adds_tests(Module)
     ;   mode(Goal, _, _, _, _),
         conjuncts(Goal, Goals),
         member(Head, Goals),
@@ -93,6 +98,24 @@ adds_something(File, Module) :-
 adds_something(File, _) :-
     complain(File, 'this file declares no test. Add a line such as \c
                     test(mine(+state, +action)).', []).
+
+adds_tests(Module) :-
+    declares(Module, [test(_), test(_, _), root(_), action(_), constant(_, _), sensor(_, _),
+                      heuristic(_, _)]).
+
+declares(Module, Heads) :-
+    member(Head, Heads),
+    predicate_property(Module:Head, implementation_module(Module)),
+    predicate_property(Module:Head, number_of_clauses(_)),
+    !.
+
+%!  only_teaches(+File) is semidet.
+%   File declares teachers and no test. So do the later files, which might call its helpers.
+only_teaches(File) :-
+    findall(Each-Home, source_module(Each, Home), Sources),
+    append(_, [File-Module|Later], Sources),
+    forall(member(_-Home, [File-Module|Later]),
+           ( declares(Home, [teacher(_), teacher(_, _)]), \+ adds_tests(Home) )).
 
                 /*  Actions  */
 
@@ -184,6 +207,38 @@ check_lookahead(Sensors) :-
                            sensors or the fact hidden_state.', [])
     ;   true
     ).
+
+                /*  Teachers  */
+
+% A teacher is a test of the state and the action, which teachers.pl runs.
+add_teacher(declared(teacher(Mode), Module, Location)) :-
+    add_teacher(declared(teacher(Mode, []), Module, Location)).
+add_teacher(declared(teacher(Mode, Options), Module, Location)) :-
+    Mode =.. [Name|Marks],
+    (   Marks == [+state, -action]
+    ->  Form = gives,
+        Test =.. [Name, +state, +action]
+    ;   Marks = [+state, +action|Constants],
+        maplist(atomic, Constants),
+        \+ ( is_list(Options), memberchk(cost(_), Options) )
+    ->  Form = approves,
+        Test = Mode
+    ;   complain(Location, 'a teacher takes the state and gives the action, as in \c
+                            teacher(expert(+state, -action), [cost(5)]).', [])
+    ),
+    flag(csrl_modes, Id, Id),
+    add_modes(declared(test(Test, Options), Module, Location)),
+    (   mode(_, _, _, _, Id)
+    ->  assertz(teacher_form(Id, Form))
+    ;   complain(Location, '~q is already declared. Keep one declaration.', [Name])
+    ).
+
+describe_teaching(Id, _{gives_action: Gives, is_priced: Priced}) :-
+    teacher_form(Id, Form),
+    !,
+    ( Form == gives -> Gives = true ; Gives = false ),
+    ( no_cost(Id), \+ is_paid(Id) -> Priced = false ; Priced = true ).
+describe_teaching(_, null).
 
                 /*  Tests and root goals  */
 
@@ -279,10 +334,12 @@ one_definition(Module:Goal, Location) :-
 
 % In the texts, the variables other than State and Action are named _1, _2, ...
 describe_mode(_{kind: KindText, goal: GoalText, label: LabelText, places: Slots, cost: Cost,
-                uses: KeyTexts, level: Level, name: Name, location: Where, detail: Detail}) :-
+                uses: KeyTexts, level: Level, name: Name, location: Where, detail: Detail,
+                teaching: Teaching}) :-
     mode_source(Id, Location, Name),
     mode(Goal, Kind, Places, Module, Id),
     test_detail(Module, Goal, Detail),
+    describe_teaching(Id, Teaching),
     mode_price(Id, Cost, Keys, Level),
     convlist(describe_place, Places, Slots),
     name_places(Places),

@@ -1,6 +1,7 @@
 :- module(csrl_clock,
           [ start_clock/2,              % +Patience, :GiveUp
             with_patience/2,            % +Seconds, :Goal
+            off_the_clock/1,            % :Goal
             bounded/3,                  % :Goal, +Inferences, +Seconds
             in_user_code/0
           ]).
@@ -12,7 +13,7 @@ Sleeping, waiting for input and big-number arithmetic take time but no
 inferences. So a second thread interrupts the main one each second, to count the time.
 */
 
-:- meta_predicate start_clock(+, 1), with_patience(+, 0), bounded(0, +, +).
+:- meta_predicate start_clock(+, 1), with_patience(+, 0), off_the_clock(0), bounded(0, +, +).
 
 %!  start_clock(+Patience, :GiveUp) is det.
 %   Loading and some foreign calls cannot be interrupted. Once one has taken
@@ -30,6 +31,14 @@ with_patience(Seconds, Goal) :-
     setup_call_cleanup(( flag(csrl_patience, Usual, Seconds), prolog_alert_signal(Signal, 0) ),
                        once(Goal),
                        ( set_flag(csrl_patience, Usual), prolog_alert_signal(_, Signal) )).
+
+%!  off_the_clock(:Goal) is semidet.
+%   Run Goal, which waits for Python, without counting its time.
+off_the_clock(Goal) :-
+    b_getval(csrl_clock, Clock),
+    b_setval(csrl_clock, stopped),
+    with_patience(1.0Inf, sig_atomic(Goal)),
+    b_setval(csrl_clock, Clock).
 
 %!  bounded(:Goal, +Inferences, +Seconds) is semidet.
 %   @throws csrl_limit(Amount, Unit) if Goal goes over either limit.

@@ -15,6 +15,7 @@
 :- use_module(contract, []).
 :- use_module(meter, []).
 :- use_module(sensors).
+:- use_module(teachers, []).
 :- use_module(text).
 
 /** <module> Turn checked goals into clauses
@@ -108,6 +109,13 @@ step_code(other_action(Pattern),
           )).
 step_code(root(Goal, Id, Unbound, ActionIs), ( Code -> true )) :-
     step_code(test(Goal, Id, Unbound, ActionIs), Code).
+step_code(test(Goal, Id, _, _),
+          csrl_teachers:advises('$VAR'(guard), '$VAR'(meter), Id, Name, '$VAR'(whole), Action)) :-
+    teacher_form(Id, _),
+    !,
+    once(mode(Goal, _, Places, _, Id)),
+    memberchk(action(Action), Places),
+    mode_source(Id, _, Name).
 step_code(test(Goal, Id, Unbound, ActionIs), ( '$VAR'(guard) == unguarded -> Direct ; Metered )) :-
     once(mode(Goal, _, Places, Module, Id)),
     findall('$VAR'(Name), member(Name, Unbound), Outputs),

@@ -1,5 +1,6 @@
 :- module(csrl_declarations,
           [ declarations/2,             % +Heads, -Declared
+            marked_declarations/2,      % +Heads, -Declared
             declaring_clause/4,         % +Heads, -Module, -Clause, -Location
             clause_answer/3,            % +Clause, +Location, -Head
             answers_of_a_file/2,        % +Head, -Answers
@@ -10,6 +11,7 @@
             within_limit/2              % +Count, +Location
           ]).
 :- use_module(library(lists)).
+:- use_module(library(occurs)).
 :- use_module(library(pairs)).
 :- use_module(library(solution_sequences)).
 :- use_module(errors).
@@ -34,6 +36,20 @@ declarations(Heads, Declared) :-
             Keyed),
     keysort(Keyed, Sorted),
     pairs_values(Sorted, Declared).
+
+%!  marked_declarations(+Heads, -Declared) is det.
+%   As declarations/2, for names that a user's own facts may have too. A clause with no
+%   mode in its head is not a declaration.
+marked_declarations(Heads, Declared) :-
+    findall(declared(Answer, Module, Location),
+            ( declaring_clause(Heads, Module, Clause, Location),
+              clause(_:Qualified, _, Clause),
+              strip_module(Qualified, _, Head),
+              arg(1, Head, Mode),
+              once(( sub_term(Mark, Mode), ( Mark == +state ; subsumes_term(-_, Mark) ) )),
+              clause_answer(Clause, Location, Answer)
+            ),
+            Declared).
 
 %!  declaring_clause(+Heads, ?Module, -Clause, -Location) is nondet.
 %   Each clause of the predicates of Heads. An asserted clause has no line.

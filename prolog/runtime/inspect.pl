@@ -90,6 +90,11 @@ account(State, Action, Reason, Meter, Explanation) :-
     put_dict(Grounds, _{action: ActionText, units: Units, steps: Steps, drawing: Drawing},
              Explanation).
 
+call_step(_-call(_, teacher(Name), Units, Solutions, _), Step) :-
+    !,
+    findall(Text, limit(5, ( member([Action], Solutions), term_text(Action, Text) )), Found),
+    Plain = _{test: Name, action: null, holds: false, units: Units},
+    ( Found == [] -> Step = Plain ; put_dict(_{holds: true, found: Found}, Plain, Step) ).
 call_step(_-call(_, Label-About-Outputs, Units, Solutions, _), Step) :-
     term_text(Label, Test),
     ( About = [Term] -> term_text(Term, Action) ; Action = null ),

@@ -170,7 +170,7 @@ user:term_expansion((:- module(Name, Exports)),
     prolog_load_context(source, File).
 user:term_expansion(python_test(Name, Inputs, Kind, Options, Location), Clauses) :-
     prolog_load_context(module, written),
-    multifile(written:test/2),
+    multifile([written:test/2, written:teacher/2]),
     reach(Location),
     python_clauses(python_test(Name, Inputs, Kind, Options, Location), Clauses).
 % A PDDL problem is added during expansion. As a directive, its long lists would be compiled first.

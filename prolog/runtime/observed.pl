@@ -68,6 +68,7 @@ guard_readings :-
                   memberchk(Home, [csrl_observed, written])     % csrl's own tests need no check
                 ),
              Kind \== sensor,
+             \+ ( teacher_form(Id, _), no_cost(Id), \+ is_paid(Id) ),   % no policy asks it
              once(unpaid_reading(Id, _))
            ),
            intercept(Id, csrl_observed:paying)).

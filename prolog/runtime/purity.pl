@@ -88,7 +88,8 @@ starts_in(State, [entry(start, _, State, _)|_]).
                 /*  Keeping the journal  */
 
 keep_journal(Episodes) :-
-    findall(Name-Id, ( mode(_, test, _, _, Id), mode_source(Id, _, Name) ), Named),
+    findall(Name-Id, ( mode(_, test, _, _, Id), \+ teacher_form(Id, _), mode_source(Id, _, Name) ),
+            Named),
     keysort(Named, Sorted),
     group_pairs_by_key(Sorted, Tests),
     findall(Entries,

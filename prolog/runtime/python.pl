@@ -1,4 +1,7 @@
-:- module(csrl_python, [python_clauses/2]).
+:- module(csrl_python,
+          [ python_clauses/2,           % +Declaration, -Clauses
+            call_python/3               % +Name, +Arguments, -Answer
+          ]).
 :- use_module(library(apply)).
 :- use_module(library(lists)).
 :- use_module(library(random)).
@@ -13,13 +16,14 @@ A call is sent to Python as a line that starts with `?`, so the function runs in
 the user's own process. It has no time limit.
 */
 
-:- public holds/2, number_of/3.
+:- public holds/2, number_of/3, action_of/3.
 
 %!  python_clauses(+Declaration, -Clauses) is det.
 %   The declaration and the definition of python_test(Name, Inputs, Kind, Options, File:Line).
-%   Kind is `number` or `truth`. If it is unbound, some trial calls show which.
+%   Kind is `number` or `truth`, or `action` for a teacher. If it is unbound, some trial
+%   calls show which.
 python_clauses(python_test(Name, Inputs, Kind, Options, File:Line),
-               [ '$source_location'(File, Line):test(Mode, Options),
+               [ '$source_location'(File, Line):Declaration,
                  '$source_location'(File, Line):(Head :- csrl_python:Body)
                ]) :-
     same_length(Inputs, Arguments),
@@ -28,11 +32,16 @@ python_clauses(python_test(Name, Inputs, Kind, Options, File:Line),
     ->  append(Inputs, [-number], Marks),
         append(Arguments, [Number], All),
         Body = number_of(Name, Arguments, Number)
+    ;   Kind == action
+    ->  Marks = [+state, -action],
+        append(Arguments, [Action], All),
+        Body = action_of(Name, Arguments, Action)
     ;   Marks = Inputs,
         All = Arguments,
         Body = holds(Name, Arguments)
     ),
     Mode =.. [Name|Marks],
+    ( Kind == action -> Declaration = teacher(Mode, Options) ; Declaration = test(Mode, Options) ),
     Head =.. [Name|All],
     functor(Head, _, Arity),
     (   predicate_property(system:Head, iso)
@@ -72,14 +81,18 @@ number_of(Name, Arguments, Number) :-
     ( memberchk(Answer-Truth, [true-1.0, false-0.0]) -> Value = Truth ; Value = Answer ),
     ( number(Number) -> Number =:= Value ; Number = Value ).
 
+action_of(Name, Arguments, Action) :-
+    call_python(Name, Arguments, Text),
+    term_string(Action, Text, [module(csrl_python)]).
+
+%!  call_python(+Name, +Arguments, -Answer) is det.
 call_python(Name, Arguments, Answer) :-
     maplist(json_term, Arguments, Values),
     atom_string(Name, Text),
-    with_patience(1.0Inf,
-                  sig_atomic(( put_char(csrl_replies, ?),
-                               write_json(csrl_replies, _{call: Text, arguments: Values}),
-                               read_term(csrl_requests, Answer, [module(csrl_python)])
-                             ))).
+    off_the_clock(( put_char(csrl_replies, ?),
+                    write_json(csrl_replies, _{call: Text, arguments: Values}),
+                    read_term(csrl_requests, Answer, [module(csrl_python)])
+                  )).
 
 % A compound becomes {tuple: [Name|Arguments]}. A float goes as text, which keeps it exact.
 json_term(Term, Values) :-

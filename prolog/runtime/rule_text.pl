@@ -109,14 +109,15 @@ item(Term, Names, rule(Described)) :-
     rule_steps(Goals, Steps),
     maplist(describe_step, Steps, Described).
 
-% An export writes legal_or_sense/2 for sensors, finite_sum/1 for sums, and paid/3 for a budget.
+% An export writes legal_or_sense/2 for sensors, and wraps sums, teachers and paid tests.
 unexported(Exported, Goal) :-
     compound(Exported),
     (   Exported = legal_or_sense(State, Action)
     ->  Goal = legal_action(State, Action)
-    ;   Exported = finite_sum(Goal)
+    ;   ( Exported = finite_sum(Goal) ; Exported = teacher_gives(Goal) )
     ->  true
-    ;   Exported = paid(Cost, Keys, Goal), number(Cost), is_list(Keys)
+    ;   Exported = paid(Cost, Keys, Test), number(Cost), is_list(Keys),
+        ( unexported(Test, Goal) -> true ; Goal = Test )
     ).
 
 out_of_place(Term) :-

@@ -95,16 +95,8 @@ reading_line(Sensor-kept(Age, Values), Line) :-
     format(string(Line), '~q: ~q, newest first; age ~d~w', [Sensor, Values, Age, More]).
 
 %!  read_sensors(-Declared) is det.
-%   As declarations/2. A sensor/2 clause with no mode in its head is not a declaration.
 read_sensors(Declared) :-
-    findall(declared(Sensor, Module, Location),
-            ( declaring_clause([sensor(_, _)], Module, Clause, Location),
-              clause(_:Head, _, Clause),
-              strip_module(Head, _, sensor(Mode, _)),
-              once(( sub_term(Mark, Mode), ( Mark == +state ; subsumes_term(-_, Mark) ) )),
-              clause_answer(Clause, Location, Sensor)
-            ),
-            Declared),
+    marked_declarations([sensor(_, _)], Declared),
     maplist(check_sensor, Declared).
 
 check_sensor(declared(sensor(Mode, Options), _, Location)) :-
@@ -144,11 +136,12 @@ wrap_domain(Declared) :-
     forall(member(declared(sensor(Mode, Options), Module, _), Declared),
            csrl_memory:add_sensor(Module, Mode, Options, csrl_declarations:constant_of)),
     once(source_module(_, Domain)),
-    (   current_predicate(user:readings/3)
-    ->  true
-    ;   assertz(user:(readings(State, Sensor, Values) :-
-                          csrl_memory:readings(State, Sensor, Values)))
-    ),
+    forall(( member(Name/Arity, [readings/3, unread/2, last_read/3, leads/4, mean_read/3,
+                                 read_at_least/3, read_within/3]),
+             \+ current_predicate(user:Name/Arity),
+             functor(Head, Name, Arity)
+           ),
+           assertz(user:(Head :- csrl_memory:Head))),
     forall(wrapper(Domain, Clause), assertz(csrl_domain:Clause)),
     assertz(has_sensors).
 

@@ -25,6 +25,7 @@
 :- use_module(sampling).
 :- use_module(sensors).
 :- use_module(stepping).
+:- use_module(teachers).
 :- use_module(unpriced).
 
 /** <module> Answer Python's requests
@@ -80,7 +81,7 @@ failure(Exception, _{error: Message, name: "", known: []}) :-
 
 load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
             _{facts: Facts, bias: Bias, settings: Settings, files: Files, modules: Modules,
-              warnings: Warnings, version: Version}) :-
+              teaching: Teaching, warnings: Warnings, version: Version}) :-
     maplist(atom_string, [Domain|Tests], [DomainText|TestTexts]),
     nb_getval(csrl_twins, Twins),
     set_random(seed(0)),
@@ -95,6 +96,7 @@ load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
     describe_bias(Bias),
     note_database,
     files_read(Files),
+    findall(Path, ( member(File, Tests), only_teaches(File), atom_string(File, Path) ), Teaching),
     maplist(header, [Domain|Tests], Modules),
     current_prolog_flag(version, Version),
     findall(Warning, load_warning(Warning), Warnings).

@@ -1,5 +1,6 @@
 :- module(csrl_streams,
           [ independent_streams/2,      % +Count, -Number
+            use_stream_of/1,            % +Text
             with_seed/2                 % +Seed, :Goal
           ]).
 :- set_prolog_flag(optimise, true).
@@ -26,6 +27,23 @@ independent_streams(Count, Number) :-
     (   set_random(state(Fresh))
     ;   set_random(state(Master)),
         fail
+    ).
+
+%!  use_stream_of(+Text) is det.
+%   From now on, draw numbers that depend only on Text. This is far quicker than seeding anew.
+use_stream_of(Text) :-
+    seeded_state(State),
+    variant_sha1(Text, Digits),
+    atom_concat('0x', Digits, Hexadecimal),
+    atom_number(Hexadecimal, Hash),
+    Fresh is State >> 19_968 << 19_968 \/ State * (Hash \/ 1) mod (1 << 19_968),
+    set_random(state(Fresh)).
+
+seeded_state(State) :-
+    (   nb_current(csrl_seeded, State)
+    ->  true
+    ;   with_seed(0, random_property(state(State))),
+        nb_setval(csrl_seeded, State)
     ).
 
 %!  with_seed(+Seed, :Goal) is semidet.

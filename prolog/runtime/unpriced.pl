@@ -25,7 +25,7 @@ tests might do so. Those are watched as they run, and all others run at full spe
 %!  settle_unpriced is det.
 settle_unpriced :-
     nb_setval(csrl_watched, none),
-    findall(Id, ( no_cost(Id), mode_price(Id, _, [], _) ), Ids),
+    findall(Id, ( no_cost(Id), mode_price(Id, _, [], _), \+ teacher_form(Id, _) ), Ids),
     forall(( no_cost(Id), has_parts(Id) ), bill_parts(Id)),
     findall(Module:Name/Arity, priced_predicate(Module, Name, Arity), Found),
     sort(Found, Priced),

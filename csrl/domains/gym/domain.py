@@ -17,7 +17,7 @@ from csrl.common.arguments import plain
 from csrl.common.errors import CsrlError, log, needs_extra
 from csrl.common.files import digest
 from csrl.domains.domain import Domain, PolicyFile
-from csrl.domains.functions import is_python, python_source
+from csrl.domains.functions import is_python
 from csrl.domains.given import number_or_path
 from csrl.domains.prolog.domain import Host
 from csrl.domains.report import Report
@@ -211,7 +211,7 @@ class GymDomain(Domain):
         tests = (
             self.host.origin.tests
             if self._has_prolog_tests
-            else list(map(python_source, self.tests))
+            else list(map(self.functions.source, self.tests))
         )
         domain = Source(name, own, digests)
         return Origin(domain, tests, dict(self.settings), self.bias.levels, spaces=self.spaces)

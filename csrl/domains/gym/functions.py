@@ -5,10 +5,11 @@ from functools import cached_property, partial
 from typing import Any
 
 from csrl.common.errors import CsrlError
-from csrl.domains.functions import Functions, Mark, fault, same_answer
+from csrl.domains.functions import Functions, Mark, fault, mark_of, same_answer
 from csrl.domains.gym.observations import hider, shaped_like
 from csrl.logic.reader import read_term
 from csrl.logic.values import constant
+from csrl.policies.meter import as_listed
 from csrl.policies.spaces import Reading, Spaces
 
 REPEATED = 20
@@ -36,11 +37,19 @@ class PaidFunctions:
 
     def from_prolog(self, name: str, observation: Any, *action: Any) -> Any:
         actions = map(self._actions.__getitem__, action)
-        return self.by_name[name](shaped_like(self.samples[0], observation), *actions)
+        answer = self.by_name[name](shaped_like(self.samples[0], observation), *actions)
+        if not mark_of(self.functions.by_name[name]).teaches:
+            return answer
+        advised = as_listed(answer, self.spaces.actions, bool(self.spaces.grid))
+        return next((own for own, each in self._actions.items() if each == advised), repr(answer))
 
     def vet(self) -> None:
         for mark in self.functions.marks:
             trials = list(self._trials(mark))
+            if mark.teaches:  # its calls may cost money, and it may choose at random
+                for each in trials[:REPEATED] if self._unpaid[mark.name] else ():
+                    self._check_paid(mark, self.by_name[mark.name](*each), *each)
+                continue
             first = [(each, self._true_answer(mark, *each)) for each in trials[:REPEATED]]
             for (observation, *action), answer in reversed(first):
                 if not same_answer(answer, self._true_answer(mark, observation, *action)):
@@ -51,6 +60,8 @@ class PaidFunctions:
                 self._check_paid(mark, self.by_name[mark.name](*each), *each)
 
     def _call(self, mark: Mark, hide: Any, observation: Any, *action: Any) -> Any:
+        if mark.teaches:
+            return self.functions.call(mark.name, hide(observation))
         try:
             answer = self.functions.call(mark.name, hide(observation), *action)
         except CsrlError:
@@ -75,7 +86,7 @@ class PaidFunctions:
         if not same_answer(true, answer):
             name = next(filter(matters, unpaid), unpaid[0]).name
             raise CsrlError(
-                f"{mark.location}: test {mark.name} depends on the priced reading {name}. "
+                f"{mark.location}: {mark.title} depends on the priced reading {name}. "
                 f"Give it uses={[*mark.uses, name]}."
             )
 
@@ -88,6 +99,8 @@ class PaidFunctions:
             yield (observation, actions[number % len(actions)])[: 1 + mark.takes_action]
 
     def _unpaid_by(self, mark: Mark) -> Iterator[Reading]:
+        if mark.teaches and not mark.is_priced:  # no policy asks it, so it may see everything
+            return iter(())
         paid = {each for key in mark.uses for each in self.spaces.paid_with.get(key, ())}
         return (
             each for each in self.spaces.readings if not paid.issuperset(self.spaces.keys(each))

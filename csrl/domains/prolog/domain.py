@@ -10,13 +10,15 @@ from weakref import WeakMethod
 
 import msgspec
 from msgspec import UNSET
+from msgspec.structs import replace
 
-from csrl.common.errors import CsrlError, log
+from csrl.common.consulting import consult
+from csrl.common.errors import CsrlError, TeacherError, log
 from csrl.common.files import digest
 from csrl.domains import library
 from csrl.domains.domain import Domain, PolicyFile
 from csrl.domains.duel import Duel
-from csrl.domains.functions import Functions, is_python, python_source
+from csrl.domains.functions import Functions, is_python, mark_of
 from csrl.domains.given import Tests
 from csrl.domains.prolog import checking
 from csrl.domains.prolog.connection import Connection
@@ -26,6 +28,7 @@ from csrl.domains.report import Report
 from csrl.logic.bias import Bias, Declarations
 from csrl.logic.literals import term_from_text
 from csrl.logic.plan import query
+from csrl.logic.values import constant_text, functor
 from csrl.policies.explanation import Explanation
 from csrl.policies.model import Model, Policy, policy_of
 from csrl.policies.origin import Origin, Source
@@ -34,6 +37,8 @@ from csrl.worlds.protocol import Facts
 
 STEPS_A_TRANSITION = 0.2
 """The time of one look-ahead transition, in steps. It makes no decision, and is often cached."""
+TEACH = "$teach"
+"""The request of prolog/runtime/teachers.pl."""
 Settings = list[tuple[str, str]]
 
 
@@ -80,14 +85,39 @@ class PrologDomain(Domain):
         self.settings = dict(loaded["settings"])
         self._modules = dict(zip([self._main, *self._prolog_tests], loaded["modules"], strict=True))
         self._digests.update({path: digest(path) for path in self.test_paths if is_python(path)})
-        self._loaded = list(self._digests)
+        self._loaded, self._teaching = list(self._digests), set(map(Path, loaded["teaching"]))
+        in_python = filter(is_python, self.test_paths)
+        self._teaching |= {each for each in in_python if self.functions.source(each).only_teaches}
 
     @property
     def _prolog_tests(self) -> list[Path]:
         return [path for path in self.test_paths if not is_python(path)]
 
+    def _answer(self, name: str, *arguments: Any) -> Any:
+        """Answer what an engine asks in the middle of a request."""
+        if name == TEACH:
+            return self._teach(*arguments)
+        answer = self._call_python(name, *arguments)
+        return constant_text(answer) if mark_of(self.functions.by_name[name]).teaches else answer
+
     def _call_python(self, name: str, observation: Any, *action: Any) -> Any:
         return self.functions.call(name, observation, *action)
+
+    def _teach(self, number: int, state: str, legal: str) -> list[str]:
+        """A teacher runs in another engine, so that its limits and its draws are its own."""
+        mode = self.bias.declared.modes[number]
+
+        def call() -> list[str]:
+            try:
+                return self.call("teach", number, state, legal)
+            except TeacherError:
+                raise
+            except CsrlError as error:
+                raise TeacherError(str(error)) from None
+
+        if functor(mode.goal) in self.functions.by_name:  # `Functions` counts those calls
+            return call()
+        return consult(mode.name, self.bias.literal(mode).units, (state + legal).encode(), call)
 
     @property
     def files(self) -> list[Path]:
@@ -114,7 +144,11 @@ class PrologDomain(Domain):
             _source("tests" if position else "domain", path, read[path], self._modules.get(path))
             for position, path in enumerate(starts)
         )
-        others += [python_source(each) for each in self.tests if callable(each)]
+        others = [
+            replace(source, only_teaches=True) if path in self._teaching else source
+            for source, path in zip(others, self.test_paths, strict=True)
+        ]
+        others += [self.functions.source(each) for each in self.tests if callable(each)]
         sensors = any(mode.kind == "sensor" for mode in self.bias.declared.modes) or UNSET
         return Origin(first, others, dict(self.settings), self.bias.levels, has_sensors=sensors)
 
@@ -214,7 +248,7 @@ class PrologDomain(Domain):
         functions = [self.functions.declarations()] if self.functions.by_name else []
         load = str(self._main), [*self._programs, *functions], tests, *self._overrides, self._limit
         # A bound method would make a cycle, which keeps the engines alive until garbage collection.
-        call_python = WeakMethod(self._call_python)
+        call_python = WeakMethod(self._answer)
         return Connection(self._twins, load, self._digests, lambda *given: call_python()(*given))  # type: ignore[misc]
 
 

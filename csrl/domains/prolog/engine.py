@@ -17,8 +17,8 @@ from typing import IO, Any
 from csrl.common.errors import CsrlError, UnknownNameError, did_you_mean
 from csrl.logic.values import numeral
 
-CallPython = Callable[..., bool | float | None]
-"""Runs a user's Python test, given its name and its arguments."""
+CallPython = Callable[..., Any]
+"""Runs a user's Python test or a teacher, given its name and its arguments."""
 
 
 class Engine:
@@ -56,8 +56,8 @@ class Engine:
             while line.startswith(b"?") and self._python:
                 asked = json.loads(line[1:], object_hook=_python_value)
                 answer = self._python(asked["call"], *asked["arguments"])
-                text = numeral(answer) if type(answer) is float else json.dumps(answer)
-                line = self._exchange(text)
+                text = json.dumps(answer, ensure_ascii=False)
+                line = self._exchange(numeral(answer) if type(answer) is float else text)
         except BaseException:
             self.close()
             raise

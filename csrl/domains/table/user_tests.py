@@ -8,7 +8,7 @@ import numpy as np
 
 from csrl.common.errors import CsrlError
 from csrl.common.statistics import Floats
-from csrl.domains.functions import Function, Functions, Mark, is_python, python_source
+from csrl.domains.functions import Function, Functions, Mark, is_python
 from csrl.domains.prolog.domain import Host
 from csrl.domains.table.tests import CUTS, Truths, offer, value_term
 from csrl.logic.bias import Bias, Candidate, Declarations
@@ -43,6 +43,8 @@ class TableTests:
             self.host = Host(
                 "table.pl", self._program(), tests, functions, self._from_prolog, limit
             )
+        if any(mark.teaches for mark in functions.marks) or (self.host and self.host.bias.teachers):
+            raise CsrlError("a table takes no teacher. Log its answers in a column with a price.")
         declared = [(mark.name, mark.location, mark.takes_action) for mark in functions.marks]
         for mode in self.host.bias.declared.modes if self.host else ():
             takes = ACTION in mode.goal.variables or any(s.direction == "in" for s in mode.places)
@@ -59,7 +61,7 @@ class TableTests:
 
     @property
     def sources(self) -> list[Source]:
-        return self.host.origin.tests if self.host else list(map(python_source, self.tests))
+        return self.host.origin.tests if self.host else list(map(self.functions.source, self.tests))
 
     def offers(self, values: Floats) -> list[tuple[Candidate, Truths]]:
         found: list[tuple[Candidate, Truths]] = []

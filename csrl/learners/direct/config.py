@@ -18,6 +18,7 @@ class Request:
     episodes: int = 200_000
     taken_at: bool = False
     """Find the costs at which unused tests would be taken, by fitting or learning again."""
+    teacher_calls: int | None = None
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ class Config(Request):
     cuts: int = 15
     """How many a number gets at first."""
     sampled_states: int = 2000
-    """The most states that cuts, sums and slow tests are chosen on."""
+    """The most states that cuts and sums are chosen on, or that a teacher labels in a round."""
 
     @property
     def task_steps(self) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,13 @@ BLANK, NEARBY = 1.0, 0.15
 """How far a search first looks: from blank weights, and from good ones, which have length 1."""
 
 
+class Scale(NamedTuple):
+    """The numbers that vary under some policy, and how."""
+
+    means: dict[NumberQuery, float]
+    spreads: dict[NumberQuery, float]
+
+
 @dataclass(eq=False)
 class Draft:
     """A list whose sums are still being tuned."""
@@ -28,6 +35,7 @@ class Draft:
     rules: Sequence[Sequence[Condition | Slot]]
     sums: Sequence[Weighted]
     step: float
+    scale: Scale
     search: Any = None
     """The state of CMA-ES, once it has started."""
 
@@ -44,9 +52,7 @@ class Drafts:
         self.validator, self.generator, self.store = validator, generator, validator.store
         self.config, self.effort, self.bias = validator.config, validator.effort, generator.bias
         self.groups, self.random = addable(self.store), random
-        self.means: dict[NumberQuery, float] = {}
-        self.spreads: dict[NumberQuery, float] = {}
-        self._measure()
+        self.scale = self._measured(self.store.policy(()))
 
     def own(self) -> Iterator[Draft]:
         """The best list so far, with its cuts and weights set free."""
@@ -58,20 +64,22 @@ class Drafts:
             }
         rules = self.store.conditions(self.validator.best.rules or ())
         free = [f for rule in rules for f, _ in rule if f in known]
-        free = [f for f in dict.fromkeys(free) if self.spreads.keys() >= known[f].weights.keys()]
+        # A good list keeps its numbers far closer than random play does.
+        scale = self._measured(self.validator.best.policy) if free else self.scale
+        free = [f for f in dict.fromkeys(free) if scale.spreads.keys() >= known[f].weights.keys()]
         slotted = [
             [(free.index(c[0]), c[1]) if c[0] in free else c for c in rule] for rule in rules
         ]
         if free:
-            yield Draft(slotted, [known[each] for each in free], NEARBY)
+            yield Draft(slotted, [known[each] for each in free], NEARBY, scale)
 
     def blank(self) -> Iterator[Draft]:
         """Lists with a sum of all the numbers for each shape but the last. Shapes take turns."""
         shapes = [Condition(each) for each in self.store.features if each.is_shape]
         for action, group in self.groups.items():
-            weights = {query: 0.0 for query in group if query in self.spreads}
+            weights = {query: 0.0 for query in group if query in self.scale.spreads}
             if action and weights:
-                yield Draft([[(0, False)]], [Weighted(weights)], BLANK)
+                yield Draft([[(0, False)]], [Weighted(weights)], BLANK, self.scale)
             count = len(shapes) - 1
             if action or not weights or count < 1:
                 continue
@@ -80,11 +88,11 @@ class Drafts:
                 rules: list[list[Condition | Slot]] = [
                     [s, (i, False)] for i, s in enumerate(others)
                 ]
-                yield Draft([*rules, [final]], [Weighted(weights, 0)] * count, BLANK)
+                yield Draft([*rules, [final]], [Weighted(weights, 0)] * count, BLANK, self.scale)
 
     def sparser(self, draft: Draft) -> Iterator[Draft]:
         """Versions whose sums have the fewest numbers that still answer nearly as often alike."""
-        queries = self._of_state
+        queries = self._of_state(draft.scale)
         policy = self.store.policy_of(self.conditions(draft, draft.sums))
         inputs = np.nan_to_num(self._numbers(policy, queries, of_states=True)) if queries else None
         options: dict[int, list[tuple[float, Weighted]]] = {}
@@ -101,12 +109,12 @@ class Drafts:
                 next((new for wrong, new in options.get(number, []) if wrong <= errors), old)
                 for number, old in enumerate(draft.sums)
             ]
-            if (sparser := Draft(draft.rules, sums, NEARBY)).size < draft.size:
+            if (sparser := Draft(draft.rules, sums, NEARBY, draft.scale)).size < draft.size:
                 yield sparser
 
     def gated(self, draft: Draft) -> Draft:
         """Two blank copies of the list, between which a further sum chooses."""
-        count, blank = len(draft.sums), Weighted(dict.fromkeys(self._of_state, 0.0), 0)
+        count, blank = len(draft.sums), Weighted(dict.fromkeys(self._of_state(self.scale), 0.0), 0)
         copies = [
             [
                 (2 * count, False),
@@ -114,25 +122,28 @@ class Drafts:
             ]
             for rule in draft.rules
         ]
-        return Draft([*copies, *draft.rules], [blank] * (2 * count + 1), BLANK)
+        return Draft([*copies, *draft.rules], [blank] * (2 * count + 1), BLANK, self.scale)
 
-    def to_vector(self, each: Weighted) -> Floats:
-        """In standard deviations from the means, and of length 1 unless it is blank."""
-        weights = np.array([weight * self.spreads[q] for q, weight in each.weights.items()])
-        centre = sum(weight * self.means[q] for q, weight in each.weights.items())
-        return np.append(weights, centre - (each.cut or 0)) / (np.linalg.norm(weights) or 1)
+    def to_vector(self, draft: Draft) -> Floats:
+        """In standard deviations from the means. Each sum has length 1, unless it is blank."""
+        (means, spreads), parts = draft.scale, []
+        for each in draft.sums:
+            weights = np.array([weight * spreads[q] for q, weight in each.weights.items()])
+            centre = sum(weight * means[q] for q, weight in each.weights.items()) - (each.cut or 0)
+            parts.append(np.append(weights, centre) / (np.linalg.norm(weights) or 1))
+        return np.concatenate(parts)
 
     def from_vector(self, draft: Draft, point: Floats) -> list[Weighted]:
-        sums, numbers = [], iter(point.tolist())
+        (means, spreads), sums, numbers = draft.scale, [], iter(point.tolist())
         for old in draft.sums:
-            weights = {query: next(numbers) / self.spreads[query] for query in old.weights}
-            cut = sum(weight * self.means[q] for q, weight in weights.items()) - next(numbers)
+            weights = {query: next(numbers) / spreads[query] for query in old.weights}
+            cut = sum(weight * means[q] for q, weight in weights.items()) - next(numbers)
             sums.append(Weighted(weights, None if old.cut is None else cut))
         return sums
 
     def conditions(self, draft: Draft, sums: Sequence[Weighted]) -> list[list[Condition]]:
         """What plays is what would be written: the weights are rounded first."""
-        written = [each.rounded(self.spreads) for each in sums]
+        written = [each.rounded(draft.scale.spreads) for each in sums]
         made = [each.condition(self.bias, reverses) for each, reverses in written]
 
         def condition(part: Condition | Slot) -> Condition | None:
@@ -142,18 +153,18 @@ class Drafts:
 
         return [list(filter(None, map(condition, rule))) for rule in draft.rules]
 
-    @property
-    def _of_state(self) -> list[NumberQuery]:
-        return [each for each in self.groups.get(None, []) if each in self.spreads]
+    def _of_state(self, scale: Scale) -> list[NumberQuery]:
+        return [each for each in self.groups.get(None, []) if each in scale.spreads]
 
-    def _measure(self) -> None:
-        """The mean and the spread of each number under random play, if it has one."""
+    def _measured(self, policy: RuleList) -> Scale:
+        scale = Scale({}, {})
         for action, queries in self.groups.items():
-            columns = self._numbers(self.store.policy(()), queries, of_states=action is None).T
+            columns = self._numbers(policy, queries, of_states=action is None).T
             for query, column in zip(queries, columns, strict=True):
                 known = column[np.isfinite(column)]
                 if len(known) and np.ptp(known) and (action or len(known) == len(column)):
-                    self.means[query], self.spreads[query] = known.mean(), known.std()
+                    scale.means[query], scale.spreads[query] = known.mean(), known.std()
+        return scale
 
     def _numbers(self, policy: RuleList, queries: Sequence[NumberQuery], of_states: bool) -> Floats:
         """In the states of some episodes: a row for each state, or for each of its actions."""

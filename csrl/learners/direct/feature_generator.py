@@ -1,6 +1,6 @@
 """Add the features that the sampled decisions call for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 import numpy as np
@@ -11,17 +11,17 @@ from csrl.learners.direct.feature_store import Decision, FeatureStore, draw
 from csrl.learners.direct.features import distinct, longer_chains, paths, single_tests
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposer
-from csrl.learners.direct.slow_tests import worth_running
-from csrl.learners.direct.sums import Weighted, proposed_sums
+from csrl.learners.direct.sums import Weighted, controller, proposed_sums
 from csrl.learners.direct.table import Table
 from csrl.logic.bias import Bias, Candidate
 from csrl.logic.cuts import NumberQuery, choose_cuts, reading_query, readings, with_cut
 from csrl.logic.extremes import extremes
 from csrl.logic.literals import Body, negation
+from csrl.logic.plan import Condition
 
 
 class FeatureGenerator:
-    def __init__(self, store: FeatureStore, slow: Sequence[Candidate] = ()) -> None:
+    def __init__(self, store: FeatureStore) -> None:
         self.store, self.config, self.bias = (
             store,
             store.config,
@@ -33,15 +33,13 @@ class FeatureGenerator:
         """The chains to try first, where the tests are the bare relations of a planning domain."""
         if store.pool.simulator.facts.grows:
             self._paths = list(islice(paths(self.bias), self.config.offered))
-        self.slow = list(slow)
-        """The slow tests that have not yet proved themselves."""
         self.cuts: dict[NumberQuery, dict[Candidate, float]] = {}
         self.sums: dict[Candidate, Weighted] = {}
         """The features that are about a weighted sum."""
 
     @property
     def can_generate(self) -> bool:
-        return self.has_chains or bool(self.slow) or any(readings(self.bias, self.store.features))
+        return self.has_chains or any(readings(self.bias, self.store.features))
 
     def reveal(self, detail: int) -> None:
         """Add the tests that need up to so much detail in a state."""
@@ -49,11 +47,37 @@ class FeatureGenerator:
         if new := [f for f in single_tests(self.bias) if f.mode and f.mode.detail > known]:
             self.store.add(new)
 
+    def take_over(self, other: "FeatureGenerator", rules: Rules) -> Rules:
+        """Another search's list, in the features of this one. Its cuts and sums stay tunable."""
+        conditions = other.store.conditions(rules)
+        used = {each.candidate for rule in conditions for each in rule}
+        self.sums |= {feature: each for feature, each in other.sums.items() if feature in used}
+        for query, cuts in other.cuts.items():
+            if not used.isdisjoint(cuts):
+                self.cuts.setdefault(query, {}).update(cuts)
+                self.store.numbered([[Condition(each) for each in cuts]])
+        return self.store.numbered(conditions)
+
+    @phase("making features")
+    def controller(self, decisions: Sequence[Decision], seed: int) -> Rules:
+        """A list of sums that are fitted together. The fit would take them one by one, or not."""
+        rules, random = [], np.random.default_rng(seed)
+        drawn = draw(decisions, self.config.beam * self.config.sampled_states, random)
+        for shape, sums in controller(self.store, drawn, random):
+            self._new_sums(sums)
+            made = (each.condition(self.bias, reverses) for each, reverses in sums)
+            rules.append([Condition(shape), *filter(None, made)])
+        return self.store.numbered(rules)
+
     @phase("making features")
     def generate(
-        self, decisions: Sequence[Decision], rules: Rules, chains: bool, seed: int
+        self,
+        decisions: Sequence[Decision],
+        rules: Rules,
+        chains: bool,
+        seed: int,
     ) -> bool:
-        """Add cuts, and perhaps chains and slow tests, after the old features. True if any."""
+        """Add cuts, and perhaps chains and sums, after the old features. True if any."""
         old, random = self.store.features, np.random.default_rng(seed)
         drawn = [
             decisions[i] for i in random.permutation(len(decisions))[: self.config.sampled_states]
@@ -64,27 +88,27 @@ class FeatureGenerator:
             *old,
             *(self._new_chains(drawn, rules, random) if chains and self.has_chains else ()),
         ]
-        if chains and self.slow:
-            proven = worth_running(self.store, self.slow, decisions, rules, random)
-            features, self.slow = features + proven, [f for f in self.slow if f not in proven]
         used = {old[condition // 2] for rule in rules for condition in rule}
         found = list(readings(self.bias, features))
         for reading in found:
             features += self._new_cuts(reading, drawn, used, len(found))
         features += self._new_extremes(found, rules)
-        for each in proposed_sums(self.store, drawn, random) if chains else ():
-            if (made := each.condition(self.bias)) and made.candidate not in self.sums:
-                self.sums[made.candidate] = each
-                features.append(made.candidate)
+        features += self._new_sums(proposed_sums(self.store, drawn, random) if chains else ())
         self.store.add(features[len(old) :])
         return len(features) > len(old)
+
+    def _new_sums(self, proposed: Iterable[tuple[Weighted, bool]]) -> list[Candidate]:
+        new = {made.candidate: each for each, _ in proposed if (made := each.condition(self.bias))}
+        features = [each for each in new if each not in self.sums]
+        self.sums |= new
+        return features
 
     def _new_extremes(self, queries: Sequence[NumberQuery], rules: Rules) -> list[Candidate]:
         """The least and the most of each number: of all actions, or of those that pass a test."""
         old, filters = self.store.features, list[Body]([()])
         for condition in sorted({condition for rule in rules for condition in rule}):
             feature = old[condition // 2]
-            if not (feature.new or feature.local or feature.is_shape):
+            if not (feature.new or feature.local or feature.is_shape or feature.test.teaches):
                 filters.append((negation(feature.literals),) if condition % 2 else feature.literals)
         pairs = ((q, f) for q in queries for f in filters if len(q[0].literals) + len(f) <= 2)
         offers = (each for pair in pairs for each in extremes(self.bias, *pair))
@@ -108,7 +132,7 @@ class FeatureGenerator:
             decisions = decisions[: len(decisions) // 8 + 100]
         asked = [decision.state for decision in decisions], reading_query(self.bias, reading)
         lists, units = store.pool.simulator.numbers(*asked, reading[1])
-        store.effort.steps += len(lists) / config.questions_a_step
+        store.effort.add(len(lists) / config.questions_a_step)
         store.effort.pay(units)
         values = np.array([number for numbers in lists for number in numbers])
         # With several numbers for one action, "some is at most" is not "none is above".
@@ -141,7 +165,7 @@ class FeatureGenerator:
         features = list(islice(offers, len(old) + (config.offered if self._paths else most)))
         if len(features) == len(old):
             return []
-        store.effort.steps += (len(features) - len(old)) * config.steps_a_request / 2
+        store.effort.add((len(features) - len(old)) * config.steps_a_request / 2)
         actions = sum(len(decision.values) for decision in decisions) / len(decisions)
         questions = config.task_steps * config.questions_a_step * (1 if self._paths else 1 / 3)
         size = int(np.clip(questions / (len(features) * actions), 30, 300))

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from csrl.common.consulting import units_consulted
 from csrl.common.statistics import Floats
 from csrl.common.timing import phase
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
@@ -20,24 +20,30 @@ from csrl.worlds.pool import WorkerPool, pieces
 from csrl.worlds.protocol import DECISIONS, UNITS, Probe, State
 
 
-@dataclass
 class Effort:
-    """What training has used so far."""
+    """What a search has used so far."""
 
-    steps_a_unit: float = 0.0
-    steps: float = 0.0
-    units: float = 0.0
-    episodes: int = 0
-    """The episodes that decisions were drawn from."""
+    def __init__(self, steps_a_unit: float = 0.0) -> None:
+        self.units = self._steps = 0.0
+        self.episodes = 0
+        """The episodes that decisions were drawn from."""
+        self._steps_a_unit, self._consulted = steps_a_unit, units_consulted()
+
+    @property
+    def steps(self) -> float:
+        """With those that look-ahead has simulated. An answer that was remembered takes none."""
+        return self._steps + self._steps_a_unit * (units_consulted() - self._consulted)
+
+    def add(self, steps: float) -> None:
+        self._steps += steps
 
     def count(self, outcomes: Floats) -> None:
         """Add the steps and the units of episodes, as `Played` has them."""
-        self.steps += float(np.maximum(outcomes[:, DECISIONS], 1).sum())
+        self.add(float(np.maximum(outcomes[:, DECISIONS], 1).sum()))
         self.pay(float(outcomes[:, UNITS].sum()))
 
     def pay(self, units: float) -> None:
         self.units += units
-        self.steps += units * self.steps_a_unit
 
 
 class Decision(NamedTuple):
@@ -127,7 +133,7 @@ class FeatureStore:
             for state, probe in zip(part, probes, strict=True):
                 self.known[state] = self.known[state].followed_by(probe) if first else probe
             questions = len(queries) * sum(probe.actions for probe in probes)
-            self.effort.steps += questions / self.config.questions_a_step
+            self.effort.add(questions / self.config.questions_a_step)
             self.effort.pay(units)
 
     @phase("making tables")

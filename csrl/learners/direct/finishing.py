@@ -24,7 +24,8 @@ def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
     if not _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
         leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
     rules = _completed(leaner, objective, validator, steps)
-    policy = validator.store.policy(rules)
+    validator.adopt(rules)
+    policy = validator.best.policy
     if (bound := validator.store.policy(rules, binding_plan)) != policy:
         policy = (
             bound

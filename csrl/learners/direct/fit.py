@@ -25,7 +25,7 @@ def fit(table: Table, config: Config, start: Rules = (), map: Map = map) -> list
 
     A caller may prefer an earlier one, as a shorter step from the policy that made the table.
     """
-    search = Search(Objective(table, config), start, map)
+    search = LocalSearch(Objective(table, config), start, map)
     search.climb()
     return search.path
 
@@ -50,7 +50,7 @@ def shortened(table: Table, config: Config, rules: Rules) -> Rules:
     strict = replace(
         config, to_keep=config.to_add, literal_worth=config.clear * config.literal_worth
     )
-    search = Search(Objective(table, strict), rules, map)
+    search = LocalSearch(Objective(table, strict), rules, map)
     search.simplify()
     return search.rules
 
@@ -104,7 +104,7 @@ def shorter(rules: Rules, place: int) -> Iterator[Rules]:
         yield tuple(dict.fromkeys((*before, rule[:i] + rule[i + 1 :], *after)))
 
 
-class Search:
+class LocalSearch:
     def __init__(self, objective: Objective, start: Rules, map: Map) -> None:
         self.objective, self.config, self.map = objective, objective.config, map
         self.random = np.random.default_rng(self.config.seed)
@@ -164,7 +164,7 @@ class Search:
     def _adopt_long_guesses(self, proposer: Proposer) -> bool:
         # The best of thousands of blind guesses passes the usual bar by chance.
         to_add = float(np.hypot(self.config.to_add, self.config.clear))
-        strict = Search(self.objective.but(to_add=to_add), self.rules, self.map)
+        strict = LocalSearch(self.objective.but(to_add=to_add), self.rules, self.map)
         guesses = proposer.guesses(self.config.depth, self.random)
         return strict._adopt(guesses) and self.offer([strict.rules])
 

@@ -1,22 +1,20 @@
-"""Learn a rule list, from nothing or from a policy that is to be revised."""
+"""Learn a rule list: by one search, or with teachers by a course of several."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 
+from msgspec import structs
+
+from csrl.common.errors import OutOfCallsError, TeacherError
 from csrl.common.progress import Progress
+from csrl.common.seeds import derive
 from csrl.learners.direct.config import Config
-from csrl.learners.direct.feature_generator import FeatureGenerator
-from csrl.learners.direct.feature_store import Effort, FeatureStore
-from csrl.learners.direct.features import single_tests
-from csrl.learners.direct.finishing import finish
-from csrl.learners.direct.graph.search import GraphSearch, Settled
-from csrl.learners.direct.iteration import Iteration
-from csrl.learners.direct.revision import prune
-from csrl.learners.direct.slow_tests import is_slow
-from csrl.learners.direct.sums import addable
-from csrl.learners.direct.table import Table
-from csrl.learners.direct.tuning import Tuner
-from csrl.learners.direct.validation import CandidateList, Validator
+from csrl.learners.direct.imitation import Standing, imitate, standing, standings
+from csrl.learners.direct.search import Search
+from csrl.logic.bias import Candidate
+from csrl.logic.literals import teachers_in
 from csrl.logic.plan import kept_apart
 from csrl.policies.model import Policy, Training
 from csrl.policies.rules import Rule, RuleList
@@ -33,72 +31,125 @@ def learn_rules(
     original: Policy | None = None,
 ) -> RuleList:
     """Improve on the original, or on random play. After Ctrl-C, give the best list so far."""
-    validator, config = None, config.for_larger_problems() if simulator.facts.grows else config
+    config, start = config.for_larger_problems() if simulator.facts.grows else config, None
+    if original:
+        rules = [Rule(kept_apart(each.body, simulator.bias)) for each in original.as_rules()]
+        # Unless the user set a limit, a long original may stay whole.
+        most = config.max_rules if training.options.get("max_rules") else None
+        start = RuleList(rules[:most], training.options.get("budget"))
+    pool = WorkerPool(simulator, jobs)
+    course = Course(pool, config, progress)
     try:
-        with WorkerPool(simulator, jobs) as pool:
-            effort, features = (
-                Effort(simulator.facts.steps_a_unit),
-                single_tests(simulator.bias.up_to(0)),
-            )
-            slow = [each for each in features if is_slow(each, effort.steps_a_unit, config)]
-            store = FeatureStore(
-                pool, [each for each in features if each not in slow], config, effort
-            )
-            start = CandidateList((), store.policy(()))
-            if original:
-                rules = [
-                    Rule(kept_apart(each.body, simulator.bias)) for each in original.as_rules()
-                ]
-                # Unless the user set a limit, a long original may stay whole.
-                if training.options.get("max_rules"):
-                    del rules[config.max_rules :]
-                start = CandidateList(None, RuleList(rules, start.policy.budget))
-            validator = Validator(store, start, progress)
-            if isinstance(original, RuleList):
-                prune(validator)
-            policy = _improve(validator, FeatureGenerator(store, slow), training)
-            if original:
-                ours, theirs = validator.compare([policy, start.policy], config.task_steps)
-                policy = policy if ours.net_return >= theirs.net_return else start.policy
-    except KeyboardInterrupt:
-        if validator is None or validator.best is start:
+        with pool:
+            course.run(start, is_list=isinstance(original, RuleList))
+    except (KeyboardInterrupt, TeacherError) as error:
+        training.interrupted = True
+        if isinstance(error, TeacherError):
+            error.policy = course.policy
+        if isinstance(error, TeacherError) or not course.policy:
             raise
-        training.interrupted, policy = True, validator.best.policy
-    training.units, training.curve = float(validator.effort.units), validator.curve
-    return policy
+    finally:
+        course.note(training)
+    return course.policy or course.searches[-1].policy
 
 
-def _improve(validator: Validator, generator: FeatureGenerator, training: Training) -> RuleList:
-    validator.report()
-    if not validator.store.features:
-        training.stopped = "no test is declared"
-        return validator.best.policy
-    search = GraphSearch(validator, generator)
-    if isinstance(outcome := search.run(), Settled):
-        training.stopped = f"{outcome.value} on a graph of {len(search.returns.states):,} states"
-        return finish(validator, search.table(), generator.cuts)
-    planned, config = validator.best.rules, validator.config
-    lacked_detail = generator.bias.detail < search.full_detail
-    if planned and (lacked_detail or validator.seen.cut_off > 0.5):
-        # Skip the small rounds, whose few decisions would undo the list that the graph gave.
-        rounds = config.rounds[-2:] if lacked_detail else config.rounds[config.patience :]
-        validator.config = replace(config, rounds=rounds, to_keep=0)
-    generator.reveal(search.full_detail)
-    training.stopped, table = _by_rollouts(validator, generator)
-    if planned and lacked_detail:
-        validator.challenge(planned, config.task_steps)
-        table = search.table() if validator.best.rules == planned else table
-    return finish(validator, table, generator.cuts)
+class Course:
+    """Imitate a teacher, improve by returns without it, and then learn where to ask it."""
 
+    def __init__(self, pool: WorkerPool, config: Config, progress: Progress) -> None:
+        self.pool, self.config, self.progress = pool, config, progress
+        self.bias, self.searches = pool.simulator.bias, list[Search]()
+        self._kept: RuleList | None = None
+        self._remark = ""
 
-def _by_rollouts(validator: Validator, generator: FeatureGenerator) -> tuple[str, Table | None]:
-    """Gives the reason for stopping, and a table of the best list's decisions."""
-    config, iteration = validator.config, Iteration(validator, generator)
-    has_sums = bool(addable(validator.store))
-    # Tuning may do far better, so the rounds first get a share of the steps only.
-    stopped = iteration.run(config.exploring * config.steps / 2 if has_sums else inf)
-    is_perfect = iteration.window.is_flawless and not validator.noise
-    is_long = validator.length >= config.long_episode
-    if has_sums and is_long and not is_perfect and Tuner(validator, generator).run():
-        return "its weights were tuned by whole returns", iteration.window.table_of_best()
-    return stopped or iteration.run() or "", iteration.table
+    @property
+    def policy(self) -> RuleList | None:
+        """The best list so far, if anything has been learned."""
+        latest = (each.policy for each in reversed(self.searches) if each.has_improved)
+        return self._kept or next(latest, None)
+
+    @property
+    def steps(self) -> float:
+        return sum(each.steps for each in self.searches)
+
+    def run(self, original: RuleList | None, is_list: bool) -> None:
+        asks = bool(original and teachers_in(original.literals()))
+        alone = self._learn_alone(None if asks else original, is_list)
+        if self.bias.priced_teachers or asks:
+            try:
+                self._learn_to_ask(alone, original if asks else None, is_list)
+            except OutOfCallsError:
+                # Lists that ask were not tried enough to be trusted.
+                self._kept, self._remark = alone.policy, "its teachers' calls were used up"
+        if original:
+            policy = self.policy or self.searches[-1].policy
+            with suppress(OutOfCallsError):
+                ours, theirs = alone.validator.compare([policy, original], self.config.task_steps)
+                self._kept = policy if ours.net_return >= theirs.net_return else original
+
+    def note(self, training: Training) -> None:
+        episodes = 0
+        for search in self.searches:
+            own = search.validator.curve
+            training.curve += [structs.replace(p, episodes=p.episodes + episodes) for p in own]
+            training.units += search.store.effort.units
+            episodes += search.store.effort.episodes
+        if self.searches and not training.interrupted:
+            training.stopped = self._remark or self.searches[-1].stopped
+
+    def _learn_alone(self, original: RuleList | None, is_list: bool) -> Search:
+        """A list that asks no teacher. A search for it is brief if it ends level with one."""
+        config, earlier = self.config, None
+        if model := self._imitate():
+            lesson = self.searches[-1]
+            earlier = self._begin(min(config.steps / 6, config.steps - self.steps), original)
+            earlier.run(lesson, is_list)
+            with suppress(OutOfCallsError):
+                lead = standing(earlier.validator, model.teacher, earlier.policy).lead
+                if abs(lead) < config.clear:
+                    return earlier
+        search = self._begin(config.steps - self.steps, original)
+        search.run(earlier, is_list)
+        return search
+
+    def _imitate(self) -> Standing | None:
+        """Gives the best teacher, if it does better than random play."""
+        if not self.bias.teachers:
+            return None
+        lesson, model = self._begin(self.config.steps), None
+        with suppress(OutOfCallsError):
+            found = standings(lesson.validator, self.bias.teachers, lesson.policy)
+            useful = [each for each in found if each.lead > self.config.as_good]
+            model = max(useful, key=lambda each: each.gain, default=None)
+            if model and lesson.store.features:
+                imitate(lesson.validator, lesson.generator, model)
+        return model
+
+    def _learn_to_ask(self, alone: Search, original: RuleList | None, is_list: bool) -> None:
+        config, validator = self.config, alone.validator
+        most = min(config.budget, validator.spread / config.cost if config.cost else inf)
+        teachers = [each for each in self.bias.priced_teachers if each.test.units <= most]
+        found = standings(validator, teachers, alone.policy)
+        if found or original:
+            # A teacher that is no better on the whole may still be better in places.
+            is_better = any(each.lead > config.as_good for each in found)
+            steps = config.steps / (2 if is_better else 10)
+            self._begin(steps, original, [each.teacher for each in found]).run(alone, is_list)
+
+    def _begin(
+        self, steps: float, original: RuleList | None = None, teachers: Sequence[Candidate] = ()
+    ) -> Search:
+        config, before = self.config, self.steps
+
+        def progress(done: float, status: str) -> None:
+            whole = config.steps * (1.5 if self.bias.priced_teachers else 1)
+            self.progress(
+                min(max(before + steps - (1 - done) * config.steps, 0) / whole, 1), status
+            )
+
+        seed = derive(config.seed, len(self.searches)) if self.searches else config.seed
+        own = replace(config, seed=seed)
+        if self.searches:
+            self.searches[-1].end()
+        self.searches.append(Search(self.pool, own, steps, progress, original, teachers))
+        return self.searches[-1]

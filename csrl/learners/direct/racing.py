@@ -85,7 +85,7 @@ def _entrants(
     for rules in _changed(validator, table, count, random):
         known = ways.setdefault(way := tags.value(rules), rules)
         ways[way] = min(known, rules, key=objective.size)
-    validator.effort.steps += count * validator.config.steps_a_request / 2
+    validator.effort.add(count * validator.config.steps_a_request / 2)
     lists = list(ways.values())[1:]
     values: Floats = np.array([objective.value(rules) for rules in lists])
     favoured = np.argsort(-values, kind="stable")[: size // 2].tolist()

@@ -178,7 +178,7 @@ class Sampler:
         found = []
         for values, steps, units in self.pool.map(roll_out, pieces(len(asked))):
             found += values
-            self.effort.steps += steps
+            self.effort.add(steps)
             self.effort.pay(units)
         return found
 

@@ -5,6 +5,7 @@ only when they are all about right.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -101,7 +102,7 @@ class Tuner:
 
         config, end = self.config, self.effort.steps + steps
         if draft.search is None:
-            start = np.concatenate([*map(self.drafts.to_vector, draft.sums), [0]])  # CMA needs two
+            start = np.append(self.drafts.to_vector(draft), 0)  # CMA needs two
             seed = int(self.random.integers(1 << 31))
             draft.search = CMA(start, draft.step, seed=seed, population_size=config.entrants)
         while self.effort.steps < end and not draft.search.should_stop():
@@ -116,7 +117,7 @@ class Tuner:
             draft.sums = self.drafts.from_vector(draft, draft.search.mean)
 
     def _frozen(self, draft: Draft) -> Draft:
-        return Draft(draft.rules, draft.sums, draft.step)
+        return replace(draft, search=None)
 
     def _compare(self, drafts: Sequence[Draft], *others: RuleList) -> list[Evaluation]:
         policies = [

@@ -60,7 +60,7 @@ class Validator:
         seed, pool = derive(self.config.seed, "heat", *purpose), self.store.pool
         played = pool.map(lambda simulator, each: simulator.play(each, seed, episodes), policies)
         has_success = pool.simulator.facts.has_success
-        self.effort.steps += len(policies) * self.config.steps_a_request
+        self.effort.add(len(policies) * self.config.steps_a_request)
         return [self._counted(Evaluation(self.config.cost, has_success, *each)) for each in played]
 
     def _counted(self, seen: Evaluation) -> Evaluation:

@@ -44,7 +44,7 @@ def offers(bias: Bias, scope: Scope, cuts: Cuts) -> list[Candidate]:
     plain = bias.candidates(scope)
     linked = (each for offer in plain if offer.new for each in bias.linked(offer, scope))
     found: dict[Term, Candidate] = {}
-    for candidate in chain(plain, with_cuts(bias, plain, cuts), linked):
+    for candidate in chain(plain, bias.priced_teachers, with_cuts(bias, plain, cuts), linked):
         if len(found) == MAX_CANDIDATES:
             break
         found.setdefault(candidate.test.goal, candidate)
@@ -176,7 +176,8 @@ class TG:
                     refusal = Refusal(test.test.label.text, gain, units, why, family=test.family[0])
                     growing.leaf.refused.append(refusal)
         by_test, unused = self.tree.by_test(), {}
-        for mode in (mode for mode in self.bias.modes if mode.name not in self._used):
+        modes = [*self.bias.modes, *(each.mode for each in self.bias.priced_teachers if each.mode)]
+        for mode in (mode for mode in modes if mode.name not in self._used):
             units = self.bias.literal(mode).units
             seen = [refusal for _, refusal in by_test.get(mode.name, [])]
             best = seen[0] if seen else Refusal(mode.name, 0.0, units, NO_SPLIT)

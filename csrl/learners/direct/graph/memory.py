@@ -92,7 +92,7 @@ class Graph:
     def draw_starts(self, count: int) -> None:
         drawn = self.pool.simulator.starts(self._seed(), count)
         self.starts = self._add(self.starts, [drawn])
-        self.effort.steps += count
+        self.effort.add(count)
 
     @phase("growing the graph")
     def expand(self, draws: Mapping[int, int]) -> None:
@@ -108,7 +108,7 @@ class Graph:
         replies = [each for piece in self.pool.map(ask, pieces(len(numbers))) for each in piece]
         for number, actions in zip(numbers, replies, strict=True):
             steps = sum(count for outcomes in actions for _, count, _ in outcomes)
-            self.effort.steps += steps + 2 * sum(map(len, actions))
+            self.effort.add(steps + 2 * sum(map(len, actions)))
             before, known = self.nodes.get(number, np.empty((0, 4))), len(self.states)
             self.nodes[number] = self._add(before, actions)
             edges = (self.nodes[number][:, TARGET] != END).sum() - (before[:, TARGET] != END).sum()
@@ -116,7 +116,7 @@ class Graph:
             self.repeats += edges - (len(self.states) - known)
             if steps > len(actions):
                 self.random_nodes.add(number)
-        self.effort.steps += self.store.config.steps_a_request
+        self.effort.add(self.store.config.steps_a_request)
         self.store.probe(self.states[number] for number in numbers)
 
     def mdp(self) -> Mdp:

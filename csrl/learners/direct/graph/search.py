@@ -237,7 +237,7 @@ class GraphSearch:
             work = anneal(
                 self.returns.problem, allowed, grid, best, grid.copy(), *terms, self.random, space
             )
-            self.effort.steps += work / config.edges_a_step
+            self.effort.add(work / config.edges_a_step)
             found = from_grid(best, mdp.answers)
             if self.returns.is_open:
                 self.growth.follow(mdp, space.flow, found)
