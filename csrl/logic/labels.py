@@ -67,20 +67,19 @@ def rule_phrases(body: Body) -> tuple[str, list[Phrase]]:
     head = next((literal for literal in body if literal.shape), None)
     action = head.shape.text.strip() if head and head.shape else "an action"
     conditions = [literal for literal in body if literal is not head]
-    if not head and (teacher := _asked_last(body)):
-        price = f" [{teacher.units:,.10g} unit{'s' * (teacher.units != 1)}]"
-        action, conditions = f"ask {teacher.label}{price * (teacher.units > 0)}", conditions[:-1]
+    if body[-1].teaches and ACTION in body[-1].goal.variables:
+        action, conditions = _asking(body, action), conditions[:-1]
     phrases = list(_Wording(body, head.shape if head else None).phrases(conditions))
     if _finds_action(body, head):
         phrases.append(("taking the first found", 0.0))
     return action, phrases
 
 
-def _asked_last(body: Body) -> Literal | None:
-    """The teacher, if the rule leaves the whole choice to it."""
-    others = (each for each in body[:-1] if each.goal != LEGAL.goal)
-    is_whole = body[-1].teaches and ACTION in body[-1].goal.variables
-    return body[-1] if is_whole and ACTION not in variables(others) else None
+def _asking(body: Body, action: str) -> str:
+    """The head of a rule that ends with a teacher. Earlier goals may have narrowed the action."""
+    teacher, others = body[-1], [each for each in body[:-1] if each.goal != LEGAL.goal]
+    price = f" [{teacher.units:,.10g} unit{'s' * (teacher.units != 1)}]" * (teacher.units > 0)
+    return f"ask {teacher.label}{price}" + f" to confirm {action}" * (ACTION in variables(others))
 
 
 def split_phrase(test: Literal) -> str:

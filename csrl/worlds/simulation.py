@@ -62,6 +62,7 @@ class Simulation:
         self._seed, self._taken = 0, list[int]()
         """Of the episode in play."""
         self._explorer: Explorer | None = None
+        self._batch: tuple[list[State], list[Seen]] = [], []
 
     def clone(self) -> Self:
         return type(self)(self.world, self.snapshots, self.tests.clone(), self.facts)
@@ -82,12 +83,12 @@ class Simulation:
     def probe(
         self, states: Sequence[State], queries: Sequence[Body], billed: Sequence[int]
     ) -> tuple[list[Probe], float]:
-        return self.tests.probe([Seen(*moment(each)[:2]) for each in states], queries, billed)
+        return self.tests.probe(self._seen(states), queries, billed)
 
     def numbers(
         self, states: Sequence[State], query: Body, variable: Variable
     ) -> tuple[list[list[float]], float]:
-        return self.tests.numbers([Seen(*moment(each)[:2]) for each in states], query, variable)
+        return self.tests.numbers(self._seen(states), query, variable)
 
     def play(self, policy: Policy, seed: int, episodes: int, tally: bool = False) -> Played:
         tallies: Tallies = Counter()
@@ -182,6 +183,12 @@ class Simulation:
         for observation, legal, _ in seen:
             decide(observation, legal)
         return (time.perf_counter() - start) / max(len(seen), 1)
+
+    def _seen(self, states: Sequence[State]) -> list[Seen]:
+        """A learner asks many questions of one batch, and unpacking takes longer than most."""
+        if list(states) != self._batch[0]:
+            self._batch = list(states), [Seen(*moment(each)[:2]) for each in states]
+        return self._batch[1]
 
     def _runner(self, policy: Policy, seed: int, tallies: Tallies | None = None) -> Decide:
         """A runner that first puts the legal actions in random order."""

@@ -1,5 +1,5 @@
 :- module(csrl_action_prices,
-          [ set_terms/3,                % +Cost, +Budget, -Done
+          [ price_actions/2,            % +Cost, +Budget
             is_affordable/1,            % +Action
             net_reward/3,               % +Action, +Reward, -Net
             net_step/5                  % +Guard, +State, +Action, -Next, -Net
@@ -17,10 +17,10 @@ on its own gets the reward minus the price, so learners need no code for sensors
 
 :- dynamic terms/2.
 
-%!  set_terms(+Cost, +Budget, -Done) is det.
+%!  price_actions(+Cost, +Budget) is det.
 %   Cost is the reward lost per unit. An action that costs more units than Budget,
 %   which may be `null`, is not legal.
-set_terms(Cost, Budget, true) :-
+price_actions(Cost, Budget) :-
     retractall(terms(_, _)),
     assertz(terms(Cost, Budget)).
 

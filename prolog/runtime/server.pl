@@ -77,7 +77,12 @@ failure(Exception, _{error: Message, name: "", known: []}) :-
     describe_exception(Exception, Cause),
     string_concat("Prolog ", Cause, Message).
 
-:- public load_domain/7.
+:- public load_domain/7, set_terms/4.
+
+% Learner is `null` outside training.
+set_terms(Cost, Budget, Learner, true) :-
+    price_actions(Cost, Budget),
+    ( Learner == null -> keep_advice(false) ; keep_advice(true) ).
 
 load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
             _{facts: Facts, bias: Bias, settings: Settings, files: Files, modules: Modules,

@@ -1,5 +1,6 @@
 :- module(csrl_teachers,
           [ advises/6,                  % +Guard, +Meter, +Id, +Name, +State, +Action
+            keep_advice/1,              % +Keep
             teach/4                     % +Id, +StateText, +LegalText, -ActionTexts
           ]).
 :- use_module(library(apply)).
@@ -28,14 +29,34 @@ advises(Guard, Meter, Id, Name, State, Action) :-
     Advised == Action,
     !.
 
+%!  keep_advice(+Keep:boolean) is det.
+%   Forget all answers. With `true`, keep those to come, which spares asking Python again.
+keep_advice(Keep) :-
+    ( nb_current(csrl_advice, Old), Old \== none -> trie_destroy(Old) ; true ),
+    ( Keep == true -> trie_new(Known) ; Known = none ),
+    nb_setval(csrl_advice, Known).
+
 :- public advice/4.
 
 advice(Guard, Id, State, Action) :-
+    (   nb_current(csrl_advice, Known),
+        Known \== none,
+        \+ shuffled_already                % an environment's mask is not in its state
+    ->  (   trie_lookup(Known, Id-State, Actions)
+        ->  true
+        ;   asked(Guard, Id, State, Actions),
+            trie_insert(Known, Id-State, Actions),
+            ( trie_property(Known, value_count(50_000)) -> keep_advice(true) ; true )
+        )
+    ;   asked(Guard, Id, State, Actions)
+    ),
+    member(Action, Actions).
+
+asked(Guard, Id, State, Actions) :-
     sorted_actions(Guard, State, Legal),
     maplist(packed, [State, Legal], Texts),
     call_python('$teach', [Id|Texts], Answers),
-    member(Answer, Answers),
-    packed(Action, Answer).
+    maplist(packed, Actions, Answers).
 
 %!  teach(+Id, +StateText, +LegalText, -ActionTexts) is det.
 %   There are none if the teacher fails.

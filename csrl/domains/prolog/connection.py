@@ -11,9 +11,9 @@ from csrl.common.errors import CsrlError
 from csrl.common.files import digest
 from csrl.domains.prolog.engine import CallPython, Engine
 
-Terms = tuple[float, float | None]
-"""The cost and the budget of `Simulator.at_price`."""
-NO_TERMS: Terms = (0.0, None)
+Terms = tuple[float, float | None, int | None]
+"""The cost and the budget of `Simulator.at_price`, and a number for that learner's work."""
+NO_TERMS: Terms = (0.0, None, None)
 
 
 class Connection:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,6 +42,9 @@ MODES = 1 << 14
 """The meter logs a call as its hash * MODES + the number of its mode."""
 
 
+_learners = count()
+
+
 class PrologSimulator:
     def __init__(
         self, connection: Connection, bias: Bias, facts: Facts, terms: Terms = NO_TERMS
@@ -54,7 +58,7 @@ class PrologSimulator:
         return type(self)(self.connection.clone(), self.bias, self.facts, self._terms)
 
     def at_price(self, cost: float, budget: float | None) -> Self:
-        return type(self)(self.connection, self.bias, self.facts, (cost, budget))
+        return type(self)(self.connection, self.bias, self.facts, (cost, budget, next(_learners)))
 
     def close(self) -> None:
         self.connection.close()

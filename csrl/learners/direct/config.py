@@ -50,15 +50,15 @@ class Config(Request):
     """Among so many, a literal must help this many states, or it has learned its cases by heart."""
 
     # How widely the fit searches.
-    passes: int = 4
-    """The most times that it looks for changes in every place, and the stages of annealing."""
+    passes: int = 10
+    """The most times that it looks for changes in every place. A long list needs many."""
     beam: int = 4
     """The unfinished rules that are followed at each depth."""
     depth: int = 4
     """The most conditions that a new rule gets in one step, and the most links of a chain."""
     blind_work: int = 40_000_000
     """Observations times rules that one blind search may try."""
-    screened: int = 8000
+    screened: int = 40_000
     """The most observations on which changes are screened. All count when one is judged."""
     orders: int = 120
     """Where a budget runs out, the orders of the actions that are tried: all, up to 5 actions."""
@@ -110,6 +110,8 @@ class Config(Request):
     """The share for the states that a stage of annealing ran into."""
 
     # Annealing. Its energy is the logarithm of a list's shortfall from the best possible return.
+    stages: int = 4
+    """Of annealing, imitating the plan and polishing. The graph or its weights change between."""
     temperatures: tuple[float, float] = (0.15, 0.02)
     """Rounds take turns to start from these."""
     literal_charge: float = 2e-4

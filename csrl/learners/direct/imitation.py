@@ -66,6 +66,7 @@ def imitate(validator: Validator, generator: FeatureGenerator, model: Standing) 
     generator.reveal(simulator.bias.detail)
     guide = store.policy_of([[Condition(model.teacher)]])
     decisions, rules, by_sums = list[Decision](), Rules(), Rules()
+    unchanged = 0
     check = config.task_steps / config.window / 2
     for number in range(config.window):
         seed = derive(config.seed, "imitation", number)
@@ -78,13 +79,16 @@ def imitate(validator: Validator, generator: FeatureGenerator, model: Standing) 
             shortfall = _shortfall(Objective(store.table(labelled, 1), config), rules)
             if shortfall <= ROUNDING * model.gain:
                 break
-            rules = _fitted(generator, decisions, number + 1, shortfall, rules, seed)
+            before, rules = rules, _fitted(generator, decisions, number + 1, shortfall, rules, seed)
+            unchanged = (unchanged + 1) * (rules == before)
             if rules != validator.best.rules:
                 validator.challenge(rules, check)
         was_best, by_sums = validator.best.rules == by_sums, generator.controller(decisions, seed)
         if by_sums:  # which is the longer list, and so must do better
             validator.challenge(by_sums, check, -config.clear if was_best else config.as_good)
         validator.report()
+        if unchanged > 1:
+            break
         guide = store.policy(by_sums if by_sums and validator.best.rules == by_sums else rules)
 
 

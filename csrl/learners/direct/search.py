@@ -133,7 +133,7 @@ class Search:
         iteration, has_sums = Iteration(validator, self.generator), bool(addable(self.store))
         # Tuning may do far better, so the rounds first get a share of the steps only.
         stopped = iteration.run(config.exploring * config.steps / 2 if has_sums else inf)
-        is_perfect = iteration.window.is_flawless and not validator.noise
+        is_perfect = iteration.window.is_flawless and validator.best.rules and not validator.noise
         is_long = validator.length >= config.long_episode
         if has_sums and is_long and not is_perfect and Tuner(validator, self.generator).run():
             self.stopped = "its weights were tuned by whole returns"

@@ -21,7 +21,7 @@ class Window:
         self.rejected: RuleList | None = None
         """A list that the table favoured and that failed in play. Its own states will show why."""
         self.is_flawless = False
-        """In the last round, no other action would have done better."""
+        """In the last round, no other action would have done better, and nothing was paid."""
 
     def sample(
         self,
@@ -80,8 +80,8 @@ class Window:
         if current.rules is None:
             return False
         table = self.store.table(batch.decisions, batch.episodes)
-        chosen = Objective(table, self.config).score(current.rules).outcomes[0]
-        best = np.allclose(chosen, table.best_values, 0, 1e-9 * np.abs(table.values).max())
+        net = Objective(table, self.config).score(current.rules).net
+        best = np.allclose(net, table.best_values, 0, 1e-9 * np.abs(table.values).max())
         return best and (not batch.short_sighted or self._always_earns_alike(current.policy))
 
     def _always_earns_alike(self, policy: RuleList) -> bool:

@@ -52,6 +52,7 @@ SEARCH: dict[str, Any] = {
     "to_add": 1.0,
     "to_keep": 0.75,
     "to_swap": 0.0,
+    "passes": 4,
     "depth": 3,
     "blind_work": 1,
     "orders": 1,  # each rule names its answer, so the order of the answers changes nothing

@@ -123,7 +123,7 @@ class GraphSearch:
         A graph with unknown states favours lists that keep episodes among the known ones.
         """
         config, validator = self.config, self.validator
-        for _ in range(config.passes):
+        for _ in range(config.stages):
             entrants = list(dict.fromkeys(self._neighbours()))
             episodes = int(config.task_steps / 6 / (len(entrants) + 1) / validator.length) + 1
             winner = (
@@ -212,7 +212,7 @@ class GraphSearch:
         """Fit the teacher's values, in its own states and then also in those of the fitted list."""
         policy, values = self.returns.teacher
         tried: list[Rules] = [()]
-        for _ in range(self.config.passes):
+        for _ in range(self.config.stages):
             if (rules := self._fit(self._table(policy, values), tried[-1])[-1]) in tried:
                 break
             tried.append(rules)
@@ -226,9 +226,9 @@ class GraphSearch:
         config, allowed = self.config, moves(self.store, self.returns.mdp.answers)
         grid = to_grid(start, allowed, config.max_rules, config.depth + 2)
         charge = self.returns.literal_charge
-        most_work = config.task_steps * config.edges_a_step / config.passes / 2
+        most_work = config.task_steps * config.edges_a_step / config.stages / 2
         temperatures = np.geomspace(
-            hottest, max(config.literal_charge, charge / 4), config.passes + 1
+            hottest, max(config.literal_charge, charge / 4), config.stages + 1
         )
         for hot, cold in pairwise(temperatures.tolist()):
             mdp, best = self.returns.mdp, grid.copy()
@@ -249,7 +249,7 @@ class GraphSearch:
     def _polish(self, thorough: bool) -> None:
         """Policy iteration with exact values, and thresholds moved by exact returns."""
         ladder = ladders(self.store.features, self.generator.cuts)
-        for _ in range(self.config.passes):
+        for _ in range(self.config.stages):
             path = self._fit(self.table(), self.best, thorough)
             nearby = islice(moved(path[-1], ladder), self.config.entrants)
             if not self._offer(min([*path, *nearby], key=self.returns.energy)):
