@@ -14,7 +14,8 @@ from gymnasium import spaces
 
 import csrl
 from csrl.domains.table.cases import Cases
-from csrl.domains.table.running import write_rule
+from csrl.domains.table.relays import Relay
+from csrl.domains.table.running import write_relay, write_rule
 from csrl.domains.table.tests import negated
 from csrl.learners.direct.features import distinct, longer_chains, single_tests
 from csrl.logic.cuts import readings, with_cut
@@ -43,6 +44,8 @@ class Door:
         if goal.frame[0] == "(":  # a declared conjunction
             return [goal] * all(self.solve(state, each) for each in goal.arguments)
         name, arguments = functor(goal), goal.arguments[1:]
+        if name == "expert":
+            return [goal] * bool(self.answer(name, state) == constant(arguments[0]))
         if name not in self.numeric:
             return [goal] * bool(self.answer(name, state, *map(constant, arguments)))
         number = self.answer(name, state, *map(constant, arguments[:-1]))
@@ -76,7 +79,8 @@ class Door:
             for among in [(), *(each.literals for each in plain)]
             for each in extremes(bias, query, among)
         ]
-        return [each for each in singles if not each.new] + cuts + best, [*chains], cuts
+        plain = [each for each in singles if not each.new]
+        return plain + cuts + best + bias.teachers * 8, [*chains], cuts
 
     def random_policies(self, draws, count):
         bias, (features, chains, cuts) = self.domain.bias, self.features()
@@ -124,6 +128,9 @@ test(weight(+state, +item, -number), [cost(0.5), uses([scales])]).
 test(limit(+state, -number), []).
 test((big(+state, 70), red(+state, +item)), [cost(1)]).
 price(scales, 3).
+expert(Number, take(b)) :- Number mod 2 =:= 0.
+expert(_, wait).
+teacher(expert(+state, -action), [cost(1.5)]).
 """
     in_order = """
 test(always(+state)).
@@ -136,6 +143,7 @@ always(_).
         "big": lambda number, least: number > least,
         "weight": lambda number, item: number % 7 if item == "a" else 3,
         "limit": lambda number: number % 4,
+        "expert": lambda number: "wait" if number % 2 else ("take", "b"),
         "always": lambda _: True,
     }
     numeric = ("weight", "limit")
@@ -176,15 +184,20 @@ def gap(observation, action):
     return float(abs(observation[1] - 2 * action))
 
 
+def expert(observation):
+    return np.int64(observation[1] % 3)
+
+
 class Environment(Door):
     """Priced readings with a fee, masks, and Python tests."""
 
-    functions: ClassVar = {"fits": fits, "total": total, "gap": gap}
+    functions: ClassVar = {"fits": fits, "total": total, "gap": gap, "expert": expert}
     numeric = ("reading", "total", "gap")
     more_tests = ""
     in_prolog = """
 fits([_, Count], Action) :- Count mod 3 =:= Action.
 gap([_, Count], Action, Gap) :- Gap is float(abs(Count - 2 * Action)).
+expert([_, Count], Action) :- Action is Count mod 3.
 total([_, Count], Total) :- Count =\\= 2, Total is float(Count mod 2).
 """
 
@@ -195,6 +208,7 @@ total([_, Count], Total) :- Count =\\= 2, Total is float(Count mod 2).
             csrl.test(fits, cost=2, uses=["count"]),
             csrl.test(total, cost=0.5, uses=["count"]),
             csrl.test(gap, cost=0.3, uses=["count"]),
+            csrl.teacher(expert, cost=0.9, uses=["count"]),
         ]
         more = [write("more.pl", self.more_tests)] if self.more_tests else []
         self.prolog_files = [write("functions.pl", self.in_prolog), *more]
@@ -212,12 +226,13 @@ total([_, Count], Total) :- Count =\\= 2, Total is float(Count mod 2).
         return number if name == "reading" else number == inputs[1]
 
     def situations(self, draws):
-        def observation():  # 0.1 in single precision is above a cut at 0.1, and in double it is not
+        def observation(legal):  # a float32 of 0.1 is above a cut at 0.1, and a float64 is not
             kind = draws.choice([np.float32, np.float64])
-            return kind([draws.choice([0, 0.1, 1]), draws.choice([0, 0.9, 1])]), draws.randrange(5)
+            count = draws.choice([each for each in range(5) if str(each % 3) in legal])
+            return kind([draws.choice([0, 0.1, 1]), draws.choice([0, 0.9, 1])]), count
 
         orders = ["012", "012", "012", "02", "12", "210", "102", "20"]
-        return [(observation(), tuple(order)) for order in orders]
+        return [(observation(order), tuple(order)) for order in orders]
 
     def decide(self, policy, state, order):
         seen = Seen(state, list(map(int, order)))
@@ -265,10 +280,10 @@ class Table(Door):
     def __init__(self, write):
         draws = Random(0)
         rows = [
-            f"{draws.randrange(6)},{draws.randrange(6)},{draws.choice('pq')},{c}\n"
+            f"{draws.randrange(6)},{draws.randrange(6)},{draws.choice('xq')},{c}\n"
             for c in "xyz" * 20
         ]
-        prices = write("p.csv", "name,price,needs\na,1,kit\nb,0.5,kit\nkind,0,\nkit,0.7,")
+        prices = write("p.csv", "name,price,needs\na,1,kit\nb,0.5,kit\nkind,0.2,\nkit,0.7,")
         gap = csrl.test(self.functions["gap"], name="gap", cost=1, uses=["a", "b"])
         table = write("t.csv", "a,b,kind,truth\n" + "".join(rows))
         self.prolog_files = [write("functions.pl", self.in_prolog)]
@@ -279,6 +294,8 @@ class Table(Door):
             gap, cut = self.functions["gap"](state), goal.arguments[2].arguments[1]
             return [goal] * (gap is not None and gap > float(cut.text))
         name, _, column, value = constant(goal)
+        if name == "answer_in":
+            return [goal] * (state[column] == value)
         return [goal] * (state[column] > value if name == "above" else state[column] == value)
 
     def random_policies(self, draws, count):
@@ -287,6 +304,10 @@ class Table(Door):
         def rule(size):
             tests = [offer.test for offer, _ in draws.sample(offers, size)]
             conditions = (negated(t, schema) if draws.random() < 0.4 else t for t in tests)
+            if size and draws.random() < 0.3:  # the category x is an answer, and q is none
+                return write_relay(
+                    Relay.of(schema, schema.places["kind"]).literal(schema), conditions
+                )
             return write_rule(draws.choice(schema.answers), conditions)
 
         for _ in range(count):
@@ -295,7 +316,7 @@ class Table(Door):
             )
 
     def situations(self, draws):
-        rows = ({"a": draws.randrange(6), "b": draws.randrange(6), "kind": k} for k in "pqpqpq")
+        rows = ({"a": draws.randrange(6), "b": draws.randrange(6), "kind": k} for k in "xqxqxq")
         return [(row, ("'x'", "'y'", "'z'")) for row in rows]
 
     def decide(self, policy, state, order):

@@ -52,7 +52,11 @@ class Meter:
         # Two calls are the same if they differ only in the names of their outputs.
         call = goal.substitute({v: Variable(f"_{i}") for i, v in enumerate(goal.variables)})
         if call not in self._answers:
-            due = test.cost + sum(key[1] for key in test.keys if key not in self._keys)
+            # A teacher's one payment serves all the actions.
+            is_paid = test.teaches and any(each.frame == call.frame for each in self._answers)
+            due = test.cost * (not is_paid) + sum(
+                key[1] for key in test.keys if key not in self._keys
+            )
             if self.units + due > self.budget * (1 + ROUNDING):
                 raise UnaffordableError
             self.units += due

@@ -187,7 +187,7 @@ def test_lists_that_print_alike_decide_alike(door, format):
         ):
             try:
                 choices = tuple(by_oracle(door, changed, *each)[0] for each in situations)
-            except (ValueError, KeyError):  # a comparison of a variable that nothing binds
+            except (ValueError, KeyError, NameError):  # a variable that nothing binds
                 continue
             by_print[printed(door.model(changed), format)].add(choices)
             count += 1

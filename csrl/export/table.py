@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 from csrl.domains.table import cells
+from csrl.domains.table.relays import Relay, read_relay
 from csrl.domains.table.running import Protocol
 from csrl.domains.table.tests import read_test, value_term
 from csrl.export.templating import comment, templates
@@ -37,6 +38,11 @@ class TableWriter(Writer):
         return 0.0, [key for key, _ in test.keys]
 
     def known(self, goal: Term) -> str | None:
+        if relay := read_relay(goal, self._schema):
+            column, said = self._schema.columns[relay.column], _said(relay, self._schema)
+            read = f"case[{column.name!r}]"
+            is_plain = list(said) == list(said.values())
+            return f"{read if is_plain else f'{said!r}.get({read})'} == action"
         if (test := read_test(goal, self._schema)) is None:
             return None
         addends = []
@@ -50,6 +56,15 @@ class TableWriter(Writer):
                 return read if category is not None else f"{read} > {cut}"
             addends.append(f"{points!r} * {read if category is None else f'({read})'}")
         return f"{' + '.join(addends)} > {test.cut!r}"
+
+
+def _said(relay: Relay, schema: Schema) -> dict[str | float, str]:
+    """Each value of a column that is an answer, as an export reads it, with that answer."""
+    column = schema.columns[relay.column]
+    return {
+        column.spell(value) if column.categories else value: schema.answers[answer]
+        for value, answer in relay.answers.items()
+    }
 
 
 def python(model: Model) -> str:

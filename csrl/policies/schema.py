@@ -12,7 +12,8 @@ Amount = Annotated[float, Meta(ge=0)]
 Keys = tuple[tuple[str, float], ...]
 
 LIKE_SYNTAX = re.compile(
-    r'["\[\]<>≤+;·\N{MULTIPLICATION SIGN}]|(^| )(-|and|if|is|not|otherwise|score \d+)( |$)'
+    r'["\[\]<>≤+;·\N{MULTIPLICATION SIGN}]'
+    r"|(^| )(-|and|if|is|not|otherwise|score \d+|the value of)( |$)"
 )
 
 

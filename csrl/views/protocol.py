@@ -49,7 +49,9 @@ class Summary:
         self.prices = dict(key for rule in protocol.conditions for c in rule for key in c.test.keys)
         self.rows: list[Row] = []
         sure, maybe = set[str](), set[str]()  # the keys surely, and possibly, paid by now
-        for answer, conditions, flow in zip_longest(protocol.answers, protocol.conditions, flows):
+        rules = zip_longest(protocol.answers, protocol.relays, protocol.conditions, flows)
+        self.has_relays = any(protocol.relays)
+        for answer, relay, conditions, flow in rules:
             questions, paid = [], set(sure)
             for each in conditions:
                 questions.append(self._question(each, paid, maybe))
@@ -57,7 +59,12 @@ class Summary:
                 maybe |= paid
             if conditions and model.policy.budget is None:
                 sure |= dict(conditions[0].test.keys).keys()
-            self.rows.append(Row(questions, shown(self.schema.answers[answer]), flow))
+            if relay:
+                read = questions.pop()
+                text = f"the value of {self.schema.title(relay.column)} [{read.price}]"
+            else:
+                text = shown(self.schema.answers[answer])
+            self.rows.append(Row(questions, text, flow))
 
     def _question(self, condition: Condition, sure: set[str], maybe: set[str]) -> Question:
         literal, negated, _ = condition
@@ -101,6 +108,8 @@ class Summary:
         usable = {title: c for title, c in self.columns.items() if c.categories != ()}
         if typical := [f"{title} {shown(c.spell(c.typical))}" for title, c in usable.items()]:
             yield f"A blank counts as the typical value: {', '.join(typical)}."
+        if self.has_relays:
+            yield "Where a column's value is none of the answers, the next rule decides."
         if (budget := self.model.policy.budget) is not None:
             yield f"A test that takes the bill past {_exact(budget)} is skipped, and counts as no."
             if prices := [self._price(key, price) for key, price in self.prices.items()]:

@@ -48,8 +48,7 @@ class OneWaySimulation(Simulation):
             reward = gained[len(rows), 0, len(self._taken)] = self.world.step(action)
             return reward
 
-        for _ in self._starts(seed, episodes):
-            rows.append(self._episode(trying, step))
+        self._episodes(seed, episodes, lambda: rows.append(self._episode(trying, step)))
         to_come = np.cumsum(gained[:, :, ::-1], axis=2)[:, :, ::-1]
         to_come[:, 1] -= gained[:, 1]  # the fit bills the decision itself
         lengths, sums, visits = np.array(rows)[:, DECISIONS], to_come.sum(axis=0), []

@@ -7,9 +7,10 @@ message through the pipe.
 import pickle
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from random import Random
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -32,6 +33,8 @@ from csrl.worlds.protocol import (
     Visit,
 )
 from csrl.worlds.world import Choice, Decide, Legal, Seen, Snapshots, Tallies, Tests, World
+
+Result = TypeVar("Result")
 
 
 class Moment(NamedTuple):
@@ -93,7 +96,7 @@ class Simulation:
     def play(self, policy: Policy, seed: int, episodes: int, tally: bool = False) -> Played:
         tallies: Tallies = Counter()
         decide = self._runner(policy, seed, tallies if tally else None)
-        rows = [self._episode(decide) for _ in self._starts(seed, episodes)]
+        rows = self._episodes(seed, episodes, lambda: self._episode(decide))
         return Played(np.array(rows, float), tallies)
 
     def sample(
@@ -109,8 +112,7 @@ class Simulation:
             visits.append(Visit(*before, world.step(action)))
             return visits[-1].reward
 
-        for _ in self._starts(seed, episodes):
-            rows.append(self._episode(decide, step))
+        self._episodes(seed, episodes, lambda: rows.append(self._episode(decide, step)))
         return np.array(rows, float), visits
 
     def roll_out(
@@ -134,7 +136,7 @@ class Simulation:
         return Valued(values, steps, units)
 
     def starts(self, seed: int, count: int) -> list[Outcome]:
-        drawn = Counter(self._state() for _ in self._starts(seed, count))
+        drawn = Counter(self._episodes(seed, count, self._state))
         return [(state, times, 0.0) for state, times in drawn.items()]
 
     def successors(
@@ -160,13 +162,13 @@ class Simulation:
             self._explorer = Explorer(self.world, self.tests, Random(seed))
         explorer = self._explorer
         explorer.update(tree, candidates)
-        for _ in self._starts(explorer.draws.getrandbits(60), 1):
-            explored = explorer.episode(temperature, epsilon)
-        return explored
+        playing = partial(explorer.episode, temperature, epsilon)
+        return self._episodes(explorer.draws.getrandbits(60), 1, playing)[0]
 
     def record(self, policy: Policy, seed: int, most: int) -> Episode:
         world, decisions, draw = self.world, list[Explanation](), Random(seed + 2).random
-        for _ in self._starts(seed, 1):
+
+        def play() -> Episode:
             while len(decisions) < most and not (world.ended or world.cut_off):
                 seen = Seen(world.observation, shuffled(world.legal, draw))
                 decisions.append(decision := self.tests.explain(policy, seen))
@@ -174,8 +176,9 @@ class Simulation:
                 decision.reward = world.step(world.action_names.index(decision.action))
             won = world.won if self.facts.has_success else None
             stop: Any = "end" if world.ended else "horizon" if world.cut_off else "recording"
-            episode = Episode(decisions, world.drawing(world.observation), won, stop)
-        return episode
+            return Episode(decisions, world.drawing(world.observation), won, stop)
+
+        return self._episodes(seed, 1, play)[0]
 
     def seconds_per_decision(self, policy: Policy, seed: int, episodes: int) -> float:
         seen = [moment(visit.state) for visit in self.sample(policy, seed, episodes, 0.2)[1]]
@@ -199,14 +202,15 @@ class Simulation:
 
         return decide
 
-    def _starts(self, seed: int, count: int) -> Iterator[None]:
-        """Each time, the world stands at the start of an episode that has a seed of its own."""
-        seeds = Random(seed)
+    def _episodes(self, seed: int, count: int, play: Callable[[], Result]) -> list[Result]:
+        """Call `play` at the start of each of some episodes, which have seeds of their own."""
+        seeds, results = Random(seed), []
         with self.world.in_use():
             for _ in range(count):
                 self._seed, self._taken = seeds.getrandbits(32), []
                 self.world.reset(self._seed)
-                yield
+                results.append(play())
+        return results
 
     def _episode(
         self, decide: Decide, step: Callable[[int], float] | None = None

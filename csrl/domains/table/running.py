@@ -1,6 +1,7 @@
 """Run a protocol by the Python runner, once for each group of cases that answer alike.
 
-A protocol is a rule list in which each rule names one answer, and the last has no condition.
+A protocol is a rule list in which each rule names one answer, or ends with a column that holds it.
+The last names an answer, and has no condition.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -13,8 +14,9 @@ from msgspec import Struct
 from csrl.common.errors import CsrlError
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases, Indices
+from csrl.domains.table.relays import NO_ANSWER, read_relay
 from csrl.domains.table.tests import Truths, UserTests, read_test
-from csrl.logic.literals import LEGAL, Kind, Literal, equality, negation
+from csrl.logic.literals import LEGAL, TRUE, Kind, Literal, equality, negation, variables
 from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION, Term
 from csrl.logic.values import quote
@@ -77,13 +79,18 @@ def write_rule(answer: str, conditions: Iterable[Literal]) -> Rule:
     return Rule((answer_literal(answer), LEGAL, *conditions))
 
 
+def write_relay(relay: Literal, conditions: Iterable[Literal]) -> Rule:
+    return Rule((TRUE, LEGAL, *conditions, relay))
+
+
 def condition(literal: Literal, schema: Schema) -> Condition:
     negated = literal.kind is Kind.NEGATION and len(literal.parts) == 1
     test = literal.parts[0] if negated else literal
     places = schema.places
     columns = tuple(places[key] for key, _ in test.keys if key in places)
-    own = read_test(test.goal, schema)
-    if test.kind is not Kind.TEST or test.cost or (own and test.keys != schema.keys(own.columns)):
+    own, relay = read_test(test.goal, schema), read_relay(test.goal, schema)
+    read = own.columns if own else [relay.column] if relay else None
+    if test.kind is not Kind.TEST or test.cost or (read and test.keys != schema.keys(read)):
         raise CsrlError(f"{test.goal} is not a test of the table at the model's prices.")
     return Condition(test, negated, columns)
 
@@ -108,13 +115,20 @@ class Protocol:
         heads = [tuple(each.goal for each in write_rule(a, ()).body) for a in schema.answers]
         rules = policy.rules if isinstance(policy, RuleList) else []
         starts = [tuple(literal.goal for literal in rule.body[:2]) for rule in rules]
-        if not rules or not set(starts) <= set(heads) or rules[-1].body[2:]:
+        self.relays = [read_relay(rule.body[-1].goal, schema) for rule in rules]
+        """For each rule, the column that gives its answer. Reading it is its last condition."""
+        is_whole = all(
+            (start == (TRUE.goal, LEGAL.goal) if relay else start in heads)
+            and ACTION not in variables(rule.body[2 : -1 if relay else None])
+            for rule, start, relay in zip(rules, starts, self.relays, strict=True)
+        )
+        if not rules or not is_whole or rules[-1].body[2:]:
             raise CsrlError(
                 "it is not a protocol for a table: each rule must give one of the table's "
                 "answers, and the last must have no condition."
             )
         self.schema, self.user, self.budget = schema, user, policy.budget
-        self.answers = [heads.index(start) for start in starts]
+        self.answers = [heads.index(start) if start in heads else NO_ANSWER for start in starts]
         self.conditions = [[condition(each, schema) for each in rule.body[2:]] for rule in rules]
 
     @property
@@ -154,7 +168,7 @@ class Protocol:
         for rule, flow in enumerate(flows):
             truth = cases.truth[deciding == rule] if len(cases.truth) else cases.truth
             flow.outcomes.extend(np.bincount(truth, minlength=len(self.schema.classes)).tolist())
-        return Run(np.array(self.answers)[deciding], prices, bought, flows)
+        return Run(self._answers(cases, deciding), prices, bought, flows)
 
     def advise(self, case: Cases, known: Collection[int]) -> tuple[Advice, list[Step]]:
         """Run one case until it needs an unknown column. Also gives the tests that ran."""
@@ -177,7 +191,7 @@ class Protocol:
         due = 0.0
         try:
             rule = self._decide(self._meter(ask))
-            answer, number = schema.answers[self.answers[rule]], rule + 1
+            answer, number = schema.answers[self._answers(case, np.array([rule]))[0]], rule + 1
         except UnknownColumnError as unknown:
             wanted = schema.columns[unknown.args[0]].name
             due = sum(price for key, price in schema.keys(unknown.args) if key not in paid)
@@ -186,6 +200,13 @@ class Protocol:
         missing = [name for name in read if np.isnan(case.values[0, places[name]])]
         advice = Advice(answer, wanted, round(due, 10), spent, read, missing, number)
         return advice, list(steps.values())
+
+    def _answers(self, cases: Cases, deciding: Indices) -> Indices:
+        answers = np.array(self.answers)[deciding]
+        for rule, relay in enumerate(self.relays):
+            if relay:
+                answers[deciding == rule] = relay.said(cases.filled[deciding == rule])
+        return answers
 
     @cached_property
     def _program(self) -> tuple[Callable[..., Any], dict[str, float]]:
@@ -214,6 +235,8 @@ class Protocol:
 
         @cache
         def of_all(goal: Term) -> Truths | None:
+            if relay := read_relay(goal, cases.schema):
+                return relay.said(cases.filled) != NO_ANSWER
             own = read_test(goal, cases.schema)
             return own.holds(cases.filled) if own else None
 

@@ -22,7 +22,7 @@ from csrl.policies.origin import Source
 from csrl.policies.program import Writer, load
 from csrl.policies.schema import Schema
 
-RESERVED = ("above", "equals", "score_above")
+RESERVED = ("above", "equals", "score_above", "answer_in")
 BATCH = 2000
 
 

@@ -42,6 +42,7 @@ class Objective:
     def score(self, rules: Rules, like: Score | None = None) -> Score:
         """The terms of J. It is quicker with a list `like` it, but can then not serve as one."""
         table, config = self.table, self.config
+        assert all(c < len(table.units) for rule in rules for c in rule), "numba checks no bounds"
         outcomes, same_start, changed = np.zeros((3, len(table.values))), -1, list[Rule]()
         if like:
             edits = SequenceMatcher(None, like.rules, rules).get_opcodes()

@@ -81,10 +81,11 @@ class Search:
         graph.best = () if graph.full_detail else self._race(self._head_starts(earlier))
         if isinstance(outcome := graph.run(), Settled):
             self.stopped = f"{outcome.value} on a graph of {len(graph.returns.states):,} states"
+            starts = self._head_starts(earlier)  # first, so that the table has their features
             table: Table | None = graph.table()
         else:
-            table = self._after_graph(graph, earlier)
-        for rules in self._head_starts(earlier)[:2]:
+            table, starts = self._after_graph(graph, earlier), self._head_starts(earlier)
+        for rules in starts[:2]:
             # A list from fewer steps may have taken its place by luck.
             is_longer = sum(map(len, rules)) > sum(map(len, validator.best.rules or ()))
             if rules != validator.best.rules:
@@ -132,7 +133,8 @@ class Search:
         validator, config = self.validator, self.validator.config
         iteration, has_sums = Iteration(validator, self.generator), bool(addable(self.store))
         # Tuning may do far better, so the rounds first get a share of the steps only.
-        stopped = iteration.run(config.exploring * config.steps / 2 if has_sums else inf)
+        share = self._first + config.exploring * (config.steps - self._first) / 2
+        stopped = iteration.run(share if has_sums else inf)
         is_perfect = iteration.window.is_flawless and validator.best.rules and not validator.noise
         is_long = validator.length >= config.long_episode
         if has_sums and is_long and not is_perfect and Tuner(validator, self.generator).run():

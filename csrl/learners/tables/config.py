@@ -57,3 +57,5 @@ SEARCH: dict[str, Any] = {
     "blind_work": 1,
     "orders": 1,  # each rule names its answer, so the order of the answers changes nothing
 }
+UNSMOOTHED: dict[str, Any] = {"to_add": 2.25, "to_keep": 1.5}
+"""With real rows alone, a literal needs as much evidence as in the direct learner."""

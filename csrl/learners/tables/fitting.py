@@ -5,10 +5,12 @@ from dataclasses import replace
 from math import ceil, inf
 
 import numpy as np
+from msgspec import structs
 
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases
-from csrl.domains.table.running import Protocol, answer_literal, write_rule
+from csrl.domains.table.relays import NO_ANSWER, Relay, predictors
+from csrl.domains.table.running import Protocol, answer_literal, write_relay, write_rule
 from csrl.domains.table.tests import Truths, UserTests, negated, offers
 from csrl.learners.direct.answers import FREE, Columns, Rules, pack
 from csrl.learners.direct.config import Config
@@ -18,7 +20,7 @@ from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.table import Table
 from csrl.learners.tables import config as constants
 from csrl.learners.tables.offers import score_tests, single_tests
-from csrl.learners.tables.smoothing import Rows, fitting_rows
+from csrl.learners.tables.smoothing import Rows, fitting_rows, real_rows
 from csrl.logic.bias import Candidate
 from csrl.policies.refusal import Refusal
 from csrl.policies.rules import RuleList
@@ -31,18 +33,20 @@ def fit_protocol(
 ) -> RuleList:
     """Learn a protocol. Of `config`, only the cost, budget, max_rules and seed are used."""
     schema, random = cases.schema, np.random.default_rng(abs(config.seed))
-    answers = len(schema.answers)
-    rows = fitting_rows(cases, random, user)
+    relays = list(predictors(cases))
+    answers = len(relays) + len(schema.answers)
+    # The smooth model cannot express "this column is right when that one is high".
+    rows = real_rows(cases, random) if relays else fitting_rows(cases, random, user)
     values = rows.cases.filled
     simple = offers(single_tests(rows), schema, values) + (user.offers(values) if user else [])
     scores = offers(score_tests(rows, config.cost, config.budget, random), schema, values)
-    table = _table(rows, simple + scores)
+    table = _table(rows, relays, simple + scores)
     # The fit scales least_gain by the gain over random answers, which rare classes inflate.
     # Rescale it to the gain over the best constant answer.
-    at_stake = table.total(table.best_values) - (table.weights @ table.values).max()
+    at_stake = table.total(table.best_values) - (table.weights @ table.values)[len(relays) :].max()
     config = replace(
         config,
-        **constants.SEARCH,
+        **constants.SEARCH | (constants.UNSMOOTHED if relays else {}),
         seed=abs(config.seed),
         least_gain=constants.LEAST_GAIN * at_stake / (table.attainable or 1),
         screened=int(np.clip(len(cases), *constants.SCREENED)),
@@ -50,8 +54,8 @@ def fit_protocol(
         beam=min(max(2, ceil(answers / 2)), constants.WIDEST_BEAM),
     )
     objective = Objective(table, config)
-    rules = _search(objective, _table(rows, simple), answers)
-    policy = _written(rules, table.features, schema, config.budget)
+    rules = _search(objective, _table(rows, relays, simple), answers)
+    policy = _written(rules, table.features, relays, schema, config.budget)
     if with_reasons:
         whole = objective.value(rules)
         for place, rule in enumerate(policy.rules[:-1]):
@@ -89,7 +93,7 @@ def _completed(rules: Rules, objective: Objective, answers: int) -> Rules:
     # Each condition has a bit set of the answers that pass it, empty in rows where it fails.
     holds = table.answers.sets[table.answers.words[:-1], 2 * answers :] != 0
     now = objective.score(rules)
-    for answer in sorted(set(range(answers)) - {rule[0] // 2 for rule in rules}):
+    for answer in sorted(set(range(answers)) - {min(rule) // 2 for rule in rules}):
         if len(rules) >= objective.config.max_rules or not holds.size:
             break
         gains = table.weights * (table.values[:, answer] - now.outcomes[0])
@@ -115,11 +119,18 @@ def _best_conditions(gains: Floats, holds: Truths) -> tuple[int, ...]:
     return int(firsts[first]), int(second)
 
 
-def _table(rows: Rows, tests: Sequence[tuple[Candidate, Truths]]) -> Table:
-    """Build the fit's table. Its features are the answers, in order, and then the tests."""
+def _table(rows: Rows, relays: Sequence[Relay], tests: Sequence[tuple[Candidate, Truths]]) -> Table:
+    """Build the fit's table. Its features are the actions, in order, and then the tests.
+
+    The actions are to give the value of each of `relays`, at its price, and then each answer.
+    """
     schema, count = rows.cases.schema, len(rows.weights)
-    width = len(schema.answers)
-    shapes = [Candidate((answer_literal(answer),)) for answer in schema.answers]
+    width, said = len(relays) + len(schema.answers), [r.said(rows.cases.filled) for r in relays]
+    keys = (schema.keys([relay.column]) for relay in relays)
+    heads = [
+        structs.replace(answer_literal(f"{i}"), keys=each, level=0) for i, each in enumerate(keys)
+    ]
+    shapes = [Candidate((each,)) for each in [*heads, *map(answer_literal, schema.answers)]]
     features = [*shapes, *(feature for feature, _ in tests)]
     lines: dict[Keys, int] = {}
     billed = [lines.setdefault(f.test.keys, len(lines)) if f.paid else FREE for f in features]
@@ -130,11 +141,13 @@ def _table(rows: Rows, tests: Sequence[tuple[Candidate, Truths]]) -> Table:
     sets = np.zeros((count, words, 2 * len(features)), np.int64)
     for answer in range(width):
         sets[:, answer // WORD, 2 * answer] = 1 << answer % WORD
+    for relay, answers in enumerate(said):
+        sets[answers == NO_ANSWER, :, 2 * relay] = 0
     if tests:
         holds = np.array([truths for _, truths in tests]).T[:, None, :]
         sets[:, :, 2 * width :: 2] = holds * one.legal[:, None]
         sets[:, :, 2 * width + 1 :: 2] = ~holds * one.legal[:, None]
-    answers = one._replace(
+    packed = one._replace(
         widths=np.full(count, width),
         words=np.arange(count + 1) * words,
         legal=np.tile(one.legal, count),
@@ -142,35 +155,51 @@ def _table(rows: Rows, tests: Sequence[tuple[Candidate, Truths]]) -> Table:
         bills=np.zeros(count, np.int64),
     )
     values, each = -rows.probabilities @ np.array(schema.penalties), np.arange(count)
-    return Table(features, answers, each, each, values, rows.weights, rows.squares, count)
+    values = np.column_stack([*(values[each, answers] for answers in said), values])
+    return Table(features, packed, each, each, values, rows.weights, rows.squares, count)
 
 
 def _deterministic(rules: Rules, objective: Objective, answers: int) -> Rules:
     """Make each rule name one answer, the best, and end with a rule that has no condition."""
     shapes = range(0, 2 * answers, 2)
+    fixed = [each for each in shapes if _is_constant(objective.table.features[each // 2])]
     done: Rules = ()
     for place, rule in enumerate([*rules, ()]):
         tests = tuple(each for each in rule if each >= 2 * answers)
-        named = rule[: len(rule) - len(tests)]
+        named = tuple(each for each in rule if each < 2 * answers)
         if len(named) > 1 or (named and named[0] not in shapes):
             continue  # no answer passes it
-        if tests and len(done) + 1 >= objective.config.max_rules:
+        is_last = not tests and set(named) <= set(fixed)
+        if not is_last and len(done) + 1 >= objective.config.max_rules:
             continue  # the last place is for the rule with no condition
-        options = [(*done, (shape, *tests)) for shape in named or shapes]
+        # A column that gives the answer is read, and paid for, after the conditions.
+        written = ((s, *tests) if s in fixed else (*tests, s) for s in named or fixed)
+        options = [(*done, each) for each in written]
         done = max(options, key=lambda start: objective.value(start + rules[place + 1 :]))
-        if not tests:
+        if is_last:
             break
     return done
 
 
+def _is_constant(shape: Candidate) -> bool:
+    return shape.test.level is None
+
+
 def _written(
-    rules: Rules, features: Sequence[Candidate], schema: Schema, budget: float
+    rules: Rules,
+    features: Sequence[Candidate],
+    relays: Sequence[Relay],
+    schema: Schema,
+    budget: float,
 ) -> RuleList:
     written = []
-    for shape, *conditions in rules:
-        tests = ((features[each // 2].test, each % 2) for each in conditions)
+    for rule in rules:
+        tests = ((features[each // 2].test, each % 2) for each in rule if each != min(rule))
         literals = (negated(test, schema) if fails else test for test, fails in tests)
-        written.append(write_rule(schema.answers[shape // 2], literals))
+        if (action := min(rule) // 2) < len(relays):
+            written.append(write_relay(relays[action].literal(schema), literals))
+        else:
+            written.append(write_rule(schema.answers[action - len(relays)], literals))
     return RuleList(written, None if budget == inf else budget)
 
 

@@ -50,6 +50,12 @@ def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | No
     )
 
 
+def real_rows(cases: Cases, random: np.random.Generator) -> Rows:
+    _, first, copies = np.unique(cases.groups, return_index=True, return_counts=True)
+    cases, weights = _sample(cases.take(first), copies, random)
+    return Rows(cases, np.eye(len(cases.schema.classes))[cases.truth], weights, weights**2)
+
+
 def addends(schema: Schema) -> list[Addend]:
     """The inputs of a linear model: each numeric column, and each category one-hot encoded."""
     found = []
