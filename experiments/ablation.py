@@ -36,15 +36,11 @@ HEURISTICS: dict[str, tuple[Any, str, Callable[..., Any]]] = {
     "imitating the graph's plan": (GraphSearch, "_imitate", lambda own: own.best),
     "annealing": (GraphSearch, "_anneal", lambda *_: None),
     "a graph with all of the sensors' memory": (GraphSearch, "_search_finer", lambda _: None),
-    "racing the graph's list's neighbours": (GraphSearch, "_mend_in_play", lambda _: None),
-    "dropping slight literals on the graph": (GraphSearch, "_drop_slight", lambda _: None),
     "blind guesses": (Proposer, "guesses", lambda *_: []),
     "racing changed lists": (iteration, "race", lambda *_: False),
     "a detour by lower prices": (iteration, "fit_by_detour", lambda *given: given[2]),
     "the states of a rejected list": (window.Window, "sample", without_guide),
     "the states of random play": (sampling.Wanderer, "sample", lambda *_: sampling.Batch()),
-    "shortening after rollouts": (iteration, "shortened", lambda *given: given[2]),
-    "racing the latest lists": (iteration.Iteration, "_choose_among_latest", lambda _: None),
     "tuning weights": (Tuner, "run", lambda _: False),
 }
 """For each, the function that is replaced, and what takes its place."""

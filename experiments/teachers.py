@@ -36,6 +36,10 @@ BELOW_REFERENCE = {
     "boxworld": 0.02,
 }
 """How far each floor of the gauntlet is below the reference list."""
+AS_TEACHER = """
+teacher(expert(+state, -action), []).
+expert(S, A) :- policy(S, A), ( A = sense(_) ; legal_action(S, A) ).
+"""
 STEPS = [4000, 20_000, 100_000, 500_000, 2_400_000]
 
 seed_option = click.option("--seed", default=0)
@@ -87,11 +91,12 @@ def steps(names: tuple[str, ...], seed: int) -> None:
             # A teacher sees the domain's own legal_action/2, which has no sense(...).
             text = re.sub(r"legal_action\(S, sense\(\S+\)\), ", "", rules.read_text())
             teacher = Path(folder, "reference.pl")
-            teacher.write_text(f"teacher(policy(+state, -action), []).\n{text}")
+            teacher.write_text(AS_TEACHER + text)
             reference, domain = csrl.open_model(rules, source)
             with domain, csrl.Domain(source, [teacher]) as taught:
                 floor = measure(domain, reference).net_return - BELOW_REFERENCE[name]
                 rows.append([name, *(fewest(each, floor, seed) for each in (taught, domain))])
+            click.echo(" ".join(rows[-1]), err=True)
     click.echo(table(["problem", "with the teacher", "without"], rows))
 
 

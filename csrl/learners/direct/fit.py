@@ -45,16 +45,6 @@ def fit_by_detour(table: Table, config: Config, rules: Rules, detour: int, map: 
     return other if is_ahead and objective.merit(new, old) > 0 else rules
 
 
-def shortened(table: Table, config: Config, rules: Rules) -> Rules:
-    """Without what would not earn its place again, if a literal had to earn more."""
-    strict = replace(
-        config, to_keep=config.to_add, literal_worth=config.clear * config.literal_worth
-    )
-    search = LocalSearch(Objective(table, strict), rules, map)
-    search.simplify()
-    return search.rules
-
-
 def lean(
     table: Table,
     config: Config,

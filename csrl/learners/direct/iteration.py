@@ -7,13 +7,12 @@ from math import inf, sqrt
 import numpy as np
 
 from csrl.common.seeds import derive
-from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_generator import FeatureGenerator
-from csrl.learners.direct.fit import fit, fit_by_detour, shortened
+from csrl.learners.direct.fit import fit, fit_by_detour
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.racing import race, successive_halving
+from csrl.learners.direct.racing import race
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.learners.direct.window import Window
@@ -30,8 +29,6 @@ class Iteration:
         self.table: Table | None = None
         self._shares, self._numbers = list(self.config.rounds), count()
         """Of the rounds that are still to come."""
-        self._met: list[Rules] = []
-        """The lists that the fits gave, and some that they passed on the way."""
         self.unchanged = 0
         """The rounds since the last progress."""
 
@@ -56,13 +53,8 @@ class Iteration:
                 changed_at, self.window.draws = effort.steps, 0
             if reason := self._reason_to_stop(effort.steps - changed_at):
                 break
-        if not reason:
-            self._choose_among_latest()
-        elif self.current.rules is not None and self.table:
-            short = shortened(self.table, config, self.current.rules)
-            for rules in dict.fromkeys([self.current.rules, short]):
-                if rules != validator.best.rules:
-                    validator.challenge(rules, config.task_steps / 4)
+        if reason and self.current.rules not in (None, validator.best.rules):
+            validator.challenge(self.current.rules or (), config.task_steps / 4)
         used = "episodes" if effort.episodes >= config.episodes else "steps"
         return reason or f"it had used its {used}"
 
@@ -82,17 +74,6 @@ class Iteration:
             self.window.batches = []  # their values are those of a much worse policy
         else:
             del self._shares[0]
-
-    @phase("racing lists")
-    def _choose_among_latest(self) -> None:
-        """Lists that were still changing differ in ways that only whole episodes show."""
-        config, validator = self.config, self.validator
-        latest = [each for each in dict.fromkeys(self._met[::-1]) if each != validator.best.rules]
-        latest = latest[: config.window]
-        if latest and (episodes := int(config.task_steps / config.window / validator.length)):
-            seed = derive(config.seed, "latest")
-            if (winner := successive_halving(validator, latest, episodes, seed)) is not None:
-                validator.challenge(winner, config.task_steps / 4)
 
     def _reason_to_stop(self, quiet: float) -> str | None:
         """`quiet` is the steps since the last progress."""
@@ -175,7 +156,6 @@ class Iteration:
 
         The values assume that the old policy plays on, so a large change can mislead.
         """
-        self._met += [path[len(path) // 2], path[-1]]
         for rules in dict.fromkeys([path[-1], path[len(path) // 2], *path[1:2]]):
             if rules == self.current.rules:
                 break

@@ -102,7 +102,9 @@ class Course:
         config, earlier = self.config, None
         if model := self._imitate():
             lesson = self.searches[-1]
-            earlier = self._begin(min(config.patience * config.quiet_steps, config.steps - self.steps), original)
+            earlier = self._begin(
+                min(config.patience * config.quiet_steps, config.steps - self.steps), original
+            )
             earlier.run(lesson, is_list)
             if self.steps >= config.steps:
                 return earlier

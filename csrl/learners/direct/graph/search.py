@@ -1,9 +1,8 @@
 """The search on the graph: start from a teacher, anneal whole lists, polish by policy iteration."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum
-from itertools import chain, combinations, islice, pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from csrl.common.statistics import Floats
 from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_generator import FeatureGenerator
-from csrl.learners.direct.fit import fit, shorter
+from csrl.learners.direct.fit import fit
 from csrl.learners.direct.graph.annealing import anneal, new_workspace
 from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.graph.returns import Returns
 from csrl.learners.direct.mutation import from_grid, moves, to_grid
-from csrl.learners.direct.racing import successive_halving
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.thresholds import ladders, moved
 from csrl.learners.direct.validation import Validator
@@ -75,10 +73,6 @@ class GraphSearch:
         if not self.growth.has_all_starts:
             return Unsettled.PARTIAL_GRAPH
         validator.adopt(self.best)
-        if self.returns.is_open:
-            self._mend_in_play()
-        if self.returns.noise:
-            self._drop_slight()
         if self.generator.bias.detail < self.full_detail:
             return Unsettled.PARTIAL_GRAPH
         if self.returns.is_open and self.returns.value(self.best) <= self.returns.value(()):
@@ -116,56 +110,6 @@ class GraphSearch:
             if validator.lead(*seen) > config.as_good:
                 return
         self.best, self.growth, self.returns = coarse
-
-    def _mend_in_play(self) -> None:
-        """Try the best list's neighbours on fresh episodes.
-
-        A graph with unknown states favours lists that keep episodes among the known ones.
-        """
-        config, validator = self.config, self.validator
-        for _ in range(config.stages):
-            entrants = list(dict.fromkeys(self._neighbours()))
-            episodes = int(config.task_steps / 6 / (len(entrants) + 1) / validator.length) + 1
-            winner = (
-                successive_halving(validator, entrants, episodes, self._seed())
-                if entrants
-                else None
-            )
-            if winner is not None:
-                validator.challenge(winner, config.task_steps / 8, 2 * config.as_good)
-            if validator.best.rules == self.best:
-                break
-            self.best = validator.best.rules or ()
-
-    def _neighbours(self) -> Iterator[Rules]:
-        rules = self.best
-        yield from moved(rules, ladders(self.store.features, self.generator.cuts))
-        for place, rule in enumerate(rules):
-            yield from chain(shorter(rules, place), self._with_shorter_chains(place))
-            yield (*rules[:place], *rules[place + 1 :], rule)
-
-    def _drop_slight(self) -> None:
-        """Drop what earns so little on the graph that chance may explain it, if play agrees."""
-        config, validator, returns = self.config, self.validator, self.returns
-        for place in reversed(range(len(self.best))):
-            least = returns.value(self.best) - config.least_progress * returns.noise
-            for rules in (
-                each for each in shorter(self.best, place) if returns.value(each) > least
-            ):
-                validator.challenge(rules, config.task_steps / 8)
-                if validator.best.rules == rules:
-                    self.best = rules
-                    break
-
-    def _with_shorter_chains(self, place: int) -> Iterator[Rules]:
-        """The best list with one link less in a condition of one rule, where that is a feature."""
-        features, rule = self.store.features, self.best[place]
-        numbers = {feature.literals: number for number, feature in enumerate(features)}
-        for condition in rule:
-            links = features[condition // 2].literals
-            for fewer in filter(numbers.__contains__, combinations(links, len(links) - 1)):
-                new = (2 * numbers[fewer] + c % 2 if c == condition else c for c in rule)
-                yield (*self.best[:place], tuple(dict.fromkeys(new)), *self.best[place + 1 :])
 
     def _move_to(self, growth: Growth, detail: int) -> None:
         self.growth = growth
