@@ -46,11 +46,16 @@ def plan(
     unruled = f"{count(found.unruled, 'step')} that no rule chose"
     if found.ending == "exhausted":
         raise CsrlError(f"{problem} has no plan: every state that can be reached was tried.")
+    if found.ending == "planner":
+        raise CsrlError(
+            f"the rules do not solve {problem}, and the planner found no plan. There may be none. "
+            "Give it longer with --set planner_seconds=N."
+        )
     if not found.solved:
         raise CsrlError(
             f"no plan was found within the limit on steps, after {search} and {unruled}. "
             "Run csrl diagnose on a small problem of this kind, and train on that too. "
-            "Or raise --limit."
+            "Or raise --limit, or add --tests planner."
         )
     text = "".join(f"{action}\n" for action in found.actions)
     if output:
@@ -61,6 +66,9 @@ def plan(
         click.echo(text, nl=False)
     steps = f"{count(len(found.actions), 'step')} at a cost of {found.cost:,.10g}"
     bill = f" The tests cost {count(found.units, 'unit')}." if found.units else ""
+    if found.planner_calls:
+        asked = count(found.planner_calls, "call")
+        bill = f" The planner gave {count(found.planner_steps, 'step')} in {asked}.{bill}"
     click.echo(f"{steps}, with {search} and {unruled}.{bill}", err=True)
     if sentence := verdict([found]):
         click.echo(sentence, err=True)

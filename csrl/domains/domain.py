@@ -22,12 +22,14 @@ from csrl.domains.report import Report
 from csrl.domains.table.running import CaseSet
 from csrl.evaluation.closing import closing_figure
 from csrl.evaluation.episodes import Evaluation, play
+from csrl.evaluation.gains import note_gains
 from csrl.logic.bias import Bias
 from csrl.policies.explanation import Episode, Explanation
 from csrl.policies.model import Measured, Model, Policy, policy_of
 from csrl.policies.origin import Origin, Source
 from csrl.policies.rules import RuleList
 from csrl.worlds.pool import WorkerPool
+from csrl.worlds.proposals import Proposals
 from csrl.worlds.protocol import Facts, Simulator
 
 INFERENCE_LIMIT = 50_000_000
@@ -202,6 +204,19 @@ class Domain:
         with self.borrow() as own, WorkerPool(own) as pool:
             seen, measured = closing_figure(pool, policy, job.cost, job.seed, steps)
         return self.check_decided(seen), measured
+
+    def proposals(self, seed: int) -> Proposals | None:
+        """Rules for the direct learner to arrange, before it searches for its own."""
+        return None
+
+    def worded(self, policy: Policy) -> Policy:
+        """A learned policy, with its variables named as the domain's users would."""
+        return policy
+
+    def note_gains(self, policy: RuleList, job: Job, steps: float) -> None:
+        """Measure what each rule earns, in about so many steps for each."""
+        with self.borrow() as own, WorkerPool(own) as pool:
+            note_gains(pool, policy, job.cost, derive(job.seed, "gains"), steps)
 
     def act(self, policy: Policy, observation: Any, mask: Any = None) -> Any:
         """The action that a policy takes. Here the observation is a state, as typed."""

@@ -18,6 +18,7 @@ BUILT_IN = {
     "tests": {
         "threats": PROLOG / "domains/connect4/threats.pl",
         "lookahead": PROLOG / "library/lookahead.pl",
+        "planner": PROLOG / "library/planner.pl",
     },
     "policy": {path.stem: path for path in sorted(PROLOG.glob("policies/*.pl"))},
     "experiment": {path.stem: path for path in sorted(EXPERIMENTS.glob("*.toml"))},

@@ -16,7 +16,6 @@ from csrl.domains.domain import Domain
 from csrl.domains.table.running import CaseSet
 from csrl.evaluation.closing import DECISIONS, MOST_EPISODES
 from csrl.evaluation.episodes import play
-from csrl.evaluation.gains import note_gains
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.idle_sensors import sensor_refusals
 from csrl.learners.options import DirectOptions, TGOptions
@@ -26,6 +25,7 @@ from csrl.policies.model import Model, Policy, Training
 from csrl.policies.origin import Origin
 from csrl.policies.rules import RuleList
 from csrl.worlds.pool import WorkerPool
+from csrl.worlds.proposals import Proposals
 from csrl.worlds.protocol import Simulator
 
 GAIN_SHARE = 0.005
@@ -50,7 +50,7 @@ def learn(
     with consulting(training.options.get("teacher_calls")) as consulted:  # type: ignore[arg-type]
         _check_domain(domain)
         try:
-            policy = _learn_from_world(domain, job, training, options, original)
+            policy = domain.worded(_learn_from_world(domain, job, training, options, original))
         except TeacherError as error:
             if not error.policy:
                 raise
@@ -80,7 +80,9 @@ def _learn_from_world(
 ) -> Policy:
     with domain.borrow() as own:
         if isinstance(options, DirectOptions):
-            return _learn_rules(own, job, training, original)
+            with phase("proposing rules"):
+                proposals = None if original else domain.proposals(job.seed)
+            return _learn_rules(own, job, training, original, proposals)
         if len(own.bias.teachers) > len(own.bias.priced_teachers):
             log.warning("tg imitates no teacher, and only asks those that have a price.")
         return learn_tree(own.at_price(job.cost, None), job.cost, options, training, job.progress)
@@ -107,7 +109,11 @@ def _learn_from_cases(
 
 
 def _learn_rules(
-    simulator: Simulator, job: Job, training: Training, original: Policy | None
+    simulator: Simulator,
+    job: Job,
+    training: Training,
+    original: Policy | None,
+    proposals: Proposals | None,
 ) -> RuleList:
     from csrl.learners.direct.learner import learn_rules  # TG has no use for numba
 
@@ -127,7 +133,7 @@ def _learn_rules(
             raise KeyboardInterrupt
         return rules
 
-    policy = learn(config, training, job.progress, original)
+    policy = learn(config, training, job.progress, original, proposals)
     try:
         if config.taken_at and not training.interrupted:
             policy.refused += sensor_refusals(simulator, policy, config, learn_aside)
@@ -154,9 +160,8 @@ def describe(
     seen, training.measured = domain.closing_figure(policy, Job(cost, training.seed), steps or inf)
     policy.note_shares(seen.shares)
     if isinstance(policy, RuleList):
-        with domain.borrow() as own, WorkerPool(own) as pool:
-            for_each = GAIN_SHARE * steps if steps else DECISIONS
-            note_gains(pool, policy, cost, derive(training.seed, "gains"), for_each)
+        for_each = GAIN_SHARE * steps if steps else DECISIONS
+        domain.note_gains(policy, Job(cost, training.seed), for_each)
     training.episode = domain.record(policy, training.seed, RECORDED_DECISIONS)
     origin = domain.origin  # last, since any episode may be the first to read a file
     if with_episode:

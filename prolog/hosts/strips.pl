@@ -3,6 +3,7 @@
 :- use_module(library(lists)).
 :- use_module(library(ordsets)).
 :- use_module(library(random)).
+:- use_module(library(solution_sequences)).
 :- set_prolog_flag(optimise, true).
 
 /** <module> A PDDL domain and its problems
@@ -16,16 +17,21 @@ calls focus/1, which brings the database in line with its state.
 csrl writes the predicates that are declared multifile below, and the tests.
 */
 
-:- multifile applicable/2, effects/5, now/2, now_in/4, horizon/1, step_costs/2.
+:- multifile applicable/2, effects/5, now/2, lacking/2, now_in/4, unmet/2.
+:- multifile horizon/1, step_costs/2.
 :- dynamic start/3, goal/4, goal_about/3, has_metric/1.
-:- nb_setval(strips_focus, none), nb_setval(strips_change, none).
+:- nb_setval(strips_focus, none), nb_setval(strips_problem, none), nb_setval(strips_change, none).
 :- trie_new(Fixed), nb_setval(strips_fixed, Fixed).
 :- trie_new(Fluent), nb_setval(strips_fluent, Fluent).
 
 %!  applicable(+State, ?Action) is nondet.
-%!  effects(+Action, +Problem, -Adds, -Deletes, -Cost) is semidet.
+%!  effects(+Action, +State, -Adds, -Deletes, -Cost) is semidet.
 %!  now(?Fact, ?Clause) is nondet.
 %   Clause is in the database while Fact holds in the state that is in focus.
+%!  lacking(?Fact, ?Clause) is nondet.
+%   The same, while a goal wants Fact and it does not hold.
+%!  unmet(+Problem, +State) is semidet.
+%   A goal that is no single fact is not met.
 %!  now_in(+Relation, +State, ?From, ?To) is nondet.
 %!  step_costs(-Least, -Most) is det.
 %   Bounds on what one step costs, in any of the problems.
@@ -62,7 +68,9 @@ legal_action(State, Action) :-
     \+ success(State),
     applicable(State, Action).
 
-success(state(_, _, 0, _)).
+success(State) :-
+    State = state(Problem, _, 0, _),
+    \+ unmet(Problem, State).
 
 transition(State, Action, Next, Reward) :-
     successor(State, Action, Next, Cost),
@@ -83,9 +91,9 @@ rewards(ForGoal, ForDeadEnd) :-
 
 %!  successor(+State, +Action, -Next, -Cost) is det.
 %   A fact that is both added and deleted holds afterwards.
-successor(state(Problem, Hash0, Lacking0, Facts0), Action, state(Problem, Hash, Lacking, Facts),
-          Cost) :-
-    once(effects(Action, Problem, AddList, DeleteList, Declared)),
+successor(State, Action, state(Problem, Hash, Lacking, Facts), Cost) :-
+    State = state(Problem, Hash0, Lacking0, Facts0),
+    once(effects(Action, State, AddList, DeleteList, Declared)),
     ( has_metric(Problem) -> Cost = Declared ; Cost = 1 ),
     maplist(sort, [AddList, DeleteList], [Adds, Deletes]),
     exclude(among(Facts0), Adds, Added),
@@ -129,11 +137,11 @@ draw_state(state(Problem, _, Lacking, Facts)) :-
 
 %!  focus(+State) is det.
 %   Make the database hold the facts of State.
-focus(state(_, Hash, _, Facts)) :-
+focus(state(Problem, Hash, _, Facts)) :-
     nb_getval(strips_focus, Current),
-    ( Current == Hash -> true ; refocus(Current, Hash, Facts) ).
+    ( Current == Hash -> true ; refocus(Problem, Current, Hash, Facts) ).
 
-refocus(Current, Hash, Facts) :-
+refocus(Problem, Current, Hash, Facts) :-
     (   nb_getval(strips_change, change(Current, Hash, Added, Deleted))
     ->  true
     ;   findall(Fact, ( now(Fact, Clause), call(Clause) ), Unsorted),
@@ -141,9 +149,19 @@ refocus(Current, Hash, Facts) :-
         ord_subtract(Facts, Old, Added),
         ord_subtract(Old, Facts, Deleted)
     ),
+    nb_getval(strips_problem, Before),
     nb_setval(strips_focus, none),      % in case a limit stops this half way
+    nb_setval(strips_problem, none),
     forall(( member(Gone, Deleted), now(Gone, Stale) ), once(retract(Stale))),
     forall(( member(New, Added), now(New, Fresh) ), assertz(Fresh)),
+    (   Before == Problem
+    ->  forall(( member(Lost, Deleted), wanted(Problem, Lost, Lack) ), assertz(Lack)),
+        forall(( member(Won, Added), wanted(Problem, Won, Lack) ), once(retract(Lack)))
+    ;   forall(lacking(_, Lack), retractall(Lack)),
+        forall(( goal(_, Problem, Goal, true), now(Goal, Met), \+ Met, lacking(Goal, Lack) ),
+               assertz(Lack))
+    ),
+    nb_setval(strips_problem, Problem),
     nb_getval(strips_fluent, Distances),
     (   trie_gen(Distances, _)
     ->  trie_new(Empty), nb_setval(strips_fluent, Empty), trie_destroy(Distances)
@@ -151,10 +169,16 @@ refocus(Current, Hash, Facts) :-
     ),
     nb_setval(strips_focus, Hash).
 
+wanted(Problem, Fact, Lack) :-
+    term_hash(Problem-Fact, Key),
+    goal(Key, Problem, Fact, true),
+    lacking(Fact, Lack).
+
 %!  forget is det.
 %   Empty the database, so that the order of its facts owes nothing to earlier states.
 forget :-
     forall(now(_, Clause), retractall(Clause)),
+    nb_setval(strips_problem, none),
     nb_setval(strips_focus, none).
 
                 /*  Tests that follow a relation  */
@@ -170,6 +194,20 @@ reaches(Relation, State, From, To) :-
         distances(State, backwards(Relation), To, From, Steps)
     ),
     Steps > 0.
+
+%!  way(+Relation, +State, ?From, ?To) is nondet.
+%   As reaches/4, but no step is needed from a place to itself.
+way(Relation, State, From, To) :-
+    (   nonvar(To)
+    ->  distances(State, backwards(Relation), To, From, _)
+    ;   ( var(From) -> distinct(From, now_in(Relation, State, From, _)) ; true ),
+        distances(State, forwards(Relation), From, To, _)
+    ).
+
+%!  movers(?Relation, +State) is nondet.
+%   Fill in the mover of a movement, if it is not known.
+movers(Relation, State) :-
+    ( ground(Relation) -> true ; distinct(Relation, now_in(Relation, State, _, _)) ).
 
 %!  nearer(+Relation, +State, ?From, ?To, ?Target) is nondet.
 %   The step from From to To is on a shortest way to Target.
@@ -191,27 +229,33 @@ distances(State, Way, Source, Object, Steps) :-
     ;   focus(State), nb_getval(strips_fluent, Known)
     ),
     arg(1, State, Problem),
-    (   trie_lookup(Known, Problem-Way-Source, Pairs)
+    (   trie_lookup(Known, from(Problem, Way, Source), Found)
     ->  true
-    ;   spread([Source], [Source], 0, State, Way, Pairs),
-        trie_insert(Known, Problem-Way-Source, Pairs)
+    ;   trie_new(Found),
+        trie_insert(Found, Source, 0),
+        spread([Source], 1, State, Way, Found),
+        trie_insert(Known, from(Problem, Way, Source), Found)
     ),
-    ( nonvar(Object) -> memberchk(Object-Steps, Pairs) ; member(Object-Steps, Pairs) ).
+    (   nonvar(Object)
+    ->  trie_lookup(Found, Object, Steps)
+    ;   findall(Length-Each, trie_gen(Found, Each, Length), Pairs),
+        msort(Pairs, Nearest),
+        member(Steps-Object, Nearest)
+    ).
 
-spread([], _, _, _, _, []) :- !.
-spread(Layer, Seen, Steps, State, Way, Pairs) :-
-    findall(Object-Steps, member(Object, Layer), Pairs, Later),
+spread([], _, _, _, _) :- !.
+spread(Layer, Steps, State, Way, Found) :-
     findall(Next,
             ( member(Object, Layer),
               (   Way = forwards(Relation) -> now_in(Relation, State, Object, Next)
               ;   Way = backwards(Relation), now_in(Relation, State, Next, Object)
-              )
+              ),
+              \+ trie_lookup(Found, Next, _),
+              trie_insert(Found, Next, Steps)
             ),
-            Found),
-    sort(Found, Reached),
-    ord_union(Seen, Reached, All, Further),
+            Further),
     More is Steps + 1,
-    spread(Further, All, More, State, Way, Later).
+    spread(Further, More, State, Way, Found).
 
 %!  unsettled(+State, +Object) is semidet.
 %   A goal about Object is not met, or names another object that is unsettled.

@@ -19,7 +19,7 @@
 /** <module> The current policy: a Q-tree or a rule list
 */
 
-:- dynamic policy/1, rule/5, node/2.
+:- dynamic policy/1, rule/5, node/2, compiled/3.
 
 %!  node(?Id, ?Node) is nondet.
 %   Node is split(Query, Yes, No) or leaf(Value). The root is 0.
@@ -32,15 +32,28 @@ set_rules(Rules, Budget, true) :-
 %!  use_rules(+Order, +Rules, +Budget, -Policy) is det.
 %   As set_rules/3, with Order as in rule_clause/4. Policy is for choice/6.
 use_rules(Order, Rules, Budget, rules(Count, Most, Order)) :-
-    findall(Clause, ( nth1(Number, Rules, Texts),
-                      read_goals(Texts, Goals),
-                      rule_clause(Order, Goals, Number, Clause)
-                    ), Clauses),
+    findall(Clause, ( nth1(Number, Rules, Texts), compiled_rule(Order, Texts, Number, Clause) ),
+            Clauses),
     retractall(rule(_, _, _, _, _)),
     maplist(assertz, Clauses),
     length(Rules, Count),
     ( Budget == null -> Most = 1.0Inf ; Most = Budget ),
     set_policy(rules(Count, Most, Order)).
+
+% A learner tries many lists that share most of their rules, and checking a rule takes time.
+compiled_rule(Order, Texts, Number, Clause) :-
+    variant_sha1(Order-Texts, Key),
+    (   compiled(Key, Number, Clause)
+    ->  true
+    ;   read_goals(Texts, Goals),
+        rule_clause(Order, Goals, Open, Clause),
+        ( predicate_property(compiled(_, _, _), number_of_clauses(2000))
+        ->  retractall(compiled(_, _, _))
+        ;   true
+        ),
+        assertz(compiled(Key, Open, Clause)),
+        Open = Number
+    ).
 
 %!  set_tree(+Nodes, -Done) is det.
 %   Each node is [Id, Query, Yes, No] or [Id, Value].

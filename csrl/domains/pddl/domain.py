@@ -2,11 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import takewhile
 from math import fsum
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from csrl.common.arguments import check_path, check_type, check_whole
@@ -16,25 +20,35 @@ from csrl.common.job import Job
 from csrl.domains import library
 from csrl.domains.pddl import vocabulary as forms
 from csrl.domains.pddl.evaluation import evaluate_plans
+from csrl.domains.pddl.matching import Rewriter
 from csrl.domains.pddl.ordering import Sizes
-from csrl.domains.pddl.plans import LIMIT, Plan, Rewriter
+from csrl.domains.pddl.plans import LIMIT, Plan
+from csrl.domains.pddl.regression import regressed
+from csrl.domains.pddl.task import Problem
 from csrl.domains.pddl.translation import translate
 from csrl.domains.pddl.vocabulary import Test, Vocabulary
+from csrl.domains.pddl.wording import as_body, typed_names
 from csrl.domains.prolog.domain import PrologDomain
 from csrl.domains.report import Report
 from csrl.evaluation.episodes import Evaluation
 from csrl.logic.bias import Mode
+from csrl.logic.literals import LEGAL, TRUE, Body, Literal, variables
 from csrl.logic.plan import kept_apart
 from csrl.logic.values import functor
 from csrl.policies.model import Measured, Model, Policy, policy_of
 from csrl.policies.origin import Origin, Source
+from csrl.policies.rules import Rule, RuleList
+from csrl.worlds.proposals import Proposals, Trial
 
 with needs_extra("pddl", "a PDDL domain"):
-    from csrl.domains.pddl import parsing
+    from csrl.domains.pddl import parsing, planner, source
 
 HOST = library.PROLOG / "hosts/strips.pl"
 CLOSING_HORIZONS = 10
 """When training ends, the search on each training problem may try this many horizons of steps."""
+SECONDS_A_STEP = 2
+"""The planner's time where a rule asks it for one step, as in training."""
+MOST_SLIPS = 10
 
 
 class PddlDomain(PrologDomain):
@@ -51,20 +65,37 @@ class PddlDomain(PrologDomain):
         settings = {key: text for key, text in self._given.items() if key not in self.terms}
         self.words = Vocabulary(parsing.read_domain(Path(name)))
         given = self._terms.get("problems", self._given.get("problems", ()))
-        read = [parsing.read_problem(path, self.words.strips) for path in _problem_files(given)]
-        self.problems = sorted(read, key=lambda problem: problem.size)
+        read = [parsing.read_problem(path, self.words.model) for path in _problem_files(given)]
+        self._slips = [slip for _, slips in read for slip in slips]
+        self.problems = sorted((each for each, _ in read), key=lambda problem: problem.size)
         """The problems, smallest first."""
         largest = Sizes(self.words, self.problems[-1] if read else None)
         self._programs = (translate(self.words, self.problems, largest),)
+        has_planner = library.BUILT_IN["tests"]["planner"] in self.test_paths
+        self._planner = planner.Planner(self.words, self.problems) if has_planner else None
         self._start(HOST, list(settings.items()), list(self._stored.items()))
         self.facts = self.facts._replace(grows=True)
+        if has_planner:
+            self.facts = self.facts._replace(steps_a_unit=planner.STEPS_A_CALL)
         self.bias.modes = [mode for mode in self.bias.modes if self._is_informative(mode)]
+
+    def _answer(self, name: str, *arguments: Any) -> Any:
+        if name == "$plan" and self._planner:
+            return self._planner.advice(arguments[0], min(self._seconds, SECONDS_A_STEP), self.call)
+        return super()._answer(name, *arguments)
+
+    def _counts_own_calls(self, teacher: Mode) -> bool:
+        return teacher.name == planner.NAME or super()._counts_own_calls(teacher)
+
+    @property
+    def _seconds(self) -> float:
+        return float(self.settings["planner_seconds"])
 
     def _call_python(self, name: str, state: Any, *action: Any) -> Any:
         """A test in Python gets the facts and the goals as sets of tuples."""
         _, number, _, _, facts = state
         problem, words = self.problems[number], self.words
-        fixed = (atom for atom in problem.facts if atom.name not in words.strips.fluents)
+        fixed = (atom for atom in problem.facts if atom.name not in words.model.fluents)
         seen = {
             "facts": {each if isinstance(each, tuple) else (each,) for each in facts}
             | {(words.name(atom.name), *atom.arguments) for atom in fixed},
@@ -92,11 +123,13 @@ class PddlDomain(PrologDomain):
                 further = (
                     graph.get(each, after) - after for after, graph in steps for each in after
                 )
-                return about in self.words.strips.fluents or any(further)
+                return about in self.words.model.fluents or any(further)
+            case Test(forms.WAY | forms.NEARER_BY):
+                return False  # they are for the rules from regression
             case Test(forms.TYPE, about, _, (sort,)):
                 return about.replace("-", "_") not in (sort, "object")
         if functor(mode.goal) in ("settled", "unsettled"):
-            firsts = (t for name, _ in goals for t in self.words.strips.predicates[name][:1])
+            firsts = (t for name, _ in goals for t in self.words.model.predicates[name][:1])
             return mode.places[0].type in map(self.words.sort, firsts)
         return True
 
@@ -114,13 +147,73 @@ class PddlDomain(PrologDomain):
             raise CsrlError(
                 f"give problems for {self.path.name} with --problems: files or folders."
             )
-        if self.tests:  # the translation itself is pure, and random play on large problems is slow
+        if set(self.tests) - set(library.BUILT_IN["tests"].values()):
+            # the translation itself is pure, and random play on large problems is slow
             super().vet()
 
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
         if not self.problems:
             self.vet()
-        return super().check(episodes, seed)
+        report = super().check(episodes, seed)
+        report.faults = self._slips[:MOST_SLIPS] + report.faults
+        return report
+
+    def proposals(self, seed: int) -> Proposals | None:
+        drafts = regressed(self.words, self.problems, seed)
+        rules = [Rule(as_body(self.words, self.bias, each)) for each in drafts]
+        names = [[atom.name for atom in (d.action, *d.atoms, *d.given)] for d in drafts]
+        return Proposals(rules, names, len(self.problems), self._trials()) if rules else None
+
+    def note_gains(self, policy: RuleList, job: Job, steps: float) -> None:
+        trial, numbers = self._trials(), range(len(self.problems))
+        own = [each for each in policy.rules if not self._hands_over(each)]
+        whole = np.array([trial(own, n).net_return(job.cost) for n in numbers])
+        for rule in own:
+            others = [each for each in own if each is not rule]
+            gains = whole - [trial(others, n).net_return(job.cost) for n in numbers]
+            rule.gain, rule.margin = float(gains.mean()), 0.0
+
+    def worded(self, policy: Policy) -> Policy:
+        def renamed(literals: Sequence[Literal]) -> Body:
+            names = typed_names(self.words, literals)
+            return tuple(each.substitute(names) for each in literals)
+
+        if isinstance(policy, RuleList):
+            return replace(policy, rules=[replace(r, body=renamed(r.body)) for r in policy.rules])
+        # A tree's branches may give one name to unlike things, so only its roots' names change.
+        others = {*variables(policy.tests())} - {*variables(policy.roots)}
+        taken = [Literal(each, each) for each in others]
+        names = typed_names(self.words, [*policy.roots, *taken])
+        return policy.map_literals(lambda each: each.substitute(names))
+
+    def _trials(self) -> Callable[[Sequence[Rule], int], Trial]:
+        """A function that follows rules strictly on a problem. Failing costs more than any plan."""
+        texts = cache(
+            partial(self._texts, Rewriter(self.words, Sizes(self.words, self.problems[-1])))
+        )
+        horizon = self.facts.horizon
+
+        def trial(rules: Sequence[Rule], number: int) -> Trial:
+            given = [texts(each.body) for each in rules]
+            reply = self.call("find_plan", number, given, None, horizon, True)
+            steps, problem = reply["steps"], self.problems[number]
+            failure = (horizon + reply["lacking"]) * self._cost_scale(problem)
+            won, used = reply["ending"] == "goal", {rule - 1 for _, rule, _ in steps}
+            paid = fsum(cost for *_, cost in steps) if won else failure
+            return Trial(won, -paid, reply["units"], len(steps), used)
+
+        return trial
+
+    def _texts(self, rewriter: Rewriter, body: Body) -> list[str]:
+        return [each.goal.text for each in kept_apart(rewriter.rewrite(body), self.bias)]
+
+    def _cost_scale(self, problem: Problem) -> float:
+        return max(1.0, problem.initial_cost, *problem.cost_range(self.words.model.schemas))
+
+    def _hands_over(self, rule: Rule) -> bool:
+        """It asks the planner, on no condition."""
+        asked = [each for each in rule.body if each.goal not in (LEGAL.goal, TRUE.goal)]
+        return bool(self._planner) and [each.label.text for each in asked] == [planner.NAME]
 
     def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
         """Plan for each problem once."""
@@ -138,34 +231,67 @@ class PddlDomain(PrologDomain):
     def plans(self, policy: Policy | Model, limit: int = LIMIT) -> Iterator[Plan]:
         """Search for a plan by following the policy, in each problem from the smallest up."""
         policy, limit = policy_of(policy), check_whole("limit", limit, 1)
-        names = {own: name for name, own in self.words.actions.items()}
         self.use(policy)
-        for number, problem in enumerate(self.problems):
-            rewriter = Rewriter(self.words, Sizes(self.words, problem))
-            bodies = (kept_apart(rewriter.rewrite(r.body), self.bias) for r in policy.as_rules())
-            rules = [[literal.goal.text for literal in body] for body in bodies]
-            reply = self.call("find_plan", number, rules, policy.budget, limit)
-            steps = reply["steps"]
-            tallies = Counter(map(tuple, reply["tallies"])) + Counter(("rule", s[1]) for s in steps)
-            actions = [f"({' '.join([names[name], *objects])})" for (name, *objects), _, _ in steps]
-            yield Plan(
-                problem.path,
-                reply["ending"],
-                actions if reply["ending"] == "goal" else [],
-                fsum([problem.initial_cost, *(cost for _, _, cost in steps)]),
-                reply["backtracks"],
-                reply["skipped"],
-                tallies["rule", 0],
-                reply["units"],
-                tallies,
-                max(1.0, problem.initial_cost, *problem.cost_range(self.words.strips.schemas)),
+        own = list(takewhile(lambda each: not self._hands_over(each), policy.as_rules()))
+        for number in range(len(self.problems)):
+            yield self._plan(number, own, policy.budget, limit)
+
+    def _plan(self, number: int, rules: Sequence[Rule], budget: float | None, limit: int) -> Plan:
+        """With a planner, the rules are followed only for as long as they need no search."""
+        problem, names = self.problems[number], {v: k for k, v in self.words.actions.items()}
+        rewriter = Rewriter(self.words, Sizes(self.words, problem))
+        given = [self._texts(rewriter, each.body) for each in rules]
+        helper = self._planner if budget is None or budget >= 1 else None
+        before = helper.calls if helper else 0
+        reply = self.call("find_plan", number, given, budget, limit, bool(helper))
+        steps = [([names[name], *own], rule, cost) for (name, *own), rule, cost in reply["steps"]]
+        ending, units, added = reply["ending"], reply["units"], list[planner.Planned]()
+        tallies = Counter(map(tuple, reply["tallies"]))
+        if helper and ending != "goal":
+            asked = helper.calls
+            from_start, added, ending = self._ask_planner(helper, *reply["states"])
+            steps = [] if from_start else steps
+            tallies += Counter(
+                {(kind, planner.NAME): helper.calls - asked for kind in ("test", "calls")}
             )
+            units += helper.calls - asked
+        tallies += Counter(("rule", rule) for _, rule, _ in steps)
+        tallies += Counter({("rule", len(rules) + 1): len(added)})
+        taken = [*(planner.Planned(words, cost) for words, _, cost in steps), *added]
+        return Plan(
+            problem.path,
+            ending,
+            [f"({' '.join(words)})" for words, _ in taken] if ending == "goal" else [],
+            fsum([problem.initial_cost, *(cost for _, cost in taken)]),
+            reply["backtracks"],
+            reply["skipped"],
+            tallies["rule", 0],
+            units,
+            tallies,
+            self._cost_scale(problem),
+            helper.calls - before if helper else 0,
+            len(added),
+        )
+
+    def _ask_planner(
+        self, helper: "planner.Planner", start: str, last: str
+    ) -> tuple[bool, list["planner.Planned"], str]:
+        """Whether its plan is from the start, the plan, and the ending.
+
+        The rules may have led into a dead end, so going on from there gets little of the time.
+        """
+        end = monotonic() + self._seconds
+        for state in dict.fromkeys([last, start]):
+            seconds = end - monotonic() if state == start else self._seconds / 10
+            if (found := helper.plan(state, seconds, self.call)) is not None:
+                return state == start, found, "goal"
+        return True, [], "planner"
 
 
 def names_problems(path: Path) -> bool:
     """Whether the path is a folder, or a PDDL file that is not a domain."""
     is_pddl = path.suffix.lower() == ".pddl"
-    return path.is_dir() or (is_pddl and not (path.is_file() and parsing.is_domain(path)))
+    return path.is_dir() or (is_pddl and not (path.is_file() and source.is_domain(path)))
 
 
 def _problem_files(given: Any) -> list[Path]:
@@ -175,7 +301,7 @@ def _problem_files(given: Any) -> list[Path]:
     for name in check_type("problems", names, Iterable, "a list of files or folders"):
         if (path := Path(check_path("a problem", name))).is_dir():
             files = sorted(each for each in path.glob("[!.]*") if each.suffix.lower() == ".pddl")
-            if not (files := [each for each in files if not parsing.is_domain(each)]):
+            if not (files := [each for each in files if not source.is_domain(each)]):
                 raise CsrlError(f"the folder {path} has no problem in a .pddl file.")
             found += files
         elif path.exists():

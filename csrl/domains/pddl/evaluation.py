@@ -46,6 +46,8 @@ class PlanEvaluation(Evaluation):
             "backtracks": sum(plan.backtracks for plan in self.plans),
             "skipped": sum(plan.skipped for plan in self.plans),
             "unruled": sum(plan.unruled for plan in solved),
+            "planner_calls": sum(plan.planner_calls for plan in self.plans),
+            "planner_steps": sum(plan.planner_steps for plan in solved),
         }
 
     def details(self) -> dict[str, Any]:

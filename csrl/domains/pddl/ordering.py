@@ -18,6 +18,8 @@ class Goal(NamedTuple, Generic[Item]):
     """The variable in each argument, or "" for a constant."""
     relation: str | None
     """The test that can bind its variables. With None, the goal waits until they are bound."""
+    is_late: bool = False
+    """It binds variables only once no other goal can."""
 
 
 class Sizes:
@@ -36,7 +38,10 @@ class Sizes:
             n: [len(set(c)) for c in zip(*each, strict=True)] for n, each in rows.items()
         }
         for test in words.tests.values():
-            if test.form in (forms.TYPE, forms.REACHES, forms.NEARER):
+            if test.form == forms.TYPE and problem:
+                self._counts[test.name] = len(problem.of_type(words.model, words.kinds[test.about]))
+                self._distinct[test.name] = [max(self._counts[test.name], 1)]
+            elif test.form in (forms.TYPE, forms.REACHES, forms.NEARER):
                 self._counts[test.name] = self._objects ** len(test.sorts)
 
     def answers(self, goal: Goal[Item], bound: set[str]) -> float:
@@ -58,9 +63,21 @@ def cheapest_first(
         if checks:
             best = min(checks, key=lambda goal: goal.relation is None)
         elif finders:
-            best = min(finders, key=lambda goal: sizes.answers(goal, known))
+            best = min(finders, key=lambda goal: (goal.is_late, sizes.answers(goal, known)))
         else:
             return ordered, waiting
         waiting.remove(best)
         ordered.append(best)
         known.update(best.variables)
+
+
+def independent(goals: Sequence[Goal[Item]], bound: set[str]) -> list[list[Goal[Item]]]:
+    """The goals in groups that share no unbound variable, each group in the order given."""
+    groups: list[tuple[set[str], list[int]]] = []
+    for place, goal in enumerate(goals):
+        own = set(goal.variables) - bound - {""}
+        linked = [each for each in groups if each[0] & own]
+        groups = [each for each in groups if each not in linked]
+        places = sorted([place, *(i for _, each in linked for i in each)])
+        groups.append((own.union(*(names for names, _ in linked)), places))
+    return [[goals[i] for i in places] for places in sorted(each for _, each in groups)]

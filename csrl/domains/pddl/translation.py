@@ -1,25 +1,44 @@
 """Write a domain and its problems as the clauses that prolog/hosts/strips.pl needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from csrl.domains.pddl import vocabulary as forms
+from csrl.domains.pddl.moves import Movement
 from csrl.domains.pddl.ordering import Goal, Sizes, cheapest_first
-from csrl.domains.pddl.task import EQUALS, Atom, Problem, Schema
+from csrl.domains.pddl.task import (
+    EQUALS,
+    Atom,
+    Exists,
+    Formula,
+    Problem,
+    Schema,
+    Types,
+    When,
+    negated,
+)
 from csrl.domains.pddl.vocabulary import Test, Vocabulary
 from csrl.logic.values import numeral, quote
 
 STEPS_A_PART, LEAST_HORIZON = 4, 30
 """The horizon's steps for each object and goal of the largest problem, and its minimum."""
+Names = dict[str, str]
+"""The Prolog variable for each of PDDL's."""
+
+
+_quoted = lru_cache(maxsize=1024)(quote)
 
 
 def translate(words: Vocabulary, problems: Sequence[Problem], sizes: Sizes) -> str:
-    strips = words.strips
+    model = words.model
     lines = [":- style_check(-singleton).", ":- style_check(-discontiguous)."]
     for test in words.tests.values():
         lines += _test(words, test)
-    for schema in strips.schemas:
+    for movement in words.movements.values():
+        lines += _movement(words, movement, sizes)
+    for schema in model.schemas:
         lines += _schema(words, schema, sizes)
-    for name, arity in strips.functions.items():
+    for name, arity in model.functions.items():
         lines.append(f":- dynamic strips:{quote(f'value {name}')}/{arity + 2}.")
     for sort in sorted({test.sorts[0] for test in words.tests.values() if _is_goal(test)}):
         lines += [f"test({name}(+state, +{quote(sort)}))." for name in ("settled", "unsettled")]
@@ -27,10 +46,14 @@ def translate(words: Vocabulary, problems: Sequence[Problem], sizes: Sizes) -> s
     lines.append("settled(State, Object) :- \\+ strips:unsettled(State, Object).")
     lines.append("heuristic(State, Value) :- strips:heuristic(State, Value).")
     horizon = max([LEAST_HORIZON, *(STEPS_A_PART * problem.size[0] for problem in problems)])
-    bounds = [bound for each in problems for bound in each.cost_range(strips.schemas)]
+    bounds = [bound for each in problems for bound in each.cost_range(model.schemas)]
     least, most = min(bounds, default=1.0), max(bounds, default=1.0) or 1.0
     lines.append(f"strips:horizon({horizon}).")
     lines.append(f"strips:step_costs({numeral(least)}, {numeral(most)}).")
+    for number, problem in enumerate(problems):
+        for goal in problem.other_goals:
+            unmet = _formula(words, negated(goal), {}, sizes)
+            lines.append(f"strips:unmet({number}, State) :- {unmet}.")
     return "\n".join([*lines, *(_problem(words, each, n) for n, each in enumerate(problems))])
 
 
@@ -39,13 +62,13 @@ def _is_goal(test: Test) -> bool:
 
 
 def _term(name: str, *arguments: str) -> str:
-    return f"{quote(name)}({','.join(arguments)})" if arguments else f"({quote(name)})"
+    return f"{_quoted(name)}({','.join(arguments)})" if arguments else f"({_quoted(name)})"
 
 
 def _test(words: Vocabulary, test: Test) -> Iterator[str]:
     form, about, name, sorts = test
     places = [f"X{place}" for place in range(len(sorts))]
-    head, fluent = _term(name, "State", *places), about in words.strips.fluents
+    head, fluent = _term(name, "State", *places), about in words.model.fluents
 
     def of(form: str) -> str:
         return _term(words.name(about, form), "State", *places)
@@ -57,7 +80,16 @@ def _test(words: Vocabulary, test: Test) -> Iterator[str]:
         yield f"strips:now({_term(name, *places)}, {stored})."
         yield f"{head} :- strips:focus(State), strips:{stored}."
     elif form == forms.LACKS:
-        yield f"{head} :- {of(forms.GOAL)}, \\+ {of(forms.NOW)}."
+        stored = _term(f"lacks {name}", *places)
+        yield f":- dynamic strips:{quote(f'lacks {name}')}/{len(places)}."
+        yield f"strips:lacking({_term(words.name(about), *places)}, {stored})."
+        yield f"{head} :- strips:focus(State), strips:{stored}."
+    elif form in (forms.WAY, forms.NEARER_BY):
+        follow, ends = ("way", 2) if form == forms.WAY else ("nearer", 3)
+        relation = f"fixed({_term(f'move {about}', *places[:-ends])})"
+        movers = [f"strips:movers({relation}, State)"] * bool(places[:-ends])
+        along = f"strips:{follow}({relation}, State, {','.join(places[-ends:])})"
+        yield f"{head} :- {', '.join([*movers, along])}."
     elif form in (forms.REACHES, forms.NEARER):
         follow = "reaches" if form == forms.REACHES else "nearer"
         yield f"{head} :- strips:{follow}({relation}, State, {','.join(places)})."
@@ -71,46 +103,109 @@ def _test(words: Vocabulary, test: Test) -> Iterator[str]:
     yield f"test({_term(name, '+state', *(f'-{quote(sort)}' for sort in sorts))})."
 
 
+def _movement(words: Vocabulary, movement: Movement, sizes: Sizes) -> Iterator[str]:
+    """The steps that a mover can take, wherever it stands now."""
+    for schema, before, after in movement.moves:
+        names = _names(schema.parameters, {})
+        mover = [names[each] for each in movement.mover(before)]
+        ends = [names[each.arguments[movement.place]] for each in (before, after)]
+        fixed: list[Formula] = [a for a in schema.atoms if a.name not in words.model.fluents]
+        relation = _term(f"move {movement.name}", *mover)
+        head = f"strips:now_in(fixed({relation}), State, {','.join(ends)})"
+        # A search of the ways starts from one end, so each end gets an order of its own.
+        bodies = (
+            _conjunction(
+                words, fixed, schema.parameters, names, sizes, [*movement.mover(before), end]
+            )
+            for end in (before.arguments[movement.place], after.arguments[movement.place])
+        )
+        yield f"{head} :- ( nonvar({ends[0]}) -> {' ; '.join(bodies)} )."
+
+
 def _schema(words: Vocabulary, schema: Schema, sizes: Sizes) -> Iterator[str]:
-    variables = {name: f"X{place}" for place, name in enumerate(schema.parameters)}
-
-    def arguments(atom: Atom) -> list[str]:
-        return [variables.get(each) or quote(each) for each in atom.arguments]
-
-    def condition(atom: Atom) -> Goal[str]:
-        text = _term(atom.name, "State", *arguments(atom))
-        text = "{} == {}".format(*arguments(atom)) if atom.name == EQUALS else text
-        finds = atom.holds and atom.name != EQUALS
-        names = tuple(each if each in variables else "" for each in atom.arguments)
-        return Goal(text if atom.holds else f"\\+ {text}", names, atom.name if finds else None)
-
-    def changes(holds: bool) -> str:
-        atoms = (atom for atom in schema.effects if atom.holds == holds)
-        return ",".join(_term(words.name(atom.name), *arguments(atom)) for atom in atoms)
-
+    names = _names(schema.parameters, {})
     name, amounts, values = words.actions[schema.name], list[str](), list[str]()
-    action = _term(name, *variables.values())
+    action = _term(name, *names.values())
     for cost in schema.costs:
         if isinstance(cost, Atom):
             amount = f"C{len(amounts)}"
-            values.append(f"strips:{_term(f'value {cost.name}', *arguments(cost), 'P', amount)}")
+            stored = _term(f"value {cost.name}", *_arguments(cost, names), "P", amount)
+            values.append(f"strips:{stored}")
         else:
             amount = numeral(cost)
         amounts.append(amount)
-    total = "+".join(amounts) or "0"
-    ordered, _ = cheapest_first(list(map(condition, words.conditions(schema))), set(), sizes)
     # An action whose cost is not defined is not applicable.
-    body = ", ".join(["State = state(P,_,_,_)", *(goal.item for goal in ordered), *values])
-    yield f"strips:applicable(State, {action}) :- {body}."
-    yield (
-        f"strips:effects({action}, P, [{changes(True)}], [{changes(False)}], Cost) :- "
-        f"{', '.join([*values, f'Cost is {total}'])}."
+    conditions = _conjunction(words, schema.conditions, schema.parameters, names, sizes)
+    opening = "State = state(P,_,_,_)"
+    yield f"strips:applicable(State, {action}) :- {', '.join([opening, conditions, *values])}."
+    changes = (
+        f"findall(Fact, ({_changes(words, schema, holds, names, sizes)}), {found})"
+        for holds, found in ((True, "Adds"), (False, "Deletes"))
     )
+    body = ", ".join([opening, *values, *changes, f"Cost is {'+'.join(amounts) or 0}"])
+    yield f"strips:effects({action}, State, Adds, Deletes, Cost) :- {body}."
     yield f"action({_term(name, *(quote(words.sort(t)) for t in schema.parameters.values()))})."
 
 
+def _changes(words: Vocabulary, schema: Schema, holds: bool, names: Names, sizes: Sizes) -> str:
+    """A goal that gives each Fact that the action adds, or else each that it deletes."""
+    ways = []
+    always = (When(Exists({}, []), each) for each in schema.effects)
+    for (variables, parts, _), effect in [*always, *schema.conditional]:
+        if effect.holds == holds:
+            own = _names(variables, names)
+            fact = _term(words.name(effect.name), *_arguments(effect, own))
+            ways.append(f"{_conjunction(words, parts, variables, own, sizes)}, Fact = {fact}")
+    return " ; ".join(ways) or "fail"
+
+
+def _conjunction(
+    words: Vocabulary,
+    parts: Sequence[Formula],
+    variables: Mapping[str, Types],
+    names: Names,
+    sizes: Sizes,
+    bound: Iterable[str] = (),
+) -> str:
+    """A goal that finds the variables. What is no plain atom is checked once they are all known."""
+    goals = [
+        Goal(
+            _atom(atom, names),
+            tuple(each if each in names else "" for each in atom.arguments),
+            atom.name if atom.holds and atom.name != EQUALS else None,
+        )
+        for atom in words.conditions([p for p in parts if isinstance(p, Atom)], variables)
+    ]
+    ordered, _ = cheapest_first(goals, {*bound} | names.keys() - variables.keys(), sizes)
+    nested = (_formula(words, each, names, sizes) for each in parts if isinstance(each, Exists))
+    return ", ".join([*(goal.item for goal in ordered), *nested]) or "true"
+
+
+def _formula(words: Vocabulary, formula: Formula, names: Names, sizes: Sizes) -> str:
+    assert isinstance(formula, Exists)
+    variables, parts, holds = formula
+    found = _conjunction(words, parts, variables, _names(variables, names), sizes)
+    return f"\\+ \\+ ({found})" if holds else f"\\+ ({found})"
+
+
+def _atom(atom: Atom, names: Names) -> str:
+    arguments = _arguments(atom, names)
+    text = " == ".join(arguments) if atom.name == EQUALS else _term(atom.name, "State", *arguments)
+    return text if atom.holds else f"\\+ {text}"
+
+
+def _arguments(atom: Atom, names: Names) -> list[str]:
+    return [names.get(each) or quote(each) for each in atom.arguments]
+
+
+def _names(variables: Iterable[str], outer: Names) -> Names:
+    """A Prolog variable for each. One that hides an outer variable gets a new name."""
+    first = max((int(each[1:]) + 1 for each in outer.values()), default=0)
+    return outer | {name: f"X{place}" for place, name in enumerate(variables, first)}
+
+
 def _problem(words: Vocabulary, problem: Problem, number: int) -> str:
-    strips, fluents, true = words.strips, words.strips.fluents, set(problem.facts)
+    model, fluents, true = words.model, words.model.fluents, set(problem.facts)
     quoted = {name: quote(name) for name in problem.objects}
 
     def fact(atom: Atom) -> str:
@@ -128,8 +223,7 @@ def _problem(words: Vocabulary, problem: Problem, number: int) -> str:
     clauses += [
         fixed(forms.TYPE, Atom(name, (each,)))
         for name, types in words.kinds.items()
-        for each, kind in problem.objects.items()
-        if strips.ancestors(kind) & types
+        for each in problem.of_type(model, types)
     ]
     clauses += [
         stored(f"value {f.name}", f.arguments, numeral(v)) for f, v in problem.values.items()

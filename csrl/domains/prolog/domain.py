@@ -25,7 +25,7 @@ from csrl.domains.prolog.connection import Connection
 from csrl.domains.prolog.engine import CallPython
 from csrl.domains.prolog.simulator import PrologSimulator
 from csrl.domains.report import Report
-from csrl.logic.bias import Bias, Declarations
+from csrl.logic.bias import Bias, Declarations, Mode
 from csrl.logic.literals import term_from_text
 from csrl.logic.plan import query
 from csrl.logic.values import constant_text, functor
@@ -115,9 +115,12 @@ class PrologDomain(Domain):
             except CsrlError as error:
                 raise TeacherError(str(error)) from None
 
-        if functor(mode.goal) in self.functions.by_name:  # `Functions` counts those calls
+        if self._counts_own_calls(mode):
             return call()
         return consult(mode.name, self.bias.literal(mode).units, (state + legal).encode(), call)
+
+    def _counts_own_calls(self, teacher: Mode) -> bool:
+        return functor(teacher.goal) in self.functions.by_name
 
     @property
     def files(self) -> list[Path]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import inf
 
 from msgspec import structs
@@ -10,6 +11,7 @@ from msgspec import structs
 from csrl.common.errors import OutOfCallsError, TeacherError
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
+from csrl.learners.direct.arranging import Arrangement
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.imitation import Standing, imitate, standing, standings
 from csrl.learners.direct.search import Search
@@ -19,6 +21,7 @@ from csrl.logic.plan import kept_apart
 from csrl.policies.model import Policy, Training
 from csrl.policies.rules import Rule, RuleList
 from csrl.worlds.pool import WorkerPool
+from csrl.worlds.proposals import Proposals
 from csrl.worlds.protocol import Simulator
 
 
@@ -29,6 +32,7 @@ def learn_rules(
     training: Training,
     progress: Progress,
     original: Policy | None = None,
+    proposals: Proposals | None = None,
 ) -> RuleList:
     """Improve on the original, or on random play. After Ctrl-C, give the best list so far."""
     config, start = config.for_larger_problems() if simulator.facts.grows else config, None
@@ -41,7 +45,10 @@ def learn_rules(
     course = Course(pool, config, progress)
     try:
         with pool:
-            course.run(start, is_list=isinstance(original, RuleList))
+            if proposals:
+                course.run_from(proposals, training.options.get("max_rules"))
+            else:
+                course.run(start, is_list=isinstance(original, RuleList))
     except (KeyboardInterrupt, TeacherError) as error:
         training.interrupted = True
         if isinstance(error, TeacherError):
@@ -87,6 +94,25 @@ class Course:
                 ours, theirs = alone.validator.compare([policy, original], self.config.task_steps)
                 self._kept = policy if ours.net_return >= theirs.net_return else original
 
+    def run_from(self, proposals: Proposals, max_rules: float | None) -> None:
+        """Search for other rules only if those proposed leave a problem unsolved."""
+        arrangement = Arrangement(proposals, self.config)
+        try:
+            arrangement.improve()
+        finally:
+            self._kept = proposed = arrangement.policy
+        budget = None if self.config.budget == inf else self.config.budget
+        self._kept = proposed = RuleList(proposed.rules[: int(max_rules or 0) or None], budget)
+        played = partial(_total, proposals, self.config.cost)
+        if proposed.size == arrangement.policy.size and arrangement.solved == 1:
+            self._remark = "the rules that it read from small plans solve every problem"
+            return
+        self._kept = None
+        self.run(None, is_list=False)
+        found = self.policy or self.searches[-1].policy
+        if not teachers_in(found.literals()) and played(proposed) > played(found):
+            self._kept = proposed
+
     def note(self, training: Training) -> None:
         episodes = 0
         for search in self.searches:
@@ -94,7 +120,7 @@ class Course:
             training.curve += [structs.replace(p, episodes=p.episodes + episodes) for p in own]
             training.units += search.store.effort.units
             episodes += search.store.effort.episodes
-        if self.searches and not training.interrupted:
+        if (self._remark or self.searches) and not training.interrupted:
             training.stopped = self._remark or self.searches[-1].stopped
 
     def _learn_alone(self, original: RuleList | None, is_list: bool) -> Search:
@@ -157,3 +183,8 @@ class Course:
             self.searches[-1].end()
         self.searches.append(Search(self.pool, own, steps, progress, original, teachers))
         return self.searches[-1]
+
+
+def _total(proposals: Proposals, cost: float, policy: RuleList) -> float:
+    trials = (proposals.play(policy.rules, each) for each in range(proposals.problems))
+    return sum(each.net_return(cost) for each in trials)
