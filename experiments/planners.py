@@ -1,102 +1,146 @@
-"""Learned rules beside Fast Downward's lama-first, on any PDDL problems. Needs the planners extra.
+"""Learned rules beside Fast Downward's lama-first, on a folder of PDDL domains.
 
-Each gets a process and a time limit for each problem, start-up and parsing included.
-unified-planning's validator checks every plan.
+Each domain's folder has domain.pddl, train/ and test/. Beside them, best_known.csv may give the
+domain, problem and length of reference plans. Every run gets a process and a time limit, start-up
+and parsing included. unified-planning's validator checks csrl's plans. Runs are kept in the output
+file, and one that is there is not made again. Needs the planners extra.
 """
 
+import csv
+import hashlib
+import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any
 
 import click
 
 from csrl.common.errors import needs_extra
+from csrl.domains.pddl.downward import driver
 from csrl.views.tables import table
 
 with needs_extra("planners", "this benchmark"):
-    import psutil
-    import up_fast_downward  # noqa: F401
     from unified_planning.engines import SequentialPlanValidator
     from unified_planning.io import PDDLReader
 
+CSRL = [sys.executable, "-m", "csrl"]
+LAMA = "lama-first"
+OPTIONS = {"rules": [], "planner": ["--tests", "planner"]}
+Run = dict[str, Any]
 
-class Result(NamedTuple):
-    seconds: float
-    megabytes: float
-    length: int | None
+
+def timed(command: Sequence[Any], folder: str, seconds: float | None) -> tuple[float, str]:
+    """The seconds that it takes, and what it prints."""
+    start, output = time.monotonic(), Path(folder, "output")
+    with output.open("w") as file:
+        process = subprocess.Popen(
+            command, cwd=folder, stdout=file, stderr=subprocess.DEVNULL, process_group=0
+        )
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    return time.monotonic() - start, output.read_text()
 
 
-def run(command: list[str], domain: Path, problem: Path, seconds: int) -> Result:
-    """The command writes its plan to sas_plan, in the folder where it runs."""
+def lama_runs(domain: Path, problems: Sequence[Path], seconds: int) -> Iterator[Run]:
+    for problem in problems:
+        with TemporaryDirectory() as folder:
+            command = [sys.executable, driver(), "--alias", LAMA, domain, problem]
+            took, plan = timed(command, folder, seconds)[0], Path(folder, "sas_plan")
+            length = plan.read_text().count("\n(") + 1 if plan.exists() else None
+        yield {"problem": problem.stem, "seconds": took, "length": length}
+
+
+def csrl_runs(
+    domain: Path, problems: Sequence[Path], seconds: int, options: list[str], seed: int
+) -> Iterator[Run]:
     with TemporaryDirectory() as folder:
-        start, quiet = time.monotonic(), subprocess.DEVNULL
-        process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet, process_group=0)
-        megabytes = 0.0
-        while process.poll() is None:
-            megabytes = max(megabytes, memory(process.pid))
-            if time.monotonic() - start > seconds:
-                os.killpg(process.pid, signal.SIGKILL)
-            time.sleep(0.05)
-        took, plan = time.monotonic() - start, Path(folder, "sas_plan")
-        solved = process.returncode == 0 and plan.exists()
-        return Result(took, megabytes, valid_length(domain, problem, plan) if solved else None)
+        train = ["train", domain, "--problems", domain.parent / "train", "--seed", str(seed)]
+        training, _ = timed([*CSRL, *train, "--jobs", "1", "-o", "m.json", *options], folder, None)
+        rules = len(json.loads(Path(folder, "m.json").read_text())["policy"]["rules"])
+        for problem in problems:
+            plan = ["plan", "m.json", problem, "--domain", domain, "--json", *options]
+            took, output = timed([*CSRL, *plan], folder, seconds)
+            found = json.loads(output or "{}")
+            own = {"problem": problem.stem, "seconds": took, "training": training, "rules": rules}
+            yield own | (found if found.get("solved") else {"length": None})
 
 
-def memory(pid: int) -> float:
-    """In megabytes, with all its children."""
-    with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(pid)
-        family = [process, *process.children(recursive=True)]
-        return float(sum(each.memory_info().rss for each in family) / 2**20)
-    return 0.0
-
-
-def valid_length(domain: Path, problem: Path, plan: Path) -> int:
+def check(domain: Path, problem: Path, steps: Sequence[str]) -> None:
     reader = PDDLReader()
     task = reader.parse_problem(str(domain), str(problem))
-    steps = reader.parse_plan(task, str(plan))
-    if not SequentialPlanValidator().validate(task, steps):
+    plan = reader.parse_plan_string(task, "\n".join(steps))
+    if not SequentialPlanValidator().validate(task, plan):
         raise click.ClickException(f"a plan for {problem} is not valid.")
-    return len(steps.actions)
+
+
+def summary(runs: Sequence[Run], best: dict[tuple[str, str], int]) -> str:
+    groups = defaultdict[tuple[str, str, int], list[Run]](list)
+    for run in runs:
+        groups[run["domain"], run["by"], run["seed"]].append(run)
+    rows = []
+    for (domain, by, seed), own in sorted(groups.items()):
+        solved = [each for each in own if each["length"] is not None]
+        known = [each for each in solved if (domain, each["problem"]) in best]
+        ratios = [each["length"] / best[domain, each["problem"]] for each in known]
+        figures = [
+            f"{len(solved)} of {len(own)}",
+            f"{mean(ratios):.2f}" if ratios else "",
+            f"{max(each['seconds'] for each in solved):.1f}" if solved else "",
+            *(sum(each.get(key, 0) for each in solved) for key in ("skipped", "planner_calls")),
+            *((own[0]["rules"], round(own[0]["training"])) if by != LAMA else ("", "")),
+        ]
+        rows.append([domain, by, str(seed), *map(str, figures)])
+    names = ["solved", "length over best", "most seconds", "skipped", "planner calls", "rules"]
+    return table(["domain", "by", "seed", *names, "seconds to train"], rows)
 
 
 @click.command(help=__doc__)
-@click.argument("model", type=click.Path(exists=True, resolve_path=True))
-@click.argument("domain", type=click.Path(exists=True, resolve_path=True, path_type=Path))
-@click.argument("folder", type=click.Path(exists=True, resolve_path=True, path_type=Path))
-@click.option("--tests", multiple=True, type=click.Path(exists=True, resolve_path=True))
+@click.argument("track", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.argument("domains", nargs=-1)
+@click.option("--by", multiple=True, type=click.Choice([*OPTIONS, LAMA]), default=[*OPTIONS, LAMA])
+@click.option("--seed", default=0, show_default=True)
 @click.option("--seconds", default=60, show_default=True)
-@click.option("--only", type=click.Choice(["csrl", "lama-first"]))
+@click.option("-o", "--output", default="planners.jsonl", type=Path, show_default=True)
 def main(
-    model: str, domain: Path, folder: Path, tests: tuple[str, ...], seconds: int, only: str | None
+    track: Path, domains: Sequence[str], by: Sequence[str], seed: int, seconds: int, output: Path
 ) -> None:
-    spec = find_spec("up_fast_downward")
-    assert spec and spec.origin
-    downward = str(Path(spec.origin).parent / "downward/fast-downward.py")
-    ours = ["--domain", str(domain), "-o", "sas_plan", *(f"--tests={each}" for each in tests)]
-    starts = {
-        "csrl": [sys.executable, "-m", "csrl", "plan", model, *ours],
-        "lama-first": [sys.executable, downward, "--alias", "lama-first", str(domain)],
-    }
-    names, rows = [only] if only else list(starts), []
-    solved = dict.fromkeys(names, 0)
-    for problem in sorted(set(folder.glob("*.pddl")) - {domain}, key=lambda p: p.stat().st_size):
-        rows.append([problem.name])
-        for name in names:
-            took, megabytes, length = run([*starts[name], str(problem)], domain, problem, seconds)
-            rows[-1] += ["-" if length is None else str(length), f"{took:.1f}", f"{megabytes:.0f}"]
-            solved[name] += length is not None
-        click.echo(" ".join(rows[-1]), err=True)
-    columns = [f"{name}: {what}" for name in names for what in ("steps", "seconds", "MB")]
-    click.echo(table(["problem", *columns], rows))
-    click.echo("; ".join(f"{name} solved {n} of {len(rows)}" for name, n in solved.items()))
+    output.touch()
+    runs = [json.loads(line) for line in output.read_text().splitlines()]
+    for name in domains or sorted(each.parent.name for each in track.glob("*/domain.pddl")):
+        domain, tests = track / name / "domain.pddl", track / name / "test"
+        for method in by:
+            key = {"domain": name, "by": method, "seed": seed * (method != LAMA)}
+            done = {each["problem"] for each in runs if key.items() <= each.items()}
+            if not (problems := [p for p in sorted(tests.glob("*.pddl")) if p.stem not in done]):
+                continue
+            for run in (
+                lama_runs(domain, problems, seconds)
+                if method == LAMA
+                else csrl_runs(domain, problems, seconds, OPTIONS[method], seed)
+            ):
+                if steps := run.pop("plan", None):
+                    words = f"{name} {run['problem']} {steps}"
+                    run["digest"] = hashlib.sha256(words.encode()).hexdigest()
+                    if all(each.get("digest") != run["digest"] for each in runs):
+                        check(domain, tests / f"{run['problem']}.pddl", steps)
+                runs.append(run | key)
+                with output.open("a") as file:
+                    print(json.dumps(runs[-1]), file=file)
+    lines = (each.read_text().splitlines()[1:] for each in track.glob("best_known.csv"))
+    best = {(d, p): int(n) for each in lines for d, p, n, *_ in csv.reader(each) if n.isdigit()}
+    click.echo(summary(runs, best))
 
 
 if __name__ == "__main__":

@@ -96,4 +96,4 @@ def test_training_leaves_a_dear_search_alone_and_revising_sheds_it():
         learned = csrl.train(domain, cost=0.01, steps=60_000)
         revised = csrl.revise(domain, model, cost=0.01, steps=100_000)
         assert csrl.evaluate(domain, revised, episodes=300).net_return > 0.5  # always: -35
-    assert learned.training.units < 119 * 1000  # less than one search of 1,000 in each state
+    assert learned.training.teacher_calls["search_prefers(1000)"] < 119  # Nim's states

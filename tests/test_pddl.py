@@ -67,8 +67,11 @@ def test_learning_and_searching_with_costs_and_a_dead_end(write):
     with csrl.Domain(write("d.pddl", VAULT), "lookahead", **given) as domain:
         model = csrl.train(domain, steps=30_000)
         figures = csrl.evaluate(domain, model).figures()
-        assert "search_prefers(100)" in domain.query("p")["go_to(hall,safe)"]
-        assert "search_prefers(100)" not in domain.query("p")["go_to(hall,cell)"]
+    searching, domain = csrl.open_model(
+        "always_search_100", write("d.pddl", VAULT), "lookahead", **given
+    )
+    with domain:
+        assert domain.explain(searching.policy, "p").action == "go_to(hall,safe)"
     assert (figures["solved"], figures["return"], figures["backtracks"]) == (1, -7.5, 0)
 
 
@@ -111,16 +114,14 @@ def test_a_users_tests_in_prolog_and_python(write):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (":typing", ":typing :adl", r"d.pddl:3: this needs :adl"),
-        (":typing", ":durative-actions", "this needs :durative-actions"),
-        ("(not (alarm)) (inc", "(when (alarm) (not (alarm))) (inc", ":12: this needs :conditional"),
-        ("(in hall) (alarm)", "(or (in hall) (alarm))", ":11: this needs :disjunctive"),
-        ("(in hall) (alarm)", "(> (total-cost) 3)", "this needs :numeric-fluents"),
+        ("(:action reset", "(:durative-action reset", ":11: .* needs :durative-actions"),
+        ("(:action reset", "(:derived (alarm) (in hall)) (:action a", ":11: .* needs :derived"),
+        ("(in hall) (alarm)", "(> (total-cost) 3)", ":11: > needs :numeric-fluents"),
+        ("(increase (total-cost) 0.5)", "(increase (far hall hall) 1)", ":12: .* needs :numeric"),
         (":effect (and (not (alarm", ":efect (and (not (alarm", r"d.pddl:12: syntax error"),
         ("(in hall) (alarm)", "(in hall) (alarn)", "d.pddl:11: alarn is not declared. Did you"),
         ("(open safe hall)", "(open safe hal)", "p.pddl:3: hal is not declared. Did you mean"),
         ("(open safe hall)", "(open safe)", r"p.pddl:3: \(open safe\) needs 2 arguments"),
-        ("(length safe) (not", "(= safe safe) (not", "p.pddl:5: a goal cannot hold an equality"),
         ("(:domain VAULT)", "(:domain bank)", "is for the domain bank"),
         ("minimize (total-cost)))", "minimize (total-cost))", r"p.pddl:\d: syntax error"),
     ],

@@ -137,7 +137,6 @@ def test_random_costs_in_plans_and_in_training(write, seed):
     ("old", "new", "message"),
     [
         ("(:action unset", "(:action set", r"d.pddl:\d: two actions are named set"),
-        ("(not (done))", "(or)", "d.pddl:6: this needs :disjunctive"),
         ("(:init", "(:init (= (total-cost) 4)", r"p.pddl:2: \(total-cost\) has two values"),
     ],
 )

@@ -53,6 +53,11 @@ def units_consulted() -> float:
     return own.units if (own := _current.get()) else 0.0
 
 
+def calls_made(name: str) -> int | None:
+    """None outside training."""
+    return own.calls[name] if (own := _current.get()) else None
+
+
 def calls_left() -> float:
     own = _current.get()
     return own.most - own.calls.total() if own and own.most is not None else inf

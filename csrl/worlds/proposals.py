@@ -28,3 +28,5 @@ class Proposals(NamedTuple):
     problems: int
     play: Callable[[Sequence[Rule], int], Trial]
     """Play one of the problems, which go from small to large. There is no chance in it."""
+    finisher: str | None
+    """A teacher that, once asked, plays a problem to its end."""

@@ -1,13 +1,9 @@
 """A PDDL domain with its problems and a user's tests."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
-from itertools import takewhile
-from math import fsum
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -17,14 +13,13 @@ from csrl.common.arguments import check_path, check_type, check_whole
 from csrl.common.errors import CsrlError, did_you_mean, needs_extra
 from csrl.common.files import digest
 from csrl.common.job import Job
+from csrl.common.statistics import Floats
 from csrl.domains import library
 from csrl.domains.pddl import vocabulary as forms
 from csrl.domains.pddl.evaluation import evaluate_plans
-from csrl.domains.pddl.matching import Rewriter
 from csrl.domains.pddl.ordering import Sizes
 from csrl.domains.pddl.plans import LIMIT, Plan
 from csrl.domains.pddl.regression import regressed
-from csrl.domains.pddl.task import Problem
 from csrl.domains.pddl.translation import translate
 from csrl.domains.pddl.vocabulary import Test, Vocabulary
 from csrl.domains.pddl.wording import as_body, typed_names
@@ -32,22 +27,20 @@ from csrl.domains.prolog.domain import PrologDomain
 from csrl.domains.report import Report
 from csrl.evaluation.episodes import Evaluation
 from csrl.logic.bias import Mode
-from csrl.logic.literals import LEGAL, TRUE, Body, Literal, variables
-from csrl.logic.plan import kept_apart
+from csrl.logic.literals import Body, Literal, variables
 from csrl.logic.values import functor
 from csrl.policies.model import Measured, Model, Policy, policy_of
 from csrl.policies.origin import Origin, Source
 from csrl.policies.rules import Rule, RuleList
-from csrl.worlds.proposals import Proposals, Trial
+from csrl.worlds.proposals import Proposals
 
 with needs_extra("pddl", "a PDDL domain"):
     from csrl.domains.pddl import parsing, planner, source
+    from csrl.domains.pddl.following import Follower
 
 HOST = library.PROLOG / "hosts/strips.pl"
 CLOSING_HORIZONS = 10
 """When training ends, the search on each training problem may try this many horizons of steps."""
-SECONDS_A_STEP = 2
-"""The planner's time where a rule asks it for one step, as in training."""
 MOST_SLIPS = 10
 
 
@@ -72,16 +65,16 @@ class PddlDomain(PrologDomain):
         largest = Sizes(self.words, self.problems[-1] if read else None)
         self._programs = (translate(self.words, self.problems, largest),)
         has_planner = library.BUILT_IN["tests"]["planner"] in self.test_paths
-        self._planner = planner.Planner(self.words, self.problems) if has_planner else None
+        self._planner = (
+            planner.Planner(self.words, self.problems, self.call) if has_planner else None
+        )
         self._start(HOST, list(settings.items()), list(self._stored.items()))
         self.facts = self.facts._replace(grows=True)
-        if has_planner:
-            self.facts = self.facts._replace(steps_a_unit=planner.STEPS_A_CALL)
         self.bias.modes = [mode for mode in self.bias.modes if self._is_informative(mode)]
 
     def _answer(self, name: str, *arguments: Any) -> Any:
         if name == "$plan" and self._planner:
-            return self._planner.advice(arguments[0], min(self._seconds, SECONDS_A_STEP), self.call)
+            return self._planner.advice(arguments[0], self._seconds)
         return super()._answer(name, *arguments)
 
     def _counts_own_calls(self, teacher: Mode) -> bool:
@@ -89,7 +82,7 @@ class PddlDomain(PrologDomain):
 
     @property
     def _seconds(self) -> float:
-        return float(self.settings["planner_seconds"])
+        return float(self.settings["planner_seconds"]) if self._planner else 0.0
 
     def _call_python(self, name: str, state: Any, *action: Any) -> Any:
         """A test in Python gets the facts and the goals as sets of tuples."""
@@ -158,19 +151,26 @@ class PddlDomain(PrologDomain):
         report.faults = self._slips[:MOST_SLIPS] + report.faults
         return report
 
-    def proposals(self, seed: int) -> Proposals | None:
+    def proposals(self, seed: int) -> Proposals:
         drafts = regressed(self.words, self.problems, seed)
-        rules = [Rule(as_body(self.words, self.bias, each)) for each in drafts]
-        names = [[atom.name for atom in (d.action, *d.atoms, *d.given)] for d in drafts]
-        return Proposals(rules, names, len(self.problems), self._trials()) if rules else None
+        return Proposals(
+            [Rule(as_body(self.words, self.bias, each)) for each in drafts],
+            [[atom.name for atom in (each.action, *each.atoms, *each.given)] for each in drafts],
+            len(self.problems),
+            partial(self._follower().trial, self.facts.horizon),
+            planner.NAME if self._planner else None,
+        )
 
     def note_gains(self, policy: RuleList, job: Job, steps: float) -> None:
-        trial, numbers = self._trials(), range(len(self.problems))
-        own = [each for each in policy.rules if not self._hands_over(each)]
-        whole = np.array([trial(own, n).net_return(job.cost) for n in numbers])
+        follower, horizon = self._follower(), self.facts.horizon
+
+        def returns(rules: Sequence[Rule]) -> Floats:
+            trials = (follower.trial(horizon, rules, n) for n in range(len(self.problems)))
+            return np.array([each.net_return(job.cost) for each in trials])
+
+        whole = returns(own := follower.own_rules(policy.rules))
         for rule in own:
-            others = [each for each in own if each is not rule]
-            gains = whole - [trial(others, n).net_return(job.cost) for n in numbers]
+            gains = whole - returns([each for each in own if each is not rule])
             rule.gain, rule.margin = float(gains.mean()), 0.0
 
     def worded(self, policy: Policy) -> Policy:
@@ -186,34 +186,8 @@ class PddlDomain(PrologDomain):
         names = typed_names(self.words, [*policy.roots, *taken])
         return policy.map_literals(lambda each: each.substitute(names))
 
-    def _trials(self) -> Callable[[Sequence[Rule], int], Trial]:
-        """A function that follows rules strictly on a problem. Failing costs more than any plan."""
-        texts = cache(
-            partial(self._texts, Rewriter(self.words, Sizes(self.words, self.problems[-1])))
-        )
-        horizon = self.facts.horizon
-
-        def trial(rules: Sequence[Rule], number: int) -> Trial:
-            given = [texts(each.body) for each in rules]
-            reply = self.call("find_plan", number, given, None, horizon, True)
-            steps, problem = reply["steps"], self.problems[number]
-            failure = (horizon + reply["lacking"]) * self._cost_scale(problem)
-            won, used = reply["ending"] == "goal", {rule - 1 for _, rule, _ in steps}
-            paid = fsum(cost for *_, cost in steps) if won else failure
-            return Trial(won, -paid, reply["units"], len(steps), used)
-
-        return trial
-
-    def _texts(self, rewriter: Rewriter, body: Body) -> list[str]:
-        return [each.goal.text for each in kept_apart(rewriter.rewrite(body), self.bias)]
-
-    def _cost_scale(self, problem: Problem) -> float:
-        return max(1.0, problem.initial_cost, *problem.cost_range(self.words.model.schemas))
-
-    def _hands_over(self, rule: Rule) -> bool:
-        """It asks the planner, on no condition."""
-        asked = [each for each in rule.body if each.goal not in (LEGAL.goal, TRUE.goal)]
-        return bool(self._planner) and [each.label.text for each in asked] == [planner.NAME]
+    def _follower(self) -> "Follower":
+        return Follower(self.words, self.problems, self.bias, self.call, self._planner)
 
     def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
         """Plan for each problem once."""
@@ -225,67 +199,18 @@ class PddlDomain(PrologDomain):
         return evaluate_plans(plans, job.cost)
 
     def closing_figure(self, policy: Policy, job: Job, steps: float) -> tuple[Evaluation, Measured]:
-        seen = self.evaluate(policy, job, 0, CLOSING_HORIZONS * self.facts.horizon)
+        plans = self._plans(policy, CLOSING_HORIZONS * self.facts.horizon, None)
+        seen = evaluate_plans(list(plans), job.cost)
         return seen, seen.measured()
 
     def plans(self, policy: Policy | Model, limit: int = LIMIT) -> Iterator[Plan]:
         """Search for a plan by following the policy, in each problem from the smallest up."""
-        policy, limit = policy_of(policy), check_whole("limit", limit, 1)
+        return self._plans(policy_of(policy), check_whole("limit", limit, 1), self._seconds)
+
+    def _plans(self, policy: Policy, limit: int, seconds: float | None) -> Iterator[Plan]:
         self.use(policy)
-        own = list(takewhile(lambda each: not self._hands_over(each), policy.as_rules()))
         for number in range(len(self.problems)):
-            yield self._plan(number, own, policy.budget, limit)
-
-    def _plan(self, number: int, rules: Sequence[Rule], budget: float | None, limit: int) -> Plan:
-        """With a planner, the rules are followed only for as long as they need no search."""
-        problem, names = self.problems[number], {v: k for k, v in self.words.actions.items()}
-        rewriter = Rewriter(self.words, Sizes(self.words, problem))
-        given = [self._texts(rewriter, each.body) for each in rules]
-        helper = self._planner if budget is None or budget >= 1 else None
-        before = helper.calls if helper else 0
-        reply = self.call("find_plan", number, given, budget, limit, bool(helper))
-        steps = [([names[name], *own], rule, cost) for (name, *own), rule, cost in reply["steps"]]
-        ending, units, added = reply["ending"], reply["units"], list[planner.Planned]()
-        tallies = Counter(map(tuple, reply["tallies"]))
-        if helper and ending != "goal":
-            asked = helper.calls
-            from_start, added, ending = self._ask_planner(helper, *reply["states"])
-            steps = [] if from_start else steps
-            tallies += Counter(
-                {(kind, planner.NAME): helper.calls - asked for kind in ("test", "calls")}
-            )
-            units += helper.calls - asked
-        tallies += Counter(("rule", rule) for _, rule, _ in steps)
-        tallies += Counter({("rule", len(rules) + 1): len(added)})
-        taken = [*(planner.Planned(words, cost) for words, _, cost in steps), *added]
-        return Plan(
-            problem.path,
-            ending,
-            [f"({' '.join(words)})" for words, _ in taken] if ending == "goal" else [],
-            fsum([problem.initial_cost, *(cost for _, cost in taken)]),
-            reply["backtracks"],
-            reply["skipped"],
-            tallies["rule", 0],
-            units,
-            tallies,
-            self._cost_scale(problem),
-            helper.calls - before if helper else 0,
-            len(added),
-        )
-
-    def _ask_planner(
-        self, helper: "planner.Planner", start: str, last: str
-    ) -> tuple[bool, list["planner.Planned"], str]:
-        """Whether its plan is from the start, the plan, and the ending.
-
-        The rules may have led into a dead end, so going on from there gets little of the time.
-        """
-        end = monotonic() + self._seconds
-        for state in dict.fromkeys([last, start]):
-            seconds = end - monotonic() if state == start else self._seconds / 10
-            if (found := helper.plan(state, seconds, self.call)) is not None:
-                return state == start, found, "goal"
-        return True, [], "planner"
+            yield self._follower().plan(number, policy.as_rules(), policy.budget, limit, seconds)
 
 
 def names_problems(path: Path) -> bool:

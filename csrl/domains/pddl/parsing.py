@@ -144,7 +144,9 @@ def _schema(source: Source, model: ActionModel, action: list[Any]) -> Schema:
     changes = ["and", *(each for each in _parts(effect) if each not in increases)]
     _refuse_unsupported(source, model, changes)
     parsed: list[Any] = []
-    parser.parse_effects(source, changes, parsed, {}, _predicates(model, False), set(names))
+    parser.parse_effects(source, changes, parsed, {}, _predicates(model), set(names))
+    for each in (each for each in parsed if each.literal.predicate == EQUALS):
+        source.complain(each.literal.args, "an effect cannot be an equality.")
     effects = [When(_when(source, model, each), _plain(_atom(each.literal))) for each in parsed]
     always = [each.effect for each in effects if each.condition == Exists({}, [])]
     conditional = [each for each in effects if each.condition != Exists({}, [])]
@@ -230,12 +232,12 @@ def _condition(source: Source, model: ActionModel, written: Any, names: Any) -> 
     _refuse_unsupported(source, model, written)
     source.known = [*names, *model.predicates]
     parser.check_list(source, written, "A condition")
-    parsed = parser.parse_condition(source, written, {}, _predicates(model, True), set(names))
+    parsed = parser.parse_condition(source, written, {}, _predicates(model), set(names))
     return _formula(source, model, parsed)
 
 
-def _predicates(model: ActionModel, with_equality: bool) -> dict[str, Any]:
-    places = model.predicates | ({EQUALS: (OBJECT, OBJECT)} if with_equality else {})
+def _predicates(model: ActionModel) -> dict[str, Any]:
+    places = model.predicates | {EQUALS: (OBJECT, OBJECT)}
     return {name: pddl.Predicate(name, list(own)) for name, own in places.items()}
 
 

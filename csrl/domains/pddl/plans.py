@@ -57,9 +57,10 @@ def verdict(plans: Sequence[Plan]) -> str | None:
         "they go round a loop": any(plan.skipped for plan in plans),
         "some steps had to be taken back": any(plan.backtracks for plan in plans),
         "no rule chose some of the steps": any(plan.unruled for plan in plans),
-        "the planner was asked": any(plan.planner_calls for plan in plans),
     }
     where = f" in {helped:,} of {len(plans):,} problems" if len(plans) > 1 else ""
     why = ", and ".join(reason for reason, holds in reasons.items() if holds)
+    if not why:
+        return f"The rules alone would not reach the goal{where}, so the planner was asked."
     # Outside the search, ties and gaps in the rules are settled at random, and may go well.
     return f"The rules alone would not reach the goal{where}, except by chance: {why}."

@@ -1,6 +1,6 @@
 """Learn a rule list: by one search, or with teachers by a course of several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from csrl.learners.direct.imitation import Standing, imitate, standing, standing
 from csrl.learners.direct.search import Search
 from csrl.logic.bias import Candidate
 from csrl.logic.literals import teachers_in
-from csrl.logic.plan import kept_apart
+from csrl.logic.plan import Condition, kept_apart
 from csrl.policies.model import Policy, Training
 from csrl.policies.rules import Rule, RuleList
 from csrl.worlds.pool import WorkerPool
@@ -100,18 +100,35 @@ class Course:
         try:
             arrangement.improve()
         finally:
-            self._kept = proposed = arrangement.policy
+            self._kept = arrangement.policy if proposals.rules else None
         budget = None if self.config.budget == inf else self.config.budget
-        self._kept = proposed = RuleList(proposed.rules[: int(max_rules or 0) or None], budget)
-        played = partial(_total, proposals, self.config.cost)
+        proposed = RuleList(arrangement.policy.rules[: int(max_rules or 0) or None], budget)
         if proposed.size == arrangement.policy.size and arrangement.solved == 1:
+            self._kept = proposed
             self._remark = "the rules that it read from small plans solve every problem"
             return
-        self._kept = None
-        self.run(None, is_list=False)
+        self._kept, played = None, partial(_total, proposals, self.config.cost)
+        if proposals.finisher:
+            self._learn_alone(None, is_list=False)
+        else:
+            self.run(None, is_list=False)
         found = self.policy or self.searches[-1].policy
-        if not teachers_in(found.literals()) and played(proposed) > played(found):
-            self._kept = proposed
+        if teachers_in(found.literals()):
+            return
+        self._kept = best = max([found, proposed][: 1 + bool(proposed.rules)], key=played)
+        if not all(proposals.play(best.rules, n).won for n in range(proposals.problems)):
+            with suppress(OutOfCallsError):
+                self._kept = max([*self._handing_over(best, proposals.finisher), best], key=played)
+
+    def _handing_over(self, policy: RuleList, finisher: str | None) -> Iterator[RuleList]:
+        """The lists that ask it at once, and where the rules stop."""
+        for each in self.bias.priced_teachers:
+            if each.test.label.text == finisher and each.test.units <= self.config.budget:
+                asking = self.searches[-1].store.policy_of([[Condition(each)]])
+                yield asking
+                yield RuleList(
+                    policy.rules[: self.config.max_rules - 1] + asking.rules, policy.budget
+                )
 
     def note(self, training: Training) -> None:
         episodes = 0

@@ -1,0 +1,121 @@
+"""Rules from regression, and a planner where they do not reach."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from conftest import ROOT
+from oracles import reaches_goal
+
+import csrl
+
+PARCELS = ROOT / "examples/parcels"
+DOMAIN, TOWN = PARCELS / "domain.pddl", PARCELS / "test/town.pddl"
+# Either kind of job can take a fine sheet, but a photo can take no other. So photos must go first.
+SHOP = """(define (domain shop) (:types letter photo - job sheet)
+  (:predicates (blank ?s - sheet) (fine ?s - sheet) (loaded ?s - sheet) (printed ?j - job))
+  (:action load :parameters (?s - sheet) :precondition (blank ?s)
+    :effect (and (loaded ?s) (not (blank ?s))))
+  (:action print-letter :parameters (?j - letter ?s - sheet) :precondition (loaded ?s)
+    :effect (and (printed ?j) (not (loaded ?s))))
+  (:action print-photo :parameters (?j - photo ?s - sheet) :precondition (and (loaded ?s) (fine ?s))
+    :effect (and (printed ?j) (not (loaded ?s)))))"""
+# Each press turns a lamp and its neighbour over.
+LAMPS = """(define (domain lamps) (:predicates (lit ?l) (next ?a ?b))
+  (:action press :parameters (?a ?b) :precondition (next ?a ?b)
+    :effect (and (when (lit ?a) (not (lit ?a))) (when (not (lit ?a)) (lit ?a))
+                 (when (lit ?b) (not (lit ?b))) (when (not (lit ?b)) (lit ?b)))))"""
+
+
+def shop(size):
+    def each(pattern):
+        return " ".join(pattern.replace("#", str(i)) for i in range(size))
+
+    return f"""(define (problem p) (:domain shop)
+      (:objects {each("l# - letter p# - photo a# b# - sheet")})
+      (:init {each("(blank a#) (blank b#) (fine a#)")})
+      (:goal (and {each("(printed l#) (printed p#)")})))"""
+
+
+def lamps(size):
+    names = [f"l{i}" for i in range(size)]
+    links = " ".join(f"(next l{i} l{i + 1})" for i in range(size - 1))
+    return f"""(define (problem p) (:domain lamps) (:objects {" ".join(names)}) (:init {links})
+      (:goal (and {" ".join(f"(lit {each})" for each in names)})))"""
+
+
+def test_play_orders_the_rules_from_regression_and_they_read_in_the_domains_types(write):
+    domain, small = write("d.pddl", SHOP), [write(f"{n}.pddl", shop(n)) for n in (1, 2, 3)]
+    with csrl.Domain(domain, problems=small) as opened:
+        model = csrl.train(opened)
+    with csrl.Domain(domain, problems=write("large.pddl", shop(200))) as opened:
+        (plan,) = opened.plans(model)
+    assert (len(plan.actions), plan.skipped, plan.backtracks, plan.unruled) == (800, 0, 0, 0)
+    assert reaches_goal(SHOP, shop(200), " ".join(plan.actions))
+    assert "print_photo(Photo,Sheet) if lacks_printed(Photo)" in csrl.show(model)
+
+
+def plan_with_planner(cli, rules, problem=TOWN, domain=DOMAIN, *more, **options):
+    given = [rules, problem, "--domain", domain, "--tests", "planner", "--json", *more]
+    return json.loads(cli("plan", *given, **options).stdout)
+
+
+def test_the_planner_goes_on_where_the_rules_stop_and_is_called_once(cli, write):
+    rules = write("r.pl", "policy(S, collect(X, _)) :- unsettled(S, X).")
+    problem = PARCELS / "train/small6.pddl"
+    found = plan_with_planner(cli, rules, problem)
+    assert reaches_goal(DOMAIN.read_text(), problem.read_text(), " ".join(found["plan"]))
+    assert (found["planner_calls"], found["units"], found["unruled"]) == (1, 1, 0)
+    assert 0 < found["planner_steps"] <= found["length"]
+
+
+def test_the_planner_starts_again_if_the_rules_lead_into_a_dead_end(cli, write):
+    rules = write("r.pl", "policy(S, print_letter(_, X)) :- fine(S, X). policy(_, load(_)).")
+    found = plan_with_planner(cli, rules, write("p.pddl", shop(2)), write("d.pddl", SHOP))
+    assert reaches_goal(SHOP, shop(2), " ".join(found["plan"]))
+    assert (found["planner_calls"], found["planner_steps"]) == (2, found["length"])
+
+
+def test_rules_that_get_there_pay_no_planner(cli):
+    cli("train", DOMAIN, "--problems", PARCELS / "train", "--tests", "planner", "-o", "m.json")
+    found = plan_with_planner(cli, "m.json")
+    assert (found["solved"], found["planner_calls"], found["units"]) == (True, 0, 0)
+
+
+def test_the_planner_teaches_where_regression_has_nothing_to_say(write):
+    domain, problems = write("d.pddl", LAMPS), [write(f"{n}.pddl", lamps(n)) for n in (14, 16)]
+    with csrl.Domain(domain, "planner", problems=problems) as opened:
+        model = csrl.train(opened, steps=100_000)
+    assert 0 < sum(model.training.teacher_calls.values()) < 100
+    with csrl.Domain(domain, problems=write("large.pddl", lamps(60))) as opened:
+        (plan,) = opened.plans(model)
+    assert len(plan.actions) == 30
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_the_planner_keeps_to_its_time_and_leaves_no_process(write, is_killed):
+    """An odd row of lamps has no plan, and the proof takes a search of 2^40 states."""
+    files = [write("r.pl", "policy(_, press(a, a))."), write("p.pddl", lamps(41))]
+    options = ["--domain", write("d.pddl", LAMPS), "--tests", "planner"]
+    options += ["--set", f"planner_seconds={100 if is_killed else 4}"]
+    command = [sys.executable, "-m", "csrl", "plan", *files, *options]
+    process, family = psutil.Popen(command, stderr=subprocess.PIPE, text=True), []
+    while process.poll() is None and len(family) < 4:  # Prolog, a watcher, the driver, its part
+        family = process.children(recursive=True)
+        time.sleep(0.02)
+    if is_killed:
+        process.kill()
+    else:
+        assert "planner" in process.communicate(timeout=60)[1]
+        assert process.returncode == 1
+    _, alive = psutil.wait_procs(family, timeout=10)
+    assert len(family) >= 4
+    assert [each for each in alive if each.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_the_planner_is_for_pddl():
+    with pytest.raises(csrl.CsrlError, match="planner is for a PDDL domain"):
+        csrl.Domain("nim", "planner")
