@@ -74,7 +74,7 @@ def csrl_runs(
             took, output = timed([*CSRL, *plan], folder, seconds)
             found = json.loads(output or "{}")
             own = {"problem": problem.stem, "seconds": took, "training": training, "rules": rules}
-            yield own | (found if found.get("solved") else {"length": None})
+            yield (found if found.get("solved") else {"length": None}) | own
 
 
 def check(domain: Path, problem: Path, steps: Sequence[str]) -> None:

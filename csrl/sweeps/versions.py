@@ -4,7 +4,7 @@ from csrl.sweeps.recipes import Recipe
 
 VERSIONS = {
     "tg": 4,
-    "direct": 6,  # also its learning from tables
+    "direct": 7,  # also its learning from tables
     "evaluation": 3,  # the meter, the episodes and the figures
 }
 
