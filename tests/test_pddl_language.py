@@ -125,4 +125,6 @@ def test_sections_in_another_order_and_equality_in_a_goal(write):
 def test_check_finds_an_object_of_the_wrong_type(cli):
     given = [CASES / "wrongtype_d.pddl", "--problems", CASES / "wrongtype_p.pddl"]
     done = cli("check", *given, status=1)
-    assert "wrongtype_p.pddl:4: b is a fuse, and lit takes a lamp" in done.stdout + done.stderr
+    assert (
+        "wrongtype_p.pddl:4: b has the type fuse, and lit takes lamp" in done.stdout + done.stderr
+    )

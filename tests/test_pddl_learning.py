@@ -58,6 +58,57 @@ def test_play_orders_the_rules_from_regression_and_they_read_in_the_domains_type
     assert "print_photo(Photo,Sheet) if lacks_printed(Photo)" in csrl.show(model)
 
 
+def learned_plan(write, domain, problem, sizes, large):
+    domain = write("d.pddl", domain)
+    with csrl.Domain(domain, problems=[write(f"{n}.pddl", problem(n)) for n in sizes]) as opened:
+        model = csrl.train(opened, steps=20_000)
+    with csrl.Domain(domain, problems=write("large.pddl", problem(large))) as opened:
+        (plan,) = opened.plans(model)
+    assert (plan.solved, plan.skipped, plan.backtracks, plan.unruled) == (True, 0, 0, 0)
+    assert reaches_goal(domain.read_text(), problem(large), " ".join(plan.actions))
+    return model
+
+
+def test_two_kinds_of_mover_share_one_predicate(write):
+    domain = """(define (domain post) (:types van boat - vehicle vehicle sack - thing port - town)
+      (:predicates (at ?x - thing ?t - town) (in ?s - sack ?v - vehicle) (road ?a ?b - town))
+      (:action load :parameters (?s - sack ?v - vehicle ?t - town)
+        :precondition (and (at ?s ?t) (at ?v ?t)) :effect (and (in ?s ?v) (not (at ?s ?t))))
+      (:action unload :parameters (?s - sack ?v - vehicle ?t - town)
+        :precondition (and (in ?s ?v) (at ?v ?t)) :effect (and (at ?s ?t) (not (in ?s ?v))))
+      (:action drive :parameters (?v - van ?a ?b - town)
+        :precondition (and (at ?v ?a) (road ?a ?b)) :effect (and (at ?v ?b) (not (at ?v ?a))))
+      (:action sail :parameters (?v - boat ?a ?b - port)
+        :precondition (at ?v ?a) :effect (and (at ?v ?b) (not (at ?v ?a)))))"""
+
+    def problem(size):
+        def each(pattern):
+            return " ".join(pattern.format(i, (i + 1) % size) for i in range(size))
+
+        return f"""(define (problem p) (:domain post)
+          (:objects b - boat {each("p{0} - port t{0} - town v{0} - van s{0} - sack")})
+          (:init (at b p0) {each("(road p{0} t{0}) (road t{0} p{0}) (at v{0} p{0}) (at s{0} t{0})")})
+          (:goal (and {each("(at s{0} t{1})")})))"""
+
+    learned_plan(write, domain, problem, (2, 3, 4), 12)
+
+
+def test_a_move_may_leave_a_mark_and_untyped_objects_are_named_by_their_kind(write):
+    domain = """(define (domain tour) (:predicates (at ?x) (seen ?x) (door ?x ?y) (room ?x))
+      (:action go :parameters (?x ?y) :precondition (and (at ?x) (door ?x ?y) (room ?x) (room ?y))
+        :effect (and (at ?y) (seen ?y) (not (at ?x)))))"""
+
+    def problem(size):
+        rooms = [f"r{i}" for i in range(1, size)]
+        doors = (f"(door r{i} r{i // 2}) (door r{i // 2} r{i})" for i in range(2, size))
+        return f"""(define (problem p) (:domain tour) (:objects {" ".join(rooms)})
+          (:init (at r1) (seen r1) {" ".join([*doors, *(f"(room {r})" for r in rooms)])})
+          (:goal (and {" ".join(f"(seen {each})" for each in rooms)})))"""
+
+    model = learned_plan(write, domain, problem, (4, 6, 8), 100)
+    assert "go(Room,Room2) if lacks_seen(Room2)" in csrl.show(model)
+
+
 def plan_with_planner(cli, rules, problem=TOWN, domain=DOMAIN, *more, **options):
     given = [rules, problem, "--domain", domain, "--tests", "planner", "--json", *more]
     return json.loads(cli("plan", *given, **options).stdout)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from csrl.common.seeds import derive
 from csrl.common.statistics import margin
 from csrl.evaluation.episodes import Evaluation, play
-from csrl.logic.literals import LEGAL, equality
+from csrl.logic.literals import LEGAL, equality, teachers_in
 from csrl.logic.reader import read_term
 from csrl.logic.terms import ACTION
 from csrl.policies.model import Baseline, Measured, Policy
@@ -45,11 +45,15 @@ def closing_figure(
         if not _is_ahead(seen, rival):
             unbeaten.append(Baseline(action, rival.net_return))
     best = max(unbeaten, key=lambda each: each.net_return, default=UNSET)
+    # Few episodes may miss a rare failure. As in Agresti and Coull's interval, an imagined
+    # one widens it: as bad as the worst that any policy has had.
+    doubt = max(margin(returns), margin(np.append(returns, min(worst, returns.min()))))
+    is_cheap = MOST_EPISODES * length <= most and not teachers_in(policy.literals())
+    if doubt > 2 * margin(returns) and is_cheap and len(returns) < MOST_EPISODES:
+        seen = play(pool, policy, cost, MOST_EPISODES, seed, tally=True)
     measured = replace(seen.measured(), unbeaten=best)
-    if len(returns) < MOST_EPISODES:
-        # Few episodes may miss a rare failure. As in Agresti and Coull's interval, an imagined
-        # one widens it: as bad as the worst that any policy has had.
-        doubt = max(measured.margin, margin(np.append(returns, min(worst, returns.min()))))
+    if len(seen.outcomes) < MOST_EPISODES:
+        doubt = max(doubt, measured.margin)
         measured = replace(measured, margin=float(doubt), all_alike=not np.ptp(returns) or UNSET)
     return seen, measured
 

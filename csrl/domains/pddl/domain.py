@@ -10,7 +10,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from csrl.common.arguments import check_path, check_type, check_whole
-from csrl.common.errors import CsrlError, did_you_mean, needs_extra
+from csrl.common.errors import (
+    CsrlError,
+    did_you_mean,
+    log,
+    needs_extra,
+)
 from csrl.common.files import digest
 from csrl.common.job import Job
 from csrl.common.statistics import Floats
@@ -205,6 +210,8 @@ class PddlDomain(PrologDomain):
 
     def plans(self, policy: Policy | Model, limit: int = LIMIT) -> Iterator[Plan]:
         """Search for a plan by following the policy, in each problem from the smallest up."""
+        for slip in self._slips[:1]:
+            log.warning(f"{slip} csrl check lists such slips.")
         return self._plans(policy_of(policy), check_whole("limit", limit, 1), self._seconds)
 
     def _plans(self, policy: Policy, limit: int, seconds: float | None) -> Iterator[Plan]:

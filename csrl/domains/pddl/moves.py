@@ -1,9 +1,12 @@
-"""Moves: actions that swap one place of one fact, along facts that never change."""
+"""Moves: actions that swap one place of one fact, along facts that never change.
+
+A move may also leave marks, such as `visited`: facts that no action asks about.
+"""
 
 from collections import defaultdict
 from typing import NamedTuple
 
-from csrl.domains.pddl.task import ActionModel, Atom, Schema
+from csrl.domains.pddl.task import ActionModel, Atom, Schema, Types
 
 
 class Move(NamedTuple):
@@ -38,19 +41,22 @@ class Movement(NamedTuple):
 
 def movements(model: ActionModel) -> list[Movement]:
     """Only those whose movers no other action shifts."""
-    found = defaultdict[tuple[str, int], list[Move]](list)
+    found = defaultdict[tuple[str, int, tuple[Types, ...]], list[Move]](list)
     for move in filter(None, (_as_move(model, each) for each in model.schemas)):
-        pairs = enumerate(zip(move.before.arguments, move.after.arguments, strict=True))
-        if len(changed := [place for place, (old, new) in pairs if old != new]) == 1:
-            found[move.before.name, changed[0]].append(move)
-    every = (Movement(*key, moves) for key, moves in found.items())
+        pairs = list(zip(move.before.arguments, move.after.arguments, strict=True))
+        if len(changed := [place for place, (old, new) in enumerate(pairs) if old != new]) == 1:
+            mover = tuple(move.schema.parameters[old] for old, new in pairs if old == new)
+            found[move.before.name, changed[0], mover].append(move)
+    every = (Movement(name, place, moves) for (name, place, _), moves in found.items())
     return [each for each in every if _is_only_way(model, each)]
 
 
 def _as_move(model: ActionModel, schema: Schema) -> Move | None:
-    if not schema.is_strips or sorted(each.holds for each in schema.effects) != [False, True]:
+    asked = {atom.name for each in model.schemas for atom in each.atoms}
+    effects = [each for each in schema.effects if each.name in asked or not each.holds]
+    if not schema.is_strips or sorted(each.holds for each in effects) != [False, True]:
         return None
-    deleted, after = sorted(schema.effects, key=lambda each: each.holds)
+    deleted, after = sorted(effects, key=lambda each: each.holds)
     before = deleted._replace(holds=True)
     changing = {each for each in schema.atoms if each.name in model.fluents}
     is_move = before.name == after.name and changing - {after._replace(holds=False)} == {before}

@@ -87,7 +87,7 @@ def read_problem(path: Path, model: ActionModel) -> tuple[Problem, list[str]]:
     objects = dict(sorted((model.constants | objects).items()))
     facts, values = _initial_state(source, model, objects)
     if len(goal := source.entries(":goal")) != 1:
-        source.error("syntax error: a problem needs one (:goal ...)")
+        source.error("syntax error: a problem needs a :goal, with one condition or (and ...)")
     ground = _ground(_condition(source, model, goal[0], objects), objects, model, {})
     parts = list(_conjuncts(ground))
     goals = [each for each in parts if isinstance(each, Atom)]
@@ -224,7 +224,7 @@ def _wrong_types(
         for name, types in zip(atom.arguments, model.predicates[atom.name], strict=True):
             if name not in fitting[types]:
                 own, wanted = (" or ".join(sorted(each)) for each in (objects[name], types))
-                cause = f"{name} is a {own}, and {atom.name} takes a {wanted} there."
+                cause = f"{name} has the type {own}, and {atom.name} takes {wanted} there."
                 yield source.located(name, cause)
 
 

@@ -7,7 +7,7 @@ is a further rule that brings it nearer.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, permutations
 from random import Random
 from typing import NamedTuple
 
@@ -57,17 +57,17 @@ def regressed(words: Vocabulary, problems: Sequence[Problem], seed: int) -> list
 
 
 def _is_direct(movement: Movement, ground: Ground) -> bool:
-    """One move leads from any place to any other."""
+    """One move leads from any place to any other where a step may need the mover."""
     edges = defaultdict[tuple[str, ...], set[tuple[str, ...]]](set)
-    for move in movement.moves:
-        for step in (each for each in ground.steps if each.schema is move.schema):
+    places = defaultdict[tuple[str, ...], set[str]](set)
+    for step in ground.steps:
+        for each in (a for a in step.schema.atoms if a.name == movement.predicate):
+            position = each.substitute(step.values)
+            places[movement.mover(position)].add(position.arguments[movement.place])
+        for move in (each for each in movement.moves if each.schema is step.schema):
             ends = [each.substitute(step.values) for each in (move.before, move.after)]
             edges[movement.mover(ends[0])].add(tuple(e.arguments[movement.place] for e in ends))
-    for own in edges.values():
-        places = len({place for edge in own for place in edge})
-        if sum(start != end for start, end in own) < places * (places - 1):
-            return False
-    return True
+    return all(own >= {*permutations(places[mover].union(*own), 2)} for mover, own in edges.items())
 
 
 class Regression:
@@ -89,6 +89,8 @@ class Regression:
         moves = [m.schema for each in self.words.movements.values() for m in each.moves]
         yield from self._approaches(self.needs, [], 0)
         steps = [each for each in reversed(plan) if not any(each.schema is m for m in moves)]
+        if plan[-1] not in steps[:1] and not self._movement(self.needs[0].fact):
+            steps.insert(0, plan[-1])  # the goal is a mark that this move leaves
         for left, step in enumerate(steps[:LONGEST]):
             names = {name: self._fresh(types) for name, types in step.schema.parameters.items()}
             effects, own = (

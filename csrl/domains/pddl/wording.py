@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from csrl.domains.pddl import vocabulary as forms
 from csrl.domains.pddl.subsumption import Draft
-from csrl.domains.pddl.task import EQUALS, OBJECT, Atom, Types
+from csrl.domains.pddl.task import EQUALS, OBJECT, Atom, Schema, Types
 from csrl.domains.pddl.vocabulary import Vocabulary, type_name
 from csrl.logic.bias import Bias, fresh_variable
 from csrl.logic.literals import LEGAL, Body, Literal, equality, negation, simple_literals, variables
@@ -43,23 +43,40 @@ def typed_names(words: Vocabulary, literals: Sequence[Literal]) -> dict[Variable
     for term, own in _filled(words, literals):
         if words.model.implies(own, types.get(term, OBJECT)):
             types[term] = own
-    names: dict[Variable, Variable] = {}
+    names, kinds = dict[Variable, Variable](), dict(_kinds(words, literals))
     kept = [each for each in variables(literals) if each not in types]
     for variable in (each for each in variables(literals) if each in types):
-        stem = type_name(types[variable]).replace("-", "_")
+        is_typed = types[variable] != OBJECT or variable not in kinds
+        stem = (type_name(types[variable]) if is_typed else kinds[variable]).replace("-", "_")
         names[variable] = Variable(
             fresh_variable([*kept, *names.values()], stem).text, variable.type
         )
     return names
 
 
+def _kinds(words: Vocabulary, literals: Sequence[Literal]) -> Iterator[tuple[Term, str]]:
+    """A domain without types says what an object is by a fact that never changes: (ball ?b)."""
+    model = words.model
+    kinds = {n for n, places in model.predicates.items() if len(places) == 1} - model.fluents
+    tests = {words.name(each): each for each in kinds}
+    for literal in literals:
+        if kind := tests.get(functor(literal.goal) or ""):
+            yield literal.goal.arguments[1], kind
+        elif (schema := _schema(words, literal)) and literal.shape:
+            terms = dict(zip(schema.parameters, literal.shape.arguments, strict=False))
+            own = (a for a in reversed(schema.atoms) if a.holds and a.name in kinds)
+            yield from ((terms[a.arguments[0]], a.name) for a in own if a.arguments[0] in terms)
+
+
+def _schema(words: Vocabulary, literal: Literal) -> Schema | None:
+    name = literal.shape and (functor(literal.shape) or unquote(literal.shape))
+    return next((each for each in words.model.schemas if words.actions[each.name] == name), None)
+
+
 def _filled(words: Vocabulary, literals: Sequence[Literal]) -> Iterator[tuple[Term, Types]]:
     tests = {test.name: test for test in words.tests.values()}
-    schemas = {words.actions[each.name]: each for each in words.model.schemas}
     for literal in simple_literals(literals):
-        if literal.shape and (
-            schema := schemas.get(functor(literal.shape) or unquote(literal.shape))
-        ):
+        if (schema := _schema(words, literal)) and literal.shape:
             yield from zip(literal.shape.arguments, schema.parameters.values(), strict=False)
         elif test := tests.get(functor(literal.goal) or ""):
             yield from zip(literal.goal.arguments[1:], words.places(test), strict=False)

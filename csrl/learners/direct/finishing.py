@@ -23,6 +23,8 @@ def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
     rules = rounder if _no_worse(validator, rounder, rules, steps) else rules
     if not _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
         leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
+        # Each of those checks is small, and their losses may add up.
+        leaner = leaner if _no_worse(validator, leaner, rules, 3 * steps) else rules
     rules = _completed(leaner, objective, validator, steps)
     validator.adopt(rules)
     policy = validator.best.policy

@@ -8,7 +8,7 @@ from math import inf
 
 from msgspec import structs
 
-from csrl.common.errors import OutOfCallsError, TeacherError
+from csrl.common.errors import OutOfCallsError, TeacherError, log
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
 from csrl.learners.direct.arranging import Arrangement
@@ -167,6 +167,11 @@ class Course:
         with suppress(OutOfCallsError):
             found = standings(lesson.validator, self.bias.teachers, lesson.policy)
             useful = [each for each in found if each.lead > self.config.as_good]
+            for each in found if not useful else ():
+                log.warning(
+                    f"teacher {each.teacher.test.label} does no better than random play, "
+                    "or gives no answer, so it is not imitated."
+                )
             model = max(useful, key=lambda each: each.gain, default=None)
             if model and lesson.store.features:
                 imitate(lesson.validator, lesson.generator, model)
