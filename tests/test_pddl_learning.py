@@ -87,7 +87,8 @@ def test_two_kinds_of_mover_share_one_predicate(write):
 
         return f"""(define (problem p) (:domain post)
           (:objects b - boat {each("p{0} - port t{0} - town v{0} - van s{0} - sack")})
-          (:init (at b p0) {each("(road p{0} t{0}) (road t{0} p{0}) (at v{0} p{0}) (at s{0} t{0})")})
+          (:init (at b p0) {each("(road p{0} t{0}) (road t{0} p{0})")}
+            {each("(at v{0} p{0}) (at s{0} t{0})")})
           (:goal (and {each("(at s{0} t{1})")})))"""
 
     learned_plan(write, domain, problem, (2, 3, 4), 12)

@@ -90,8 +90,8 @@ def teachers(model: Model) -> str | None:
     sentences = [f"Training called {listed}."] * bool(listed)
     if any(each.built_in and each.name == "lookahead" for each in model.origin.tests):
         bill = f" Training paid {count(round(model.training.units), 'unit')}."
-        by_hand = model.training.learner == "hand"
-        sentences.append("Look-ahead simulates from the true state." + bill * (not by_hand))
+        has_bill = model.training.learner != "hand" and not listed
+        sentences.append("Look-ahead simulates from the true state." + bill * has_bill)
     return " ".join(sentences) or None
 
 

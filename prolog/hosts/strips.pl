@@ -144,7 +144,7 @@ focus(state(Problem, Hash, _, Facts)) :-
 refocus(Problem, Current, Hash, Facts) :-
     (   nb_getval(strips_change, change(Current, Hash, Added, Deleted))
     ->  true
-    ;   findall(Fact, ( now(Fact, Clause), call(Clause) ), Unsorted),
+    ;   findall(Fact, ( now(Fact, Clause), stored(Clause) ), Unsorted),
         sort(Unsorted, Old),
         ord_subtract(Facts, Old, Added),
         ord_subtract(Old, Facts, Deleted)
@@ -158,7 +158,9 @@ refocus(Problem, Current, Hash, Facts) :-
     ->  forall(( member(Lost, Deleted), wanted(Problem, Lost, Lack) ), assertz(Lack)),
         forall(( member(Won, Added), wanted(Problem, Won, Lack) ), once(retract(Lack)))
     ;   forall(lacking(_, Lack), retractall(Lack)),
-        forall(( goal(_, Problem, Goal, true), now(Goal, Met), \+ Met, lacking(Goal, Lack) ),
+        forall(( goal(_, Problem, Goal, true), now(Goal, Met), \+ stored(Met),
+                 lacking(Goal, Lack)
+               ),
                assertz(Lack))
     ),
     nb_setval(strips_problem, Problem),
@@ -168,6 +170,10 @@ refocus(Problem, Current, Hash, Facts) :-
     ;   true
     ),
     nb_setval(strips_focus, Hash).
+
+% With call/1 here, any test might reach a priced one, and all would be watched as they run.
+stored(Clause) :-
+    clause(Clause, true).
 
 wanted(Problem, Fact, Lack) :-
     term_hash(Problem-Fact, Key),
@@ -267,7 +273,7 @@ unsettled(State, Object) :-
 unsettled([Object|Queue], Seen, Problem) :-
     (   goal_about(Object, Problem, Fact-Truth),
         now(Fact, Clause),
-        ( call(Clause) -> Truth == false ; Truth == true )
+        ( stored(Clause) -> Truth == false ; Truth == true )
     ->  true
     ;   findall(Other,
                 ( goal_about(Object, Problem, Fact-true),
