@@ -2,10 +2,12 @@
 
 import json
 import random
+import signal
 import time
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
 from conftest import ROOT, exported
 
@@ -257,3 +259,18 @@ def test_a_log_of_two_models_becomes_a_cascade(cli, write, classes):
     module = exported(csrl.Model.load(log.with_name("m.json")))
     rows = (dict(zip(lines[0].split(","), line.split(","), strict=True)) for line in lines[1:])
     assert answers[1:] == [module.predict(row) for row in rows]
+
+
+def test_a_late_signal_of_the_clock_does_not_kill_an_engine_that_waits(write):
+    others = set(psutil.Process().children())
+
+    @csrl.teacher(cost=1)
+    def expert(state):
+        for engine in set(psutil.Process().children()) - others:
+            engine.send_signal(signal.SIGUSR2)
+        return state[2]
+
+    rules = write("r.pl", "policy(S, A) :- expert(S, A).")
+    model, domain = csrl.open_model(rules, write("d.pl", DOORS), expert)
+    with domain:
+        assert csrl.evaluate(domain, model, episodes=3, jobs=1).figures()["return"] == 1

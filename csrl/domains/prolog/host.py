@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import signal
 import sys
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
@@ -42,6 +43,8 @@ def start_prolog() -> ModuleType:
     core = import_module("pyswip.core")
     home = [f"--home={core.SWI_HOME_DIR}"] if core.SWI_HOME_DIR else []
     # Signals stay on, so that the time limit can wake a call that is blocked.
+    # While Prolog has that signal switched off, one that is on its way must not kill it.
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     arguments = ["./", "-q", "-f", "none", *home]
     if not core.PL_initialise(len(arguments), arguments):
         raise RuntimeError("SWI-Prolog did not start")
