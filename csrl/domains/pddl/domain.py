@@ -10,12 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from csrl.common.arguments import check_path, check_type, check_whole
-from csrl.common.errors import (
-    CsrlError,
-    did_you_mean,
-    log,
-    needs_extra,
-)
+from csrl.common.errors import CsrlError, did_you_mean, log, needs_extra
 from csrl.common.files import digest
 from csrl.common.job import Job
 from csrl.common.statistics import Floats
@@ -216,8 +211,9 @@ class PddlDomain(PrologDomain):
 
     def _plans(self, policy: Policy, limit: int, seconds: float | None) -> Iterator[Plan]:
         self.use(policy)
+        follower, rules = self._follower(), policy.as_rules()
         for number in range(len(self.problems)):
-            yield self._follower().plan(number, policy.as_rules(), policy.budget, limit, seconds)
+            yield follower.plan(number, rules, policy.budget, limit, seconds)
 
 
 def names_problems(path: Path) -> bool:

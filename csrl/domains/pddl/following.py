@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from math import fsum
 from time import monotonic
@@ -33,7 +33,11 @@ class Follower:
         """`call` makes a request to Prolog."""
         self.words, self.problems, self.bias = words, problems, bias
         self.call, self.planner = call, planner
-        self._for_trials = cache(partial(self._texts, self._rewriter(problems[-1])))
+
+    @cached_property
+    def _for_trials(self) -> Callable[[Body], list[str]]:
+        """Trials share one order of each rule's tests: that for the largest problem."""
+        return cache(partial(self._texts, self._rewriter(self.problems[-1])))
 
     def own_rules(self, rules: Sequence[Rule]) -> list[Rule]:
         """Those before the first that asks the planner on no condition."""
