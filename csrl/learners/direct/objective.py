@@ -63,6 +63,10 @@ class Objective:
         table, config = self.table, self.config
         gains, added = new.net - old.net, self.size(new.rules) - self.size(old.rules)
         gain, error = table.total(gains), table.error(gains)
+        if added:
+            # A longer list may skip a test that merely happened not to matter in these decisions.
+            skipping = (old.outcomes[1] - new.outcomes[1]) * added > 0
+            error = float(np.hypot(error, table.one_mistake(skipping)))
         of_cases = len(table.copies) >= config.many_states and table.squares.any()
         if added == 0:
             return gain - max(config.to_swap * error, self.least / 100)

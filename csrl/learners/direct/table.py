@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csrl.common.statistics import Floats
 from csrl.learners.direct.answers import Answers, Integers
@@ -99,6 +100,15 @@ class Table:
         """The standard error of the total of the decisions' gains."""
         variance = (self.squares * gains**2).sum() - self.total(gains) ** 2 / self.draws
         return float(np.sqrt(max(variance, 0.0)))
+
+    def one_mistake(self, rows: NDArray[np.bool_]) -> float:
+        """What the worst action would lose in one more draw like those of some rows."""
+        weights = self.weights[rows].sum()
+        return float(self._stakes[rows].sum() / weights) if weights else 0.0
+
+    @cached_property
+    def _stakes(self) -> Floats:
+        return self.squares * np.ptp(self.values, axis=1)
 
     def states_helped(self, gains: Floats) -> float:
         """The total gain, counted in typical distinct states that gain.

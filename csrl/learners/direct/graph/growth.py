@@ -64,9 +64,11 @@ class Growth:
 
         `given` is the share of the steps to use. By default it is larger where states repeat.
         """
-        graph, config = self.graph, self.config
+        graph, config, horizon = self.graph, self.config, self.store.pool.simulator.facts.horizon
         # The chance with which the best route from a start gets to each state that is waiting.
         waiting = dict.fromkeys(starts, 1.0)
+        # A count that never stops, such as an age, would lead on past the end of any episode.
+        depths = dict.fromkeys(starts, 1)
         while waiting and self._has_room():
             surest = sorted(waiting, key=lambda number: -waiting[number])
             promising = waiting[surest[0]] > 0.5 or len(waiting) < len(graph.nodes)
@@ -79,9 +81,10 @@ class Growth:
             graph.expand(dict.fromkeys(batch, config.first_draws))
             self._steps_a_node = (self.effort.steps - began) / len(graph.nodes)
             for number in batch:
-                reach = waiting.pop(number)
-                for target, chance in graph.outcomes(number):
+                reach, depth = waiting.pop(number), depths[number] + 1
+                for target, chance in graph.outcomes(number) if depth <= horizon else ():
                     waiting[target] = max(waiting.get(target, 0.0), reach * chance)
+                    depths[target] = min(depths.get(target, depth), depth)
         return not waiting
 
     def _states_repeat(self) -> bool:
