@@ -1,9 +1,9 @@
 """Whole rules that a domain can propose from what it knows of its actions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from csrl.policies.rules import Rule
+from csrl.policies.rules import Rule, RuleList
 
 
 class Trial(NamedTuple):
@@ -30,3 +30,12 @@ class Proposals(NamedTuple):
     """Play one of the problems, which go from small to large. There is no chance in it."""
     finisher: str | None
     """A teacher that, once asked, plays a problem to its end."""
+
+    def trials(self, policy: RuleList) -> Iterator[Trial]:
+        return (self.play(policy.rules, each) for each in range(self.problems))
+
+    def total(self, policy: RuleList, cost: float) -> float:
+        return sum(each.net_return(cost) for each in self.trials(policy))
+
+    def all_solved_by(self, policy: RuleList) -> bool:
+        return all(each.won for each in self.trials(policy))

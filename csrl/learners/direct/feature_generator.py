@@ -90,8 +90,15 @@ class FeatureGenerator:
         ]
         used = {old[condition // 2] for rule in rules for condition in rule}
         found = list(readings(self.bias, features))
+        # Exact values come from a graph, which lists rare states as often as common ones.
+        weights = np.array([1.0 if each.square else each.weight for each in drawn])
+        typical = drawn
+        if np.ptp(weights):
+            typical = [
+                drawn[i] for i in random.choice(len(drawn), len(drawn), p=weights / weights.sum())
+            ]
         for reading in found:
-            features += self._new_cuts(reading, drawn, used, len(found))
+            features += self._new_cuts(reading, typical, used, len(found))
         features += self._new_extremes(found, rules)
         features += self._new_sums(proposed_sums(self.store, drawn, random) if chains else ())
         self.store.add(features[len(old) :])

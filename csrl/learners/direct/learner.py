@@ -107,16 +107,21 @@ class Course:
             self._kept = proposed
             self._remark = "the rules that it read from small plans solve every problem"
             return
-        self._kept, played = None, partial(_total, proposals, self.config.cost)
+        self._kept, played = None, partial(proposals.total, cost=self.config.cost)
+        found = [proposed] * bool(proposed.rules)
         if proposals.finisher:
-            self._learn_alone(None, is_list=False)
+            # A planner's detours make poor rules, so it is imitated only if all else fails.
+            self._begin(self.config.steps).run(None, prunes=False)
+            found.append(self.searches[-1].policy)
+            if not proposals.all_solved_by(found[-1]):
+                self._learn_alone(None, is_list=False)
         else:
             self.run(None, is_list=False)
-        found = self.policy or self.searches[-1].policy
-        if teachers_in(found.literals()):
+        found.append(self.policy or self.searches[-1].policy)
+        if teachers_in(found[-1].literals()):
             return
-        self._kept = best = max([found, proposed][: 1 + bool(proposed.rules)], key=played)
-        if not all(proposals.play(best.rules, n).won for n in range(proposals.problems)):
+        self._kept = best = max(reversed(found), key=played)
+        if not proposals.all_solved_by(best):
             with suppress(OutOfCallsError):
                 self._kept = max([*self._handing_over(best, proposals.finisher), best], key=played)
 
@@ -205,8 +210,3 @@ class Course:
             self.searches[-1].end()
         self.searches.append(Search(self.pool, own, steps, progress, original, teachers))
         return self.searches[-1]
-
-
-def _total(proposals: Proposals, cost: float, policy: RuleList) -> float:
-    trials = (proposals.play(policy.rules, each) for each in range(proposals.problems))
-    return sum(each.net_return(cost) for each in trials)
