@@ -5,7 +5,6 @@ Usage: python -m csrl.experiments.blocks tg|direct SEEDS
 
 import random
 import sys
-from typing import Any
 
 import csrl
 from csrl.policies.model import Policy
@@ -14,7 +13,6 @@ from csrl.views.tables import table
 Towers = list[list[str]]
 Goal = str | tuple[str, str]
 SIZES = {"tg": ["3-5", "7", "10"], "direct": ["4-7", "50"]}
-OPTIONS: dict[str, dict[str, Any]] = {"tg": {"episodes": 5000}, "direct": {}}
 
 
 def fewest_moves(towers: Towers, goal: Goal) -> int:
@@ -69,10 +67,7 @@ def main(learner: str, seeds: int) -> None:
     rows = []
     for task in ("unstack", "stack", "on"):
         with csrl.Domain("blocks", settings={"task": task}) as domain:
-            policies = [
-                csrl.train(domain, learner, seed=seed, **OPTIONS[learner]).policy
-                for seed in range(seeds)
-            ]
+            policies = [csrl.train(domain, learner, seed=seed).policy for seed in range(seeds)]
             for size in SIZES[learner]:
                 starts = 20 if size == "50" else 300
                 shares = [optimal_share(domain, p, size, starts, s) for s, p in enumerate(policies)]

@@ -1,7 +1,7 @@
 """The learners' options. The command line and experiment files take theirs from here."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,24 +10,52 @@ from csrl.common.arguments import LARGEST, plain
 from csrl.common.errors import CsrlError, did_you_mean
 
 
+class QSettings(NamedTuple):
+    discount: float
+    temperature: float
+    epsilon: float
+
+
+BRIEF, CONVERGING = QSettings(0.9, 0.1, 0.05), QSettings(0.97, 0.02, 0.3)
+"""A long run can afford to look further ahead, and to try more actions at random."""
+
+
+def _described(name: str, text: str, most: float = 1) -> Meta:
+    brief, converging = getattr(BRIEF, name), getattr(CONVERGING, name)
+    return Meta(
+        ge=0, le=most, description=f"{text} Default {converging}; with --episodes, {brief}."
+    )
+
+
 class TGOptions(Struct, frozen=True):
-    episodes: Annotated[int, Meta(ge=1, description="Training episodes.")] = 1000
-    discount: Annotated[
-        float, Meta(ge=0, le=1, description="Discount of the Q targets, 0 to 1.")
-    ] = 0.9
-    temperature: Annotated[
-        float,
-        Meta(ge=0, le=LARGEST, description="Of Boltzmann exploration, times the largest reward."),
-    ] = 0.1
-    epsilon: Annotated[
-        float, Meta(ge=0, le=1, description="Share of training moves that are made at random.")
-    ] = 0.05
+    episodes: (
+        Annotated[int, Meta(ge=1, description="Training episodes. By default, until it converges.")]
+        | None
+    ) = None
+    discount: Annotated[float, _described("discount", "Of the Q targets, 0 to 1.")] | None = None
+    temperature: (
+        Annotated[
+            float,
+            _described("temperature", "Of exploration, times the largest reward.", LARGEST),
+        ]
+        | None
+    ) = None
+    epsilon: Annotated[float, _described("epsilon", "Share of random moves.")] | None = None
     min_examples: Annotated[
         int, Meta(ge=3, description="Examples that a leaf needs before it may split.")
     ] = 200
     significance: Annotated[
         float, Meta(gt=0, le=1, description="Level of the F-test that a split must pass.")
     ] = 0.001
+    unpruned: (
+        Annotated[bool, Meta(description="Keep the tests that cost more than they earn.")] | None
+    ) = None
+
+    @property
+    def settings(self) -> QSettings:
+        given = {name: getattr(self, name) for name in QSettings._fields}
+        defaults = BRIEF if self.episodes else CONVERGING
+        return defaults._replace(**{name: v for name, v in given.items() if v is not None})
 
 
 class DirectOptions(Struct, frozen=True):

@@ -143,6 +143,12 @@ class Bias:
         fewer.modes = [mode for mode in self.modes if mode.detail <= detail]
         return fewer
 
+    def cheaper_than(self, units: float) -> "Bias":
+        fewer = copy(self)
+        fewer.modes = [mode for mode in self.modes if self.literal(mode).units < units]
+        fewer.teachers = [each for each in self.teachers if each.test.units < units]
+        return fewer
+
     def candidates(self, scope: Scope) -> list[Candidate]:
         """Every test on offer. Past the limit, the newest variables are left out of reach."""
         usable = scope

@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 TOO_DEAR, NO_BETTER = "too dear", "changes no choice for the better"
 NOT_SIGNIFICANT, TOO_FEW = "not significant", "too few examples"
+DROPPED = "cost more than it earned in play"
 ROUNDING = 1e-9
 """A gain that is this small a share of the largest is no gain."""
 

@@ -3,8 +3,8 @@
 from csrl.sweeps.recipes import Recipe
 
 VERSIONS = {
-    "tg": 4,
-    "direct": 7,  # also its learning from tables
+    "tg": 5,
+    "direct": 8,  # also its learning from tables
     "evaluation": 3,  # the meter, the episodes and the figures
 }
 

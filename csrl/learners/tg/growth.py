@@ -78,6 +78,7 @@ class TG:
         self, bias: Bias, cost: float, options: TGOptions, cuts: Cuts | None = None
     ) -> None:
         self.bias, self.cost, self.options, self.cuts = bias, cost, options, cuts or {}
+        self.settings = options.settings
         self.tree = Tree(bias.roots, [first := Leaf(0.0, 0)])
         self.growing = {0: GrowingLeaf(bias, Context(bias.scope), first, self.cuts)}
         self._break_even, self._used = BreakEvenCosts(), set[str]()

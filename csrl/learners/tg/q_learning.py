@@ -1,74 +1,121 @@
 """RRL-TG: Q-learning whose Q-function is a TG tree."""
 
-from math import ceil
+from math import ceil, inf
+
+from msgspec.structs import replace
 
 from csrl.common.progress import Progress
 from csrl.common.seeds import derive
-from csrl.common.timing import phase
-from csrl.learners.options import TGOptions
-from csrl.learners.tg import cuts
+from csrl.learners.tg.checking import Checker
 from csrl.learners.tg.growth import TG
-from csrl.policies.model import CurvePoint, Training
+from csrl.policies.model import CurvePoint
 from csrl.policies.tree import Tree
-from csrl.worlds.protocol import Explored, Simulator
+from csrl.worlds.protocol import Explored
 
 CURVE_POINTS = 40
 TRACE_DECAY = 0.9
 """The λ of Watkins's Q(λ)."""
 
-
-@phase("growing the tree")
-def learn_tree(
-    simulator: Simulator, cost: float, options: TGOptions, training: Training, progress: Progress
-) -> Tree:
-    """Learn a Q-tree. After Ctrl-C, give the tree so far, if it has a split."""
-    chosen, training.units = cuts.choose(simulator, training.seed)
-    tg = TG(simulator.bias, cost, options, chosen)
-    try:
-        _play(tg, simulator, training, progress)
-    except KeyboardInterrupt:
-        if tg.tree.is_random():
-            raise
-        training.interrupted = True
-    return tg.finish()
+# Training to convergence. It counts steps, and so many answers of candidates as one more.
+ANSWERS_A_STEP = 20
+FIRST_ROUND, GROWTH = 5000, 1.3
+MOST_STEPS = 1_200_000
+FIRST_PATIENCE, PATIENCE = 800_000, 200_000
+"""The steps to wait for a first gain, which in Taxi may take 500,000, and for another."""
+FEWEST_EPISODES = 1000
+"""Before so many, a tree that does not split may only lack examples."""
+CHECK_SHARE = 0.15
+"""What each of two trees plays in a check, as a share of the round's steps."""
+CLEAR = 2.0
+"""The standard errors of a gain that counts as progress."""
 
 
-def _play(tg: TG, simulator: Simulator, training: Training, progress: Progress) -> None:
-    options = tg.options
-    changed, renewed = [0], [0]
-    largest_reward = 0.0
-    stride = ceil(options.episodes / CURVE_POINTS)
-    played = wins = net_return = 0.0
-    for episode in range(1, options.episodes + 1):
-        explored = simulator.explore(
-            tg.tree,
-            changed,
-            {leaf: tg.queries(leaf) for leaf in renewed},
-            options.temperature * largest_reward,
-            options.epsilon,
-            derive(training.seed, "explore") if episode == 1 else None,
-        )
-        _learn(tg, explored)
-        examples, won, totals, units = explored
-        largest_reward = max([largest_reward, *(abs(example[1]) for example in examples)])
-        visited = sorted({example[0] for example in examples})
-        renewed = [leaf for index in visited for leaf in tg.grow(index)]
-        changed = [*visited, *renewed]
+class QLearning:
+    def __init__(self, tg: TG, checker: Checker, progress: Progress) -> None:
+        self.tg, self.checker, self.progress = tg, checker, progress
+        self.simulator, self.training = checker.pool.simulator, checker.training
+        self.best: Tree | None = None
+        """Of the trees that were checked. Q-learning with a tree may get worse as it goes on."""
+        self.curve: list[CurvePoint] = []
+        self.episodes, self.steps, self.moves, self._largest_reward = 0, 0.0, 0, 0.0
+        self._restart(derive(self.training.seed, "explore"))
 
-        training.units += units
-        played, wins = played + 1, wins + won
-        net_return += totals[0] - tg.cost * totals[1]
-        if episode % stride == 0 or episode == options.episodes:
-            success = wins / played if simulator.facts.has_success else None
-            training.curve.append(CurvePoint(episode, net_return / played, success))
-            status = f"net return {net_return / played:.3g}, {len(tg.growing)} leaves"
-            progress(episode / options.episodes, status)
-            played = wins = net_return = 0.0
+    @property
+    def tree(self) -> Tree:
+        return self.best or self.tg.finish()
+
+    def play_exactly(self, episodes: int) -> None:
+        while self.episodes < episodes:
+            self._play(min(self.episodes + ceil(episodes / CURVE_POINTS), episodes), inf)
+            self._report(self.episodes / episodes)
+
+    def converge(self) -> str:
+        """Play ever longer rounds, and check the tree after each. Gives the reason to stop."""
+        changed_at, end = 0.0, float(FIRST_PATIENCE)
+        while self.steps < MOST_STEPS:
+            size, moves = self.tg.tree.size, self.moves
+            self._play(inf, min(max(GROWTH * self.steps, FIRST_ROUND), MOST_STEPS))
+            self._report(min(self.steps / min(end, MOST_STEPS), 1))
+            if self._check(CHECK_SHARE * (self.moves - moves)) > CLEAR:
+                changed_at, end = self.steps, max(self.steps, PATIENCE) + PATIENCE
+            elif self.tg.tree.size > size:
+                changed_at = self.steps
+            played = f"{self.episodes:,} episodes"
+            if self.episodes >= FEWEST_EPISODES and self.steps > 3 * changed_at:
+                return f"the tree had stopped growing and improving, after {played}"
+            if self.steps >= end:
+                return f"more play no longer improved the tree, after {played}"
+        return f"it had used its steps, in {self.episodes:,} episodes. --episodes can ask for more"
+
+    def _check(self, steps: float) -> float:
+        """Keep the tree unless it is behind the best. Gives its lead, in standard errors."""
+        tree = self.tg.finish()
+        tree = replace(tree, nodes=[replace(node) for node in tree.nodes])
+        lead = self.checker.leads([tree], self.best, steps)[0][1] if self.best else 0.0
+        self.best = tree if lead > -CLEAR / 2 else self.best
+        self._restart(derive(self.training.seed, "explore", self.episodes))
+        return lead
+
+    def _restart(self, seed: int) -> None:
+        """The simulator has to be told the whole tree again, after it has played another."""
+        self._seed: int | None = seed
+        self._changed = self._renewed = list(self.tg.growing)
+
+    def _play(self, episodes: float, steps: float) -> None:
+        """Learn until either count is reached, and add a point to the learning curve."""
+        tg, training, played, wins, net_return = self.tg, self.training, 0, 0, 0.0
+        while self.episodes < episodes and self.steps < steps:
+            explored = self.simulator.explore(
+                tg.tree,
+                self._changed,
+                {leaf: tg.queries(leaf) for leaf in self._renewed},
+                tg.settings.temperature * self._largest_reward,
+                tg.settings.epsilon,
+                self._seed,
+            )
+            _learn(tg, explored)
+            examples, won, totals, units = explored
+            self._largest_reward = max([self._largest_reward, *(abs(each[1]) for each in examples)])
+            visited = sorted({example[0] for example in examples})
+            self._renewed = [leaf for index in visited for leaf in tg.grow(index)]
+            self._changed, self._seed = [*visited, *self._renewed], None
+
+            training.units += units
+            self.episodes, self.moves = self.episodes + 1, self.moves + len(examples)
+            self.steps += 1 + sum(1 + len(each[2]) / ANSWERS_A_STEP for each in examples)
+            played, wins = played + 1, wins + won
+            net_return += totals[0] - tg.cost * totals[1]
+        success = wins / played if self.simulator.facts.has_success else None
+        self.curve.append(CurvePoint(self.episodes, net_return / played, success))
+
+    def _report(self, done: float) -> None:
+        latest = self.curve[-1].net_return
+        self.progress(done, f"net return {latest:.3g}, {len(self.tg.growing)} leaves")
 
 
 def _learn(tg: TG, episode: Explored) -> None:
     """Update from the last move backwards, so that one episode carries a reward to the start."""
-    discount, growing = tg.options.discount, tg.growing
+    discount, growing = tg.settings.discount, tg.growing
     taken, later_return = None, 0.0
     for leaf, reward, answers, next_leaves in reversed(episode.examples):
         best = max((growing[other].leaf.value for other in next_leaves), default=0.0)
