@@ -17,7 +17,8 @@ from csrl.domains.table.cases import Cases
 from csrl.domains.table.relays import Relay
 from csrl.domains.table.running import write_relay, write_rule
 from csrl.domains.table.tests import negated
-from csrl.learners.direct.features import distinct, longer_chains, single_tests
+from csrl.learners.direct.features import distinct, single_tests
+from csrl.logic.chains import longer_chains
 from csrl.logic.cuts import readings, with_cut
 from csrl.logic.extremes import extremes
 from csrl.logic.plan import Condition, plan

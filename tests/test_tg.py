@@ -12,6 +12,7 @@ from csrl.learners.tg import growth
 from csrl.learners.tg.split_statistics import SplitStatistics
 from csrl.learners.tg.values import QValue
 from csrl.policies.rules import RuleList
+from csrl.views.text import refusals
 
 ONE_STEP = """
 initial_state(s(Side)) :- random_member(Side, [0, 1]).
@@ -76,7 +77,8 @@ def test_a_split_must_gain_more_than_it_costs():
     # Peeking takes the standard deviation from 0.5 to 0.
     with csrl.Domain(DOMAINS / "coin.pl") as domain:
         bought, refused = (
-            csrl.train(domain, "tg", cost=cost, episodes=400) for cost in (0.45, 0.55)
+            csrl.train(domain, "tg", cost=cost, episodes=400, unpruned=True)
+            for cost in (0.45, 0.55)
         )
     assert bought.levels() == {0: 0, 1: 1}
     assert [node.value for node in bought.policy.nodes[1:]] == [1, 0]
@@ -113,7 +115,7 @@ def test_a_key_is_paid_for_once_on_a_path(write):
         price(gauge, 1).
     """
     with csrl.Domain(write("d.pl", text)) as domain:
-        model = csrl.train(domain, "tg", cost=1, episodes=800)
+        model = csrl.train(domain, "tg", cost=1, episodes=800, unpruned=True)
         assert [test.label.text for test in model.policy.tests()] == ["over(0)", "over(1)"]
         assert csrl.evaluate(domain, model).units_per_decision == 1
 
@@ -128,7 +130,7 @@ def test_the_horizon_is_not_an_ending(write):
 def test_dearer_units_buy_shallower_search(connect4):
     deepest = []
     for cost in (1, 0.01, 0.0001, 0):
-        levels = csrl.train(connect4, "tg", cost=cost, episodes=300).levels()
+        levels = csrl.train(connect4, "tg", cost=cost, episodes=300, unpruned=True).levels()
         deepest.append(max(level for level, nodes in levels.items() if nodes))
     assert deepest == [0, 1, 2, 3]
 
@@ -228,3 +230,34 @@ def test_ctrl_c_keeps_the_tree_so_far(write, tmp_path):
     model = csrl.Model.load(tmp_path / "m.json")
     assert (process.returncode, model.training.interrupted) == (130, True)
     assert model.training.measured.net_return == 1
+
+
+def test_training_stops_by_itself_and_says_why():
+    with csrl.Domain("tiger") as domain:
+        model = csrl.train(domain, "tg")
+        assert "stopped growing" in model.training.stopped
+        assert csrl.evaluate(domain, model, episodes=2000).net_return > 17
+
+
+@pytest.mark.parametrize("episodes", [1000, None])
+def test_a_test_that_changes_no_choice_is_dropped(episodes):
+    with csrl.Domain(DOMAINS / "weather.pl") as domain:
+        grown, kept = (
+            csrl.train(domain, "tg", episodes=episodes, unpruned=u) for u in (True, False)
+        )
+        before, after = (csrl.evaluate(domain, each) for each in (grown, kept))
+    assert after.units == 0 and after.returns.mean() == before.returns.mean()
+    assert episodes is None or before.units > 0
+    assert "cost more than it earned" in refusals(kept) or not before.units
+
+
+def test_a_test_that_earns_its_price_stays(write):
+    text = """
+        initial_state(Door) :- random_member(Door, [left, right]).
+        legal_action(Door, Action) :- Door \\== done, member(Action, [left, right]).
+        transition(Door, Action, done, Reward) :- ( Door == Action -> Reward = 10 ; Reward = 0 ).
+        behind(Door, Door).
+        test(behind(+state, +action), [cost(1)]).
+    """
+    with csrl.Domain(write("d.pl", text)) as domain:
+        assert csrl.evaluate(domain, csrl.train(domain, "tg")).net_return == 8

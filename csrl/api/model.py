@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from csrl.common.arguments import check_path
 from csrl.common.errors import CsrlError
 from csrl.common.files import read_text, write_text
+from csrl.domains.library import is_protocol_file
 from csrl.policies.migration import read_model
 from csrl.policies.model import Model as ModelData
 
@@ -30,7 +31,11 @@ class Model(ModelData):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        return cls.from_json(read_text(Path(check_path("the file", path))), str(path))
+        if is_protocol_file(check_path("the file", path)):
+            from csrl.domains.opening import load_model  # which is slow to import
+
+            return cls.of(load_model(path))
+        return cls.from_json(read_text(Path(path)), str(path))
 
     @classmethod
     def from_json(cls, text: str, name: str = "the text") -> Self:

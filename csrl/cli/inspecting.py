@@ -31,6 +31,7 @@ states_argument = click.argument("states", metavar="[STATE]...", nargs=-1)
     help="By default, text, or what the name after -o suggests.",
 )
 @click.option("--refused", is_flag=True, help="List the tests that were not taken, and why.")
+@click.option("--id", "key", metavar="COLUMN", help="For SQL: a column to put before the answer.")
 @shared.output_option
 @shared.episode_option
 @shared.model_options
@@ -39,6 +40,7 @@ def show(
     name: str,
     format: str | None,
     refused: bool,
+    key: str | None,
     output: Path | None,
     with_episode: bool,
     as_json: bool,
@@ -67,7 +69,7 @@ def show(
     elif refused:
         shown = text.refusals(model)
     else:
-        shown = formats.show(model, format, with_episode=with_episode)
+        shown = formats.show(model, format, with_episode=with_episode, id=key)
     if output:
         write_text(output, shown)
     else:
@@ -79,7 +81,7 @@ def _described(
 ) -> tuple["Model", list[Path]]:
     """The model with all that the views need, and the files that were read to get it."""
     model: Model
-    is_json = not library.is_policy_file(name)
+    is_json = library.is_whole_model(name)
     if is_json and not (options["settings"] or "domain" in options):
         model = csrl.Model.load(name)
         if model.training.episode or model.origin.table or not with_episode:

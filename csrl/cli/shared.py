@@ -146,9 +146,21 @@ term_options = together(
     ),
     click.option(
         "--penalty",
-        metavar="N|FILE",
-        help="For a table: the price of a wrong answer, or a CSV file of truth,answer,penalty.",
+        metavar="N|COLUMN|FILE",
+        help="For cases: the price of a wrong answer, or a CSV file of truth,answer,penalty.",
     ),
+    click.option("--positive", metavar="CLASS", help="For cases: the class that is to be found."),
+    click.option(
+        "--sensitivity",
+        type=Number(float, 0, 1, above=True),
+        metavar="S",
+        help="For cases: the share of that class which the protocol must find, such as 0.9.",
+    ),
+    click.option(
+        "--group", metavar="COLUMN", help="For a table: validation keeps its groups together."
+    ),
+    click.option("--time", metavar="COLUMN", help="For a table: validation tests on later cases."),
+    click.option("--weight", metavar="COLUMN", help="For a table: how much each case counts."),
 )
 seed_option = click.option("--seed", type=SEED, metavar="N", default=0, help="Random seed.")
 jobs_option = click.option(
@@ -223,6 +235,7 @@ def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the options of `model_options` and `term_options`, and return those given."""
     names = ["domain", "tests", "settings", "backend", "inference_limit"]
     names += ["target", "prices", "penalty", "readings", "actions", "levels", "problems"]
+    names += ["positive", "sensitivity", "group", "time", "weight"]
     return given({name: options.pop(name, None) for name in names})
 
 

@@ -1,9 +1,7 @@
 """The commands that put a table's protocol to use."""
 
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
-from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,44 +24,37 @@ tests_option = click.option(
 
 @click.command()
 @click.argument("name", metavar="MODEL")
-@click.argument("file", metavar="CASES.csv", type=Path)
+@click.argument("file", metavar="CASES", type=Path)
+@click.option("--id", "key", metavar="COLUMN", help="Copy this column to the front of the output.")
 @shared.output_option
 @shared.budget_option
 @tests_option
-def predict(name: str, file: Path, output: Path | None, **options: Any) -> None:
+def predict(name: str, file: Path, key: str | None, output: Path | None, **options: Any) -> None:
     """Write as CSV the answer for each case, the columns read, their price, and those found blank.
+
+    CASES is a table, or for a model of examples a Prolog file.
 
     \b
     Example:
-      csrl predict protocol.json new_patients.csv -o answers.csv
+      csrl predict protocol.json new_patients.csv --id patient -o answers.csv
     """
-    from csrl.domains.table.sheet import read_sheet, write_sheet
+    from csrl.domains.table.sheet import write_sheet
 
+    suffix = output.suffix.lower() if output else ""
+    if suffix in (".xlsx", ".parquet"):
+        raise click.BadParameter("predict writes a .csv or a .tsv file.", param_hint="-o")
     model, domain, protocol = _open(name, options)
     with domain:
         if output:
             shared.check_output(output, name, file, *domain.files)
             model.origin.check_not_named(output, [Path(name).parent])
-        sheet = read_sheet(file, domain.schema.places, blank_rows=True)
-        text = write_sheet(_predictions(protocol, sheet))
+        predictions = domain.predict(protocol, file, key)
+    text = write_sheet(predictions.rows(), "\t" if suffix == ".tsv" else ",")
     if output:
+        shared.check_output(output, *predictions.files)
         write_text(output, text)
     else:
         click.echo(text, nl=False, color=True)  # or click would strip what looks like a colour
-
-
-def _predictions(protocol: "Protocol", sheet: Any) -> Iterator[list[str]]:
-    from csrl.domains.table.cases import read_values
-
-    schema, places = protocol.schema, protocol.schema.places
-    cases = read_values(sheet, schema, protocol.columns)
-    run = protocol.run(cases)
-    turns = {key: each.tolist() for key, each in run.bought.items() if key in places}
-    yield ["answer", "tests", "price", "missing"]
-    for row, (answer, price) in enumerate(zip(run.answers, run.prices, strict=True)):
-        read = sorted((key for key in turns if turns[key][row]), key=lambda key: turns[key][row])
-        missing = [key for key in read if isnan(cases.values[row, places[key]])]
-        yield [schema.answers[answer], ";".join(read), f"{price:.12g}", ";".join(missing)]
 
 
 @click.command()
@@ -131,7 +122,9 @@ def _open(name: str, options: dict[str, Any]) -> tuple["Model", "TableDomain", "
     from csrl.domains.table.domain import TableDomain
 
     if not csrl.Model.load(name).origin.table:
-        raise CsrlError(f"{name} was not trained on a table. Use csrl explain for its choices.")
+        raise CsrlError(
+            f"{name} was not trained on a table or on examples. Use csrl explain for its choices."
+        )
     model, domain = csrl.open_model(name, **shared.given(options))
     assert isinstance(domain, TableDomain)
     return model, domain, domain.protocol(model.policy)

@@ -21,7 +21,7 @@ def margin(values: Floats | Sequence[float]) -> float:
     return float(stdtrit(len(values) - 1, 0.975)) * standard_error(values) if len(values) > 1 else 0
 
 
-def share_interval(share: float, trials: int) -> tuple[float, float]:
+def share_interval(share: float, trials: float) -> tuple[float, float]:
     """Clopper and Pearson's 95% interval, which has some width even at 0% or 100%."""
     from scipy.special import betaincinv
 

@@ -11,10 +11,11 @@ from csrl.common.seeds import derive
 from csrl.common.statistics import Floats
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_store import Effort, FeatureStore
-from csrl.learners.direct.features import distinct, longer_chains, single_tests
+from csrl.learners.direct.features import distinct, single_tests
 from csrl.learners.direct.graph import planning
 from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.validation import CandidateList, Validator
+from csrl.logic.chains import longer_chains
 from csrl.logic.cuts import reading_query, readings
 from csrl.policies.model import Policy
 from csrl.policies.rules import RuleList

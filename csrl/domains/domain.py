@@ -34,9 +34,9 @@ from csrl.worlds.protocol import Facts, Simulator
 
 INFERENCE_LIMIT = 50_000_000
 TERMS = {
-    "target": "a table, in a .csv file",
-    "prices": "a table or an environment",
-    "penalty": "a table, in a .csv file",
+    **dict.fromkeys(("target", "group", "time", "weight"), "a table, such as a .csv file"),
+    **dict.fromkeys(("penalty", "positive", "sensitivity"), "a table, or examples in Prolog"),
+    "prices": "a table, examples in Prolog or an environment",
     "readings": "an environment",
     "actions": "an environment",
     "levels": "an environment",
@@ -240,7 +240,9 @@ class Domain:
     def for_model(self, origin: Origin) -> Self:
         """This domain, or a copy of it, with the settings that a model was trained with."""
         if origin.table:
-            raise CsrlError(f"the model is for a table, and {self.path.name} is no CSV file.")
+            raise CsrlError(
+                f"the model is for a table or a file of examples, and {self.path.name} is none."
+            )
         return self.with_stored(origin.settings, origin)
 
     def adopt(self, model: Model) -> None:

@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from csrl.common.errors import CsrlError, did_you_mean
+from csrl.common.files import read_text
 
 PROLOG = Path(str(files("csrl.prolog"))).resolve()
 EXPERIMENTS = Path(str(files("csrl.experiments"))).resolve()
@@ -54,3 +55,14 @@ def built_in_name(kind: str, path: Path) -> str | None:
 def is_policy_file(name: str | Path) -> bool:
     """Whether a model's name is that of a Prolog rule list, and not of a JSON file."""
     return Path(name).suffix.lower() == ".pl" or name in BUILT_IN["policy"]
+
+
+def is_protocol_file(name: str | Path) -> bool:
+    """Whether it is a table's protocol as Prolog, which needs no domain."""
+    is_own = is_policy_file(name) and Path(name).is_file() and name not in BUILT_IN["policy"]
+    return is_own and "protocol_rule(" in read_text(Path(name))
+
+
+def is_whole_model(name: str | Path) -> bool:
+    """Whether the file can be read without a domain."""
+    return not is_policy_file(name) or is_protocol_file(name)

@@ -27,10 +27,10 @@ def open_model(
     **engine: Any,
 ) -> tuple[Model, Domain]:
     """Open a model and its domain. A user's file is loaded only if the caller names it."""
-    if library.is_policy_file(name):
+    if not library.is_whole_model(name):
         model, loaded = open_policy_file(name, domain, tests, settings, **engine)
     else:
-        model = read_model(read_text(Path(name)), str(name))
+        model = load_model(name)
         origin = model.origin
         first, *others = _match_files(name, model, domain, tests)
         door = door_for(domain) if domain else door_of(origin)
@@ -47,6 +47,14 @@ def open_model(
         raise CsrlError(f"{name} is refused: {error}") from None
     loaded.adopt(model)
     return model.with_own_figures(), loaded
+
+
+def load_model(name: str | Path) -> Model:
+    if library.is_protocol_file(name):
+        from csrl.domains.table.protocol_file import read_protocol
+
+        return read_protocol(Path(name))
+    return read_model(read_text(Path(name)), str(name))
 
 
 def _match_files(

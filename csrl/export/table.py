@@ -2,12 +2,16 @@
 
 from importlib.resources import files
 
+import msgspec
+
 from csrl.domains.table import cells
+from csrl.domains.table.protocol_file import first_goal, protocol_terms
 from csrl.domains.table.relays import Relay, read_relay
 from csrl.domains.table.running import Protocol
 from csrl.domains.table.tests import read_test, value_term
+from csrl.export import examples
 from csrl.export.templating import comment, templates
-from csrl.logic.literals import Literal
+from csrl.logic.literals import Literal, term_to_text
 from csrl.logic.terms import Term
 from csrl.logic.values import functor, unquote
 from csrl.policies import words
@@ -79,18 +83,35 @@ def python(model: Model) -> str:
 
 
 def prolog(model: Model) -> str:
-    return _render("table.pl.jinja", model, value_term=value_term, cells=cells, rounding=ROUNDING)
+    schema = model.origin.table
+    assert schema
+    if schema.of_examples:
+        return _render("examples.pl.jinja", model, **examples.parts(model, schema))
+    terms = protocol_terms(model)
+    return _render(
+        "table.pl.jinja",
+        model,
+        columns=schema.columns,  # all of them, since an edited rule may read any
+        relays=[Relay.of(schema, place) for place in range(len(schema.columns))],
+        terms=msgspec.json.encode(terms, enc_hook=term_to_text).decode(),
+        own_tests=terms.tests,
+        first_goal=first_goal,
+        prices=examples.price_list,
+        value_term=value_term,
+        cells=cells,
+    )
 
 
 def _render(template: str, model: Model, **parts: object) -> str:
     schema = model.origin.table
     assert schema
     protocol = Protocol(model.policy, schema)
+    parts.setdefault("columns", [schema.columns[place] for place in protocol.columns])
     return templates.get_template(template).render(
         heading=comment(words.heading(model)),
         model=model,
         schema=schema,
         protocol=protocol,
-        columns=[schema.columns[place] for place in protocol.columns],
+        rounding=ROUNDING,
         **parts,
     )

@@ -45,6 +45,8 @@ def learn(
     if case_set := domain.case_set:
         if with_episode:
             raise CsrlError("a table's model never holds a case. Use csrl explain to follow one.")
+        if original and case_set.cases.schema.of_examples:
+            raise CsrlError("a model of examples keeps only its own queries. Train a new one.")
         return _learn_from_cases(domain.origin, case_set, job, training, options)
     fault: TeacherError | None = None
     with consulting(training.options.get("teacher_calls")) as consulted:  # type: ignore[arg-type]
@@ -105,8 +107,9 @@ def _learn_from_cases(
     if given.unpriced:
         log.warning(f"no price, so never used: {', '.join(map(repr, given.unpriced))}.")
     cases = given.cases.for_training()
-    origin = msgspec.structs.replace(origin, table=cases.schema)
-    return train_on_cases(cases, origin, job.cost, training, given.user, job.progress)
+    return train_on_cases(
+        cases, origin, job.cost, training, given.user, job.progress, jobs=job.jobs
+    )
 
 
 def _learn_rules(

@@ -11,7 +11,12 @@ from csrl.common.files import digest
 from csrl.policies.schema import Schema
 from csrl.policies.spaces import Spaces
 
-EXPORT_MARKS = (b"\n% Q-tree for ", b"\n% Rule list for ", b"# Exported by csrl.\n")
+EXPORT_MARKS = (
+    b"\n% Q-tree for ",
+    b"\n% Rule list for ",
+    b"# Exported by csrl.\n",
+    b"-- Exported by csrl.\n",
+)
 OUTPUT_MARKS = (
     *EXPORT_MARKS,
     b'"format_version"',

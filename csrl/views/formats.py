@@ -16,6 +16,7 @@ FORMATS = {
     "text": "",
     "prolog": ".pl",
     "python": ".py",
+    "sql": ".sql",
     "dot": ".dot",
     "html": ".html",
     "svg": ".svg",
@@ -23,8 +24,13 @@ FORMATS = {
 """Each format, and the suffix of an output file that selects it."""
 
 
-def show(model: "Model", format: str = "text", *, with_episode: bool = False) -> str:
-    """Render a model. If its domain reads data files, show an episode only when asked."""
+def show(
+    model: "Model", format: str = "text", *, with_episode: bool = False, id: str | None = None
+) -> str:
+    """Render a model. If its domain reads data files, show an episode only when asked.
+
+    `id` is a column for the SQL to carry along.
+    """
     from csrl.policies.model import Model  # not at the top, so that --help starts quickly
 
     model = check_type("the model", model, Model, "a csrl.Model").with_own_figures()
@@ -33,6 +39,12 @@ def show(model: "Model", format: str = "text", *, with_episode: bool = False) ->
         model = replace(model, training=replace(model.training, episode=None))
     if format not in list(FORMATS):
         raise CsrlError(f"the format is one of {', '.join(FORMATS)}, not {format}.")
+    if id is not None:
+        if format != "sql":
+            raise CsrlError("id: only for the format sql.")
+        from csrl.export.sql import render
+
+        return render(model, check_type("id", id, str, "a column's name"))
     return _renderer(format, is_for_table=bool(model.origin.table))(model)
 
 
@@ -58,6 +70,8 @@ def _renderer(format: str, is_for_table: bool) -> Callable[["Model"], str]:
             from csrl.export.prolog import render
         case "python", _:
             from csrl.export.python import render
+        case "sql", _:
+            from csrl.export.sql import render
         case "dot", _:
             from csrl.views.dot import render
         case "svg", _:

@@ -5,6 +5,8 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from csrl.domains.table.running import Condition, Protocol
 from csrl.domains.table.tests import Test, read_test
@@ -25,6 +27,10 @@ class Question(NamedTuple):
     """Which branch a case takes if its value is missing."""
     units: float
     """The full price of the test."""
+
+    @property
+    def remarks(self) -> str:
+        return "; ".join(filter(None, [self.price, self.blank]))
 
 
 class Row(NamedTuple):
@@ -64,6 +70,8 @@ class Summary:
                 text = f"the value of {self.schema.title(relay.column)} [{read.price}]"
             else:
                 text = shown(self.schema.answers[answer])
+            if flow and flow.right is UNSET and not relay:
+                flow = replace(flow, right=sum(flow.outcomes[answer : answer + 1]))
             self.rows.append(Row(questions, text, flow))
 
     def _question(self, condition: Condition, sure: set[str], maybe: set[str]) -> Question:
@@ -73,11 +81,13 @@ class Summary:
         price = f"{'up to ' * (least < most)}{money(most)}" if most else "no charge"
         text, blank = f"{'not ' * negated}{literal.label}", "as typical"
         if test := read_test(literal.goal, self.schema):
-            text = f"{self._subject(test)} {test.predicate(self.schema, negated)}"
+            text = test.words(self.schema, negated, self._subject(test))
         if test and not test.is_score:
             typical = np.array([[column.typical for column in self.schema.columns]])
             blank = "yes" if test.holds(typical)[0] != negated else "no"
-        return Question(text, price, f"blank: {blank}", literal.units)
+        return Question(
+            text, price, "" if self.schema.of_examples else f"blank: {blank}", literal.units
+        )
 
     def _subject(self, test: Test) -> str:
         subject = test.subject(self.schema)
@@ -96,16 +106,20 @@ class Summary:
         return percent(cases / self.cases)
 
     def outcomes(self, row: Row) -> list[str]:
-        """The share of the cases that get a rule's answer, and their classes."""
+        """How many cases get a rule's answer, how often it is right, and their classes."""
         if row.flow is None:
             return []
         pairs = zip(self.schema.classes, row.flow.outcomes, strict=False)
         truly = ", ".join(f"{name}: {n:,}" for name, n in pairs if n) or "none"
-        return [f"{self.share(row.flow.reached[-1])} of cases", f"truly {truly}"]
+        took, right = row.flow.reached[-1], row.flow.right
+        rate = [f"{percent(right / took)} right"] if took and right is not UNSET else []
+        return [", ".join([f"{count(took, 'case')} ({self.share(took)})", *rate]), f"truly {truly}"]
 
     def notes(self) -> Iterator[str]:
         yield from (f"{name} = {formula}" for formula, name in self.scores.items())
         usable = {title: c for title, c in self.columns.items() if c.categories != ()}
+        if self.schema.of_examples:
+            usable = {title: c for title, c in usable.items() if c.categories is None}
         if typical := [f"{title} {shown(c.spell(c.typical))}" for title, c in usable.items()]:
             yield f"A blank counts as the typical value: {', '.join(typical)}."
         if self.has_relays:
@@ -142,12 +156,43 @@ def constant_line(seen: Estimate) -> str:
     return f"Always answering {seen.constant_answer} costs {money(seen.constant_cost)}."
 
 
+def rates_line(seen: Estimate) -> str:
+    def rate(share: float | UnsetType | None, interval: tuple[float, float] | UnsetType) -> str:
+        bounds = f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else ""
+        return percent(None if share is UNSET else share) + bounds
+
+    return (
+        f"Sensitivity {rate(seen.sensitivity, seen.sensitivity_interval)} and specificity "
+        f"{rate(seen.specificity, seen.specificity_interval)}, with {seen.positive} as positive."
+    )
+
+
+def _validation_lines(seen: Estimate, schema: Schema) -> Iterator[str]:
+    roles = schema.own_roles
+    if seen.positive is not UNSET:
+        yield rates_line(seen)
+    if (
+        schema.sensitivity
+        and seen.sensitivity_interval
+        and seen.sensitivity_interval[1] < schema.sensitivity
+    ):
+        yield f"That is short of the {percent(schema.sensitivity)} that was asked for."
+    if roles.time:
+        later = count(seen.cases, "later case")
+        yield f"These are for {later}, each scored by what came earlier in {shown(roles.time)}."
+    if roles.group:
+        yield f"No case was scored by a protocol that had seen its {shown(roles.group)}."
+    if roles.weight:
+        yield f"Cases count by their {shown(roles.weight)}."
+
+
 def estimate_lines(model: Model) -> list[str]:
     if model.training.outdated:
         return [OUTDATED]
     if not (seen := model.training.estimate) or not model.origin.table:
         return []
     lines = [f"Cross-validated cost: {cost_line(seen)}", constant_line(seen)]
+    lines += _validation_lines(seen, model.origin.table)
     saved = seen.constant_cost - seen.cost_per_case
     has_tests = bool(model.policy.tests())
     if saved <= seen.margin or not has_tests:
@@ -167,7 +212,7 @@ def estimate_lines(model: Model) -> list[str]:
 def render(model: Model) -> str:
     summary, lines = Summary(model), []
     for number, row in enumerate(summary.rows, 1):
-        asked = " and ".join(f"{each.text} [{each.price}; {each.blank}]" for each in row.questions)
+        asked = " and ".join(f"{each.text} [{each.remarks}]" for each in row.questions)
         rule = f"{row.answer} if {asked}" if asked else f"{'otherwise ' * (number > 1)}{row.answer}"
         lines.append(f"{number:>2}. {rule}")
         lines += [f"      {'; '.join(summary.outcomes(row))}"] * bool(row.flow)
@@ -178,7 +223,7 @@ def render(model: Model) -> str:
 def evaluations(seen: Sequence[tuple[str, "TableEvaluation"]]) -> str:
     parts, (first_name, first) = [], seen[0]
     for position, (name, each) in enumerate(seen):
-        figures, rates = each.estimate, each.rates()
+        figures = each.estimate
         lines = [f"{name} on {count(figures.cases, 'case')}: {cost_line(figures)}"]
         lines.append(constant_line(figures))
         if each.training_rows:
@@ -190,11 +235,8 @@ def evaluations(seen: Sequence[tuple[str, "TableEvaluation"]]) -> str:
                 f"Against {first_name}: {-gap['difference']:+.2f} a case ({low} to {high})."
             )
         right = f"{percent(figures.accuracy)} right."
-        if rates:
-            right += (
-                f" Sensitivity {percent(rates['sensitivity'])} and specificity "
-                f"{percent(rates['specificity'])}, with {rates['positive']} as positive."
-            )
+        if figures.positive is not UNSET:
+            right += f" {rates_line(figures)}"
         counts = [[f"{n:,}" for n in row] for row in each.confusion]
         bought = [[key, percent(share)] for key, share in each.shares("key").items()]
         parts += ["\n".join(lines), table(*by_class(each.schema, counts)), right]

@@ -8,6 +8,7 @@
 :- use_module(contract).
 :- use_module(episodes).
 :- use_module(errors).
+:- use_module(examples).
 :- use_module(explore).
 :- use_module(graph).
 :- use_module(guard).
@@ -20,6 +21,7 @@
 :- use_module(planning).
 :- use_module(policy).
 :- use_module(probe).
+:- use_module(protocol_text).
 :- use_module(purity).
 :- use_module(rule_text).
 :- use_module(sampling).
@@ -77,7 +79,7 @@ failure(Exception, _{error: Message, name: "", known: []}) :-
     describe_exception(Exception, Cause),
     string_concat("Prolog ", Cause, Message).
 
-:- public load_domain/7, set_terms/4.
+:- public give_up/2, load_domain/7, set_terms/4.
 
 % Learner is `null` outside training.
 set_terms(Cost, Budget, Learner, true) :-

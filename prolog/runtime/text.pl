@@ -1,5 +1,6 @@
 :- module(csrl_text,
           [ read_text/3,                % +Text, -Term, -Names
+            file_terms/2,               % +File, -Terms
             term_text/2,                % +Term, -Text
             packed/2,                   % ?Term, ?Text
             name_variables/2,           % ?Term, +Names
@@ -36,6 +37,20 @@ read_only_term(Source, Term, Names) :-
           read_term(In, end_of_file, [quasi_quotations([])])
         ),
         close(In)).
+
+%!  file_terms(+File, -Terms) is det.
+%   Line-Term for each term of a file, which is read and never run.
+file_terms(File, Terms) :-
+    setup_call_cleanup(open(File, read, In, [encoding(utf8), bom(true)]),
+                       findall(Line-Term, stream_term(In, File, Line, Term), Terms),
+                       close(In)).
+
+stream_term(In, File, Line, Term) :-
+    repeat,
+    catch(read_term(In, Term, [module(csrl_tests), term_position(Position), quasi_quotations(_)]),
+          error(syntax_error(What), Context),
+          ( arg(2, Context, Faulty), complain(File:Faulty, 'syntax error: ~w.', [What]) )),
+    ( Term == end_of_file -> !, fail ; stream_position_data(line_count, Position, Line) ).
 
 %!  term_text(+Term, -Text) is det.
 %   As writeq/1, with `_` for each variable.

@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 from csrl.common.errors import CsrlError, did_you_mean, log
 from csrl.common.statistics import Floats
 from csrl.domains.table import identifiers
-from csrl.domains.table.cells import fold, is_blank, match, quantity
+from csrl.domains.table.cells import is_blank, match, quantity
 from csrl.domains.table.copies import Indices as Indices
 from csrl.domains.table.copies import originals
 from csrl.domains.table.kinds import count_names, warn_of_doubts, with_kind
-from csrl.domains.table.prices import Entry, read_penalties, read_prices
+from csrl.domains.table.prices import Entry, read_prices
+from csrl.domains.table.roles import read_roles
 from csrl.domains.table.sheet import Sheet
+from csrl.domains.table.terms import Terms
 from csrl.policies.schema import Column, Schema
 
 MOST_COLUMNS, MOST_ANSWERS = 500, 200
-POSITIVE = {"yes", "y", "true", "1", "positive", "pos", "+"}
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,34 @@ class Cases:
     """Indexed by case and column: a number, the index of a category, or NaN for a blank."""
     truth: Indices = field(default_factory=lambda: np.zeros(0, np.intp))
     """The index of each case's class. Empty if the classes are not known."""
+    by_role: dict[str, Floats] = field(default_factory=dict)
+    """The values of the columns in the schema's roles, by name."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: NDArray[Any]) -> "Cases":
-        return Cases(self.schema, self.values[rows], self.truth[rows])
+        by_role = {name: values[rows] for name, values in self.by_role.items()}
+        return Cases(self.schema, self.values[rows], self.truth[rows], by_role)
+
+    def with_columns(self, places: Sequence[int]) -> "Cases":
+        columns = tuple(self.schema.columns[place] for place in places)
+        schema = structs.replace(self.schema, columns=columns)
+        return replace(self, schema=schema, values=self.values[:, list(places)])
+
+    @property
+    def weights(self) -> Floats:
+        """How much each case counts. The mean is 1."""
+        given = self.by_role.get(self.schema.own_roles.weight, np.ones(len(self)))
+        return given / (given.mean() or 1)
+
+    @cached_property
+    def penalties(self) -> Floats:
+        """By case and answer."""
+        penalties = np.array(self.schema.penalties, float)[self.truth]
+        for truth, answer, name in self.schema.own_roles.penalties:
+            penalties[self.truth == truth, answer] = self.by_role[name][self.truth == truth]
+        return penalties
 
     @cached_property
     def filled(self) -> Floats:
@@ -46,16 +69,22 @@ class Cases:
         return np.asfortranarray(np.where(np.isnan(self.values), typical, self.values))
 
     @cached_property
-    def groups(self) -> Indices:
-        """A group number for each row, from 0. Duplicates of one case are in one group."""
+    def copies(self) -> Indices:
+        """A number for each row, from 0, which the duplicates of one case share."""
         return np.unique(originals(self.schema, self.values, self.truth), return_inverse=True)[1]
+
+    @cached_property
+    def groups(self) -> Indices:
+        """Likewise for rows that are no evidence for each other: the user's groups, or copies."""
+        given = self.by_role.get(self.schema.own_roles.group)
+        return self.copies if given is None else np.unique(given, return_inverse=True)[1]
 
     def digest(self) -> str:
         rows = np.nan_to_num(np.column_stack([self.values, self.truth]), nan=np.inf)
         return hashlib.sha256(np.unique(rows, axis=0).tobytes()).hexdigest()
 
     def for_training(self) -> "Cases":
-        """These cases, with the schema's typical values computed from them alone."""
+        """These cases, with typical values and mean penalties that come from them alone."""
         columns = []
         for column, values in zip(self.schema.columns, self.values.T, strict=True):
             known, typical = np.sort(values[~np.isnan(values)]), 0.0
@@ -65,12 +94,21 @@ class Cases:
                 typical = known[(len(known) - 1) // 2]
             flags = column.categories is None and bool(np.isin(known, (0, 1)).all())
             columns.append(structs.replace(column, typical=float(typical), flags=flags))
-        schema = structs.replace(self.schema, columns=tuple(columns), rows_digest=self.digest())
+        penalties = np.array(self.schema.penalties, float)
+        for truth, answer, name in self.schema.own_roles.penalties:
+            weights = self.weights * (self.truth == truth)
+            penalties[truth, answer] = weights @ self.by_role[name] / (weights.sum() or 1)
+        schema = structs.replace(
+            self.schema,
+            columns=tuple(columns),
+            penalties=tuple(map(tuple, penalties.tolist())),
+            rows_digest=self.digest(),
+        )
         return replace(self, schema=schema)
 
 
-def training_cases(sheet: Sheet, target: str, prices: Any, penalty: Any) -> Cases:
-    place = sheet.require(target)
+def training_cases(sheet: Sheet, terms: Terms) -> Cases:
+    target, place = terms.target, sheet.require(terms.target)
     counts = count_names(sheet, place, is_target=True)
     if not 1 < len(counts) <= MOST_ANSWERS:
         raise CsrlError(
@@ -78,7 +116,7 @@ def training_cases(sheet: Sheet, target: str, prices: Any, penalty: Any) -> Case
             f"has {len(counts):,}. Is it the right column?"
         )
     warn_of_doubts(sheet, place, counts)
-    schema = infer_schema(sheet, place, sheet.columns[place], counts, prices, penalty)
+    schema = infer_schema(sheet, place, sheet.columns[place], counts, terms)
     return read_cases(sheet, schema).for_training()
 
 
@@ -87,18 +125,21 @@ def infer_schema(
     target: int | None,
     truth: Sequence[str],
     counts: dict[str, int],
-    prices: Any,
-    penalty: Any,
+    terms: Terms,
 ) -> Schema:
     """`truth` has the class of each row, and `counts` the number of cases of each class."""
-    entries, fees = read_prices(prices, sheet, target)
+    entries, fees = read_prices(terms.prices, sheet, target)
+    bill = sum(each.price for each in [*entries.values(), *fees])
+    stakes = terms.stakes(counts, sheet, bill)
+    for name, role in stakes.own_roles.by_column.items():
+        if (place := sheet.require(name)) == target:
+            raise CsrlError(f"{name} is the target, so it cannot be the {role} too.")
+        if (entry := entries.pop(place, None)) and entry.is_listed:
+            log.warning(f"{entry.where}: {name} is the {role}, so it is never used as a test.")
     if len(entries) > MOST_COLUMNS:
         raise CsrlError(f"{sheet.name} is over the limit of {MOST_COLUMNS} priced columns.")
-    classes, positive = list(counts), None
-    if len(classes) == 2:
-        positive = min((0, 1), key=lambda i: (fold(classes[i]) not in POSITIVE, counts[classes[i]]))
     columns = {
-        sheet.header[place]: _column(sheet, place, entry, truth, len(classes))
+        sheet.header[place]: _column(sheet, place, entry, truth, len(counts))
         for place, entry in entries.items()
     }
     if left_out := tuple(name for name, column in columns.items() if column is None):
@@ -106,13 +147,11 @@ def infer_schema(
             f"left out as a row number, an identifier or personal data: "
             f"{', '.join(map(repr, left_out))}. To use one, give it a kind in a price list."
         )
-    return Schema(
-        "" if target is None else sheet.header[target],
-        tuple(filter(None, columns.values())),
-        {fee.name: fee.price for fee in fees},
-        tuple(classes),
-        *read_penalties(penalty, classes),
-        positive,
+    return structs.replace(
+        stakes,
+        target="" if target is None else sheet.header[target],
+        columns=tuple(filter(None, columns.values())),
+        fees={fee.name: fee.price for fee in fees},
         left_out=left_out or UNSET,
     )
 
@@ -172,7 +211,8 @@ def read_cases(sheet: Sheet, schema: Schema, wanted: Collection[int] | None = No
             f"{sheet.where(int(blank.argmax()), place)}: a row with no class is left out "
             f"({blank.sum():,} in all)."
         )
-    return Cases(schema, values[~blank], truth[~blank].astype(np.intp))
+    by_role = read_roles(sheet, schema.own_roles, np.flatnonzero(~blank).tolist())
+    return Cases(schema, values[~blank], truth[~blank].astype(np.intp), by_role)
 
 
 def _encode(sheet: Sheet, place: int, column: Column) -> Floats:

@@ -9,19 +9,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from csrl.common.arguments import check_type
 from csrl.common.errors import CsrlError, did_you_mean
 from csrl.common.files import digest
 from csrl.common.job import Job
 from csrl.domains import library
 from csrl.domains.domain import Domain
-from csrl.domains.given import number_or_path
 from csrl.domains.report import Measurement, Report
 from csrl.domains.table.cases import Cases, read_cases, read_values, training_cases
 from csrl.domains.table.cells import fold, match
-from csrl.domains.table.evaluation import evaluate_table
+from csrl.domains.table.evaluation import evaluate_cases
+from csrl.domains.table.predictions import Predictions
 from csrl.domains.table.running import CaseSet, Protocol
 from csrl.domains.table.sheet import Sheet, read_sheet
+from csrl.domains.table.terms import Terms
 from csrl.domains.table.tests import Truths, offers, plain_tests
 from csrl.domains.table.user_tests import TableTests
 from csrl.evaluation.episodes import Evaluation
@@ -36,7 +36,7 @@ from csrl.worlds.protocol import Facts
 class TableDomain(Domain):
     """The file is read on first use, since how to read it may depend on a model's schema."""
 
-    terms = ("target", "prices", "penalty")
+    terms: tuple[str, ...] = Terms._fields
     facts = Facts(discount=1.0, horizon=1, default_cost=1.0, has_success=True)
     _not_copied = (*Domain._not_copied, "user")
 
@@ -48,9 +48,7 @@ class TableDomain(Domain):
             )
         self.name, self.settings, self.versions = str(name), dict(self._given), {}
         self.path = library.locate("domain", name) if name else Path()
-        terms: dict[str, Any] = {**self._given, **self._terms}
-        self._target = check_type("the target", terms.get("target", ""), str, "a column's name")
-        self._prices, self._penalty = (number_or_path(terms.get(n)) for n in self.terms[1:])
+        self._stated = Terms.checked({**self._given, **self._terms})
         self._held: Schema | None = None
 
     def for_model(self, origin: Origin) -> Self:
@@ -58,14 +56,18 @@ class TableDomain(Domain):
             raise CsrlError(f"{self.name} is a table, and the model was not trained on one.")
         if self._held is origin.table:
             return self
-        restated = (self._prices, self._penalty) != (None, None)
-        if restated and (not self._target or _prices(self.schema) != _prices(origin.table)):
+        restated = (self._stated.prices, self._stated.penalty) != (None, None)
+        if restated and (not self._can_learn or not _agrees(self.schema, origin.table)):
             raise CsrlError("a model holds its prices and penalties. For others, train a new one.")
         fitted = copy(self)
         for name in ("cases", "user", "bias"):
             vars(fitted).pop(name, None)
         fitted._held = origin.table
         return fitted
+
+    @property
+    def _can_learn(self) -> bool:
+        return bool(self._stated.target)
 
     def __repr__(self) -> str:
         return f"<Domain {self.name}>"
@@ -77,23 +79,20 @@ class TableDomain(Domain):
     @cached_property
     def sheet(self) -> Sheet:
         if not self.name:
-            raise CsrlError("a model holds no cases. Give a CSV file of them with --domain.")
+            raise CsrlError("a model holds no cases. Give a file of them with --domain.")
         known = [self._held.target, *self._held.places] if self._held else []
-        return read_sheet(Path(self.name), [self._target, *known])
+        return read_sheet(Path(self.name), [self._stated.target, *known])
 
     @cached_property
     def cases(self) -> Cases:
         if self._held:
             return read_cases(self.sheet, self._held)
-        if not self._target:
+        if not self._can_learn:
             raise CsrlError(
                 f"name the column of {self.name} to predict with --target. "
                 f"It has {', '.join(self.sheet.header[:40])}."
             )
-        if self._prices is not None and self._penalty is None:
-            raise CsrlError("give --penalty too: what a wrong answer costs, in the prices' money.")
-        penalty = 1 if self._penalty is None else self._penalty
-        return training_cases(self.sheet, self._target, self._prices, penalty)
+        return training_cases(self.sheet, self._stated)
 
     @cached_property
     def user(self) -> TableTests | None:
@@ -104,7 +103,8 @@ class TableDomain(Domain):
     @property
     def case_set(self) -> CaseSet:
         schema, header = self.schema, self.sheet.header
-        used = set(map(self.sheet.find, [schema.target, *schema.places, *(schema.left_out or ())]))
+        others = [schema.target, *(schema.left_out or ()), *schema.own_roles.by_column]
+        used = set(map(self.sheet.find, [*schema.places, *others]))
         unused = [i for i in range(len(header)) if i not in used and any(self.sheet.columns[i])]
         names = [header[i] or f"unnamed column {i + 1}" for i in unused]
         return CaseSet(self.cases, self.user, names)
@@ -117,9 +117,8 @@ class TableDomain(Domain):
 
     @property
     def files(self) -> list[Path]:
-        lists = [path.resolve() for path in (self._prices, self._penalty) if isinstance(path, Path)]
         tests = self.user.files if self.user else []
-        return [*([self.path] if self.name else []), *lists, *tests]
+        return [*([self.path] if self.name else []), *self._stated.files, *tests]
 
     @property
     def origin(self) -> Origin:
@@ -145,7 +144,17 @@ class TableDomain(Domain):
 
     def evaluate(self, policy: Policy, job: Job, episodes: int, limit: int | None) -> Evaluation:
         """Score each row once."""
-        return evaluate_table(self.sheet, self.protocol(policy), job.cost)
+        protocol, sheet = self.protocol(policy), self.sheet
+        present = [i for name, i in self.schema.places.items() if sheet.find(name) is not None]
+        cases = read_cases(sheet, self.schema, {*protocol.columns, *present})
+        return evaluate_cases(cases, protocol, job.cost)
+
+    def predict(self, protocol: Protocol, file: Path, key: str | None) -> Predictions:
+        """Run a protocol on new cases. `key` is a column to carry along."""
+        sheet = read_sheet(file, self.schema.places, blank_rows=True)
+        keys = [sheet.title(key), *sheet.columns[sheet.require(key)]] if key else []
+        cases = read_values(sheet, self.schema, protocol.columns)
+        return Predictions(cases, protocol.run(cases), keys, [file])
 
     def protocol(self, policy: Policy | Model) -> Protocol:
         return Protocol(policy_of(policy), self.schema, self.user)
@@ -178,7 +187,7 @@ class TableDomain(Domain):
     def _place(self, name: str) -> int | None:
         """The index of the column with this name or label. None if training left it out."""
         places, labels = self.schema.places, [column.label for column in self.schema.columns]
-        names = (*places, *(self.schema.left_out or ()))
+        names = (*places, *(self.schema.left_out or ()), *self.schema.own_roles.by_column)
         if found := name if name in names else match(name, names):
             return places.get(found)
         if len(labelled := [p for p, each in enumerate(labels) if fold(each) == fold(name)]) == 1:
@@ -207,12 +216,15 @@ class TableDomain(Domain):
         return dict.fromkeys(self.schema.answers, held)
 
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
-        cases, notes = self.cases, []
+        return self._report(self.cases)
+
+    def _report(self, cases: Cases) -> Report:
+        notes = []
         tests = [
             Measurement(c.test.label.text, self.name, c.test.units, float(h.mean()), None, None, "")
             for c, h in self._offers(cases)
         ]
-        for column, values in zip(self.schema.columns, cases.values.T, strict=True):
+        for column, values in zip(cases.schema.columns, cases.values.T, strict=True):
             kind = "dates" if column.date else "numbers"
             kind = kind if column.categories is None else ", ".join(column.categories)
             notes.append(
@@ -222,7 +234,9 @@ class TableDomain(Domain):
         return Report(0, len(cases), 0, None, len(tests), tests, notes, [])
 
     def _offers(self, cases: Cases) -> list[tuple[Candidate, Truths]]:
-        plain = offers(plain_tests(self.schema, self.cases.values), self.schema, cases.filled)
+        plain = offers(
+            plain_tests(cases.schema, cases.values[: len(self.cases)]), cases.schema, cases.filled
+        )
         return plain + (self.user.offers(cases.filled) if self.user else [])
 
     def _state(self, state: str) -> tuple[Cases, list[int]]:
@@ -243,5 +257,7 @@ def named_values(pairs: Any) -> dict[str, str]:
     return results
 
 
-def _prices(schema: Schema) -> object:
-    return dict(schema.keys(schema.places.values())), schema.answers, schema.penalties
+def _agrees(stated: Schema, held: Schema) -> bool:
+    """Whether the user has stated the prices and penalties that a model holds."""
+    prices, own = ({*each.keys(each.places.values())} for each in (stated, held))
+    return own <= prices and (stated.answers, stated.penalties) == (held.answers, held.penalties)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from msgspec import to_builtins
+from numpy.typing import NDArray
 
-from csrl.common.statistics import Floats, margin
-from csrl.domains.table.cases import Cases, Indices, read_cases
+from csrl.common.statistics import Floats, margin, share_interval
+from csrl.domains.table.cases import Cases, Indices
 from csrl.domains.table.running import Protocol
-from csrl.domains.table.sheet import Sheet
 from csrl.evaluation.episodes import Evaluation
 from csrl.policies.schema import Estimate, Schema
 
@@ -23,39 +23,24 @@ class TableEvaluation(Evaluation):
     """How many cases of each class got each answer."""
     training_rows: bool
 
-    def rates(self) -> dict[str, Any]:
-        """Sensitivity and specificity, for two classes. An answer that is no class is a miss."""
-        if (positive := self.schema.positive) is None:
-            return {}
-        right = [
-            float(row[i] / row.sum()) if row.any() else None for i, row in enumerate(self.confusion)
-        ]
-        return {
-            "positive": self.schema.classes[positive],
-            "sensitivity": right[positive],
-            "specificity": right[1 - positive],
-        }
-
     def figures(self) -> dict[str, Any]:
         rows = (dict(zip(self.schema.answers, row, strict=True)) for row in self.confusion.tolist())
         return {
             **super().figures(),
             **to_builtins(self.estimate),
             "confusion": dict(zip(self.schema.classes, rows, strict=True)),
-            **self.rates(),
             "training_rows": self.training_rows,
         }
 
 
-def evaluate_table(sheet: Sheet, protocol: Protocol, cost: float) -> TableEvaluation:
+def evaluate_cases(cases: Cases, protocol: Protocol, cost: float) -> TableEvaluation:
     schema = protocol.schema
-    present = [i for i, c in enumerate(schema.columns) if sheet.find(c.name) is not None]
-    cases = read_cases(sheet, schema, {*protocol.columns, *present})
     run = protocol.run(cases)
     confusion = np.zeros((len(schema.classes), len(schema.answers)), np.intp)
     np.add.at(confusion, (cases.truth, run.answers), 1)
-    penalties, ones = np.array(schema.penalties)[cases.truth, run.answers], np.ones(len(cases))
-    columns = [cases.truth == run.answers, -penalties, run.prices, run.prices, ones, 0 * ones]
+    penalties, ones = cases.penalties[np.arange(len(cases)), run.answers], np.ones(len(cases))
+    amounts = [cases.truth == run.answers, -penalties, run.prices, run.prices]
+    columns = [*(cases.weights * each for each in amounts), ones, 0 * ones]
     tallies = Counter({("key", key): int((turns > 0).sum()) for key, turns in run.bought.items()})
     return TableEvaluation(
         cost,
@@ -70,22 +55,49 @@ def evaluate_table(sheet: Sheet, protocol: Protocol, cost: float) -> TableEvalua
 
 
 def estimate(cases: Cases, answers: Indices, units: Floats, cost: float) -> Estimate:
-    penalties, prices = np.array(cases.schema.penalties), cost * units
-    mistakes, constants = penalties[cases.truth, answers], penalties[cases.truth].mean(axis=0)
+    schema, weights, prices = cases.schema, cases.weights, cost * units
+
+    def mean(values: NDArray[Any]) -> float:
+        return float((weights * values).mean())
+
+    mistakes = cases.penalties[np.arange(len(cases)), answers]
+    constants = weights @ cases.penalties / len(cases)
+    # Of the constant answers, only the positive class finds any of it.
+    constant = int(schema.positive or 0 if schema.sensitivity else constants.argmin())
     # A sample with few mistakes or none understates their spread. As in Agresti and Coull's
     # interval, imagined cases widen it: one that is right and one that is badly wrong.
-    imagined = prices.mean() + np.array([penalties.min(), penalties.max()])
-    # Duplicates of a case count as one observation, with their combined weight.
+    imagined = mean(prices) + np.array([np.min(schema.penalties), np.max(schema.penalties)])
+    # The rows of a group count as one observation, with their combined weight.
     costs, sizes = prices + mistakes, np.bincount(cases.groups)
-    by_case = costs.mean() + np.bincount(cases.groups, costs - costs.mean()) / sizes.mean()
+    deviations = np.bincount(cases.groups, weights * (costs - mean(costs)))
     return Estimate(
         len(cases),
-        float(costs.mean()),
-        margin(np.append(by_case, imagined)),
-        float(units.mean()),
-        float(prices.mean()),
-        float(mistakes.mean()),
-        float((answers == cases.truth).mean()),
-        cases.schema.answers[int(constants.argmin())],
-        float(constants.min()),
+        mean(costs),
+        margin(np.append(mean(costs) + deviations / sizes.mean(), imagined)),
+        mean(units),
+        mean(prices),
+        mean(mistakes),
+        mean(answers == cases.truth),
+        schema.answers[constant],
+        float(constants[constant]),
+        **_rates(cases, answers),
     )
+
+
+def _rates(cases: Cases, answers: Indices) -> dict[str, Any]:
+    """Sensitivity and specificity. An answer that is no class counts for neither."""
+    classes, positive = cases.schema.classes, cases.schema.positive
+    if positive is None:
+        return {}
+    rates: dict[str, Any] = {"positive": classes[positive]}
+    is_right = ((answers == positive) == (cases.truth == positive)) & (answers < len(classes))
+    for name, among in ("sensitivity", True), ("specificity", False):
+        weights = cases.weights * ((cases.truth == positive) == among)
+        rates[name] = share = (
+            min(float(weights @ is_right / weights.sum()), 1.0) if weights.any() else None
+        )
+        if share is not None:
+            # Kish's effective number of cases
+            trials = weights.sum() ** 2 / (np.bincount(cases.groups, weights) ** 2).sum()
+            rates[f"{name}_interval"] = share_interval(share, trials)
+    return rates

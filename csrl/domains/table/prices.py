@@ -90,7 +90,7 @@ def _entries(sheet: Sheet) -> list[Entry]:
             raise CsrlError(f"{sheet.name}: a price list has no column {title}.{hint}")
     if not sheet.lines:
         raise CsrlError(f"{sheet.name} has no prices. Add a row for each column that may be used.")
-    entries, amounts = [], _amounts(sheet, price)
+    entries, marks = [], sheet.marks(price)
     for row, title in enumerate(sheet.columns[name]):
         cells = ("" if place is None else sheet.columns[place][row] for place in places)
         needs, label, kind = ("" if is_blank(cell) else cell for cell in cells)
@@ -99,30 +99,43 @@ def _entries(sheet: Sheet) -> list[Entry]:
         if kind and fold(kind) not in KINDS:
             raise CsrlError(f"{sheet.where(row, places[2])}: write number or category, not {kind}.")
         fees = tuple(filter(None, map(str.strip, needs.split(";"))))
-        entries.append(Entry(title, amounts[row], sheet.where(row), fees, label, fold(kind)))
+        amount = _amount(sheet, row, price, marks)
+        entries.append(Entry(title, amount, sheet.where(row), fees, label, fold(kind)))
     return entries
 
 
-def _amounts(sheet: Sheet, column: int) -> list[float]:
-    marks, amounts = sheet.marks(column), []
-    for row, cell in enumerate(sheet.columns[column]):
-        where = sheet.where(row, column)
-        if (amount := number(cell, *marks)) is None:
-            raise CsrlError(f"{where}: {cell!r} is not a number. Write it like 1234{marks[0]}5.")
-        amounts.append(check_cost(amount, f"{where}: the amount"))
-    return amounts
+def _amount(sheet: Sheet, row: int, column: int, marks: tuple[str, str], hint: str = "") -> float:
+    where, cell = sheet.where(row, column), sheet.columns[column][row]
+    if (amount := number(cell, *marks)) is None:
+        raise CsrlError(f"{where}: {cell!r} is not a number. Write it like 1234{marks[0]}5.{hint}")
+    return check_cost(amount, f"{where}: the amount")
 
 
-def read_penalties(
-    penalty: Any, classes: Sequence[str]
-) -> tuple[tuple[str, ...], tuple[tuple[float, ...], ...]]:
-    """The answers, and the penalties by class and answer. `penalty` is a number or a file."""
-    if not isinstance(penalty, str | os.PathLike):
-        wrong = check_cost(penalty, "the penalty")
-        return tuple(classes), tuple(tuple(wrong * (a != c) for a in classes) for c in classes)
+class Penalties(NamedTuple):
+    answers: tuple[str, ...]
+    cells: list[list[float | str]]
+    """By class and answer: an amount, or the name of the column that holds it."""
+
+
+def read_penalties(penalty: Any, classes: Sequence[str], table: Sheet) -> Penalties:
+    """`penalty` is a number, a file, or a column of the table."""
+    is_named = isinstance(penalty, str | os.PathLike)
+    if not is_named or (not Path(penalty).exists() and table.find(str(penalty)) is not None):
+        wrong = table.title(str(penalty)) if is_named else check_cost(penalty, "the penalty")
+        return Penalties(
+            tuple(classes), [[0.0 if a == c else wrong for a in classes] for c in classes]
+        )
+    if not Path(penalty).exists() and (hint := did_you_mean(str(penalty), table.header)):
+        raise CsrlError(f"the penalty {penalty} is neither a file nor a column.{hint}")
     sheet = read_sheet(Path(penalty), PENALTY_COLUMNS)
     truths, given, column = map(sheet.require, PENALTY_COLUMNS)
-    answers, found, amounts = list(classes), dict[tuple[str, str], float](), _amounts(sheet, column)
+    marks, amounts = sheet.marks(column), list[float | str]()
+    for row, cell in enumerate(sheet.columns[column]):
+        if cell and number(cell, "") is None and table.find(cell) is not None:
+            amounts.append(table.title(cell))
+        else:
+            amounts.append(_amount(sheet, row, column, marks, did_you_mean(cell, table.header)))
+    answers, found = list(classes), dict[tuple[str, str], float | str]()
     for row, truth in enumerate(sheet.columns[truths]):
         answer = sheet.columns[given][row]
         if (known := match(truth, tuple(classes))) is None:
@@ -147,5 +160,4 @@ def read_penalties(
                     f"{sheet.name} has no penalty for the answer {answer} when the truth is "
                     f"{truth}. Add a row for it, or correct the spelling."
                 )
-    penalties = (tuple(found.get((c, a), 0.0) for a in answers) for c in classes)
-    return tuple(answers), tuple(penalties)
+    return Penalties(tuple(answers), [[found.get((c, a), 0.0) for a in answers] for c in classes])

@@ -5,6 +5,7 @@ The last names an answer, and has no condition.
 """
 
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -51,6 +52,12 @@ class Run(NamedTuple):
     bought: dict[str, Indices]
     """For each column or fee: 1 if it was paid for first, 2 if second, and so on, or 0 if never."""
     flows: list[Flow]
+    rules: Indices
+    """The index of the rule that decided."""
+
+
+Fetch = Callable[[Collection[int], Indices], None]
+"""Fills in some columns of some rows, for cases whose values take work to find."""
 
 
 class Advice(Struct):
@@ -137,11 +144,11 @@ class Protocol:
         read = (place for rule in self.conditions for each in rule for place in each.columns)
         return list(dict.fromkeys(read))
 
-    def run(self, cases: Cases) -> Run:
-        answers, prices = np.zeros(len(cases), np.intp), np.zeros(len(cases))
-        bought = {key: np.zeros_like(answers) for key in self._program[1]}
+    def run(self, cases: Cases, fetch: Fetch | None = None) -> Run:
+        deciding, prices = np.zeros(len(cases), np.intp), np.zeros(len(cases))
+        bought = {key: np.zeros_like(deciding) for key in self._program[1]}
         flows = [Flow([0] * (len(each) + 1), [0.0] * len(each), []) for each in self.conditions]
-        deciding, holds = np.zeros_like(answers), self._holds(cases)
+        holds = self._holds(cases)
         groups = [(np.arange(len(cases)), dict[Term, bool]())] * bool(len(cases))
         while groups:
             rows, known = groups.pop()
@@ -150,7 +157,10 @@ class Protocol:
                 """Answer for the group's first case. Cases that differ move to a new group."""
                 nonlocal rows
                 if (test := condition.test).goal not in known:
-                    truths = holds(test, rows)
+                    if fetch:
+                        fetch(condition.columns, rows)
+                    current = self._holds(replace(cases)) if fetch else holds
+                    truths = current(test, rows)
                     if not (alike := truths == truths[0]).all():
                         groups.append((rows[~alike], known | {test.goal: not truths[0]}))
                     rows, known[test.goal] = rows[alike], bool(truths[0])
@@ -165,10 +175,12 @@ class Protocol:
                 flows[asked].reached[place] += len(rows)
                 flows[asked].paid[place] += units * len(rows)
             flows[rule].reached[-1] += len(rows)
-        for rule, flow in enumerate(flows):
-            truth = cases.truth[deciding == rule] if len(cases.truth) else cases.truth
-            flow.outcomes.extend(np.bincount(truth, minlength=len(self.schema.classes)).tolist())
-        return Run(self._answers(cases, deciding), prices, bought, flows)
+        answers = self._answers(replace(cases) if fetch else cases, deciding)
+        for rule, flow in enumerate(flows if len(cases.truth) else ()):
+            truth, given = cases.truth[deciding == rule], answers[deciding == rule]
+            outcomes = np.bincount(truth, minlength=len(self.schema.classes)).tolist()
+            flows[rule] = Flow(flow.reached, flow.paid, outcomes, int((truth == given).sum()))
+        return Run(answers, prices, bought, flows, deciding)
 
     def advise(self, case: Cases, known: Collection[int]) -> tuple[Advice, list[Step]]:
         """Run one case until it needs an unknown column. Also gives the tests that ran."""

@@ -1,11 +1,11 @@
-"""Read CSV files in their common dialects, and write ones that are safe in a spreadsheet."""
+"""Read a table's file as text, and write CSV that is safe in a spreadsheet."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from operator import itemgetter
@@ -15,8 +15,9 @@ from statistics import multimode
 from csrl.common.errors import CsrlError, did_you_mean, log
 from csrl.common.files import read_text
 from csrl.domains.table.cells import DOUBTFUL, GROUPED, NUMBER, fold, number
+from csrl.domains.table.typed_files import cell_text, check_size, parquet_columns, worksheets
 
-MOST_BYTES, MOST_ROWS = 50_000_000, 500_000
+MOST_BYTES = 50_000_000
 HEADER_WITHIN = 30
 DELIMITERS = ",;\t|"
 HUNDREDS = re.compile(r"-?\d{3}")
@@ -43,7 +44,8 @@ class Sheet:
 
     def find(self, name: str) -> int | None:
         found = [place for place, each in enumerate(self.header) if each == name]
-        found = found or [p for p, each in enumerate(self.header) if fold(each) == fold(name)]
+        folded = "" if found else fold(name)
+        found = found or [p for p, each in enumerate(self.header) if fold(each) == folded]
         if len(found) > 1:
             raise CsrlError(
                 f"{self.name}: columns {found[0] + 1} and {found[1] + 1} are both named {name}. "
@@ -56,6 +58,10 @@ class Sheet:
             hint = did_you_mean(name, self.header) or f" It has {', '.join(self.header[:20])}."
             raise CsrlError(f"{self.name} has no column {name}.{hint}")
         return place
+
+    def title(self, name: str) -> str:
+        """A column's name as the header spells it."""
+        return self.header[self.require(name)]
 
     @cached_property
     def has_na_among_numbers(self) -> bool:
@@ -125,18 +131,51 @@ def read_sheet(path: Path, wanted: Collection[str], blank_rows: bool = False) ->
     """
     if path.is_file() and path.stat().st_size > MOST_BYTES:
         raise CsrlError(f"{path} is over the limit of {MOST_BYTES // 10**6} MB. Use fewer rows.")
+    folded = {fold(name) for name in wanted}
+    if path.suffix.lower() == ".xlsx":
+        return _worksheet(path, folded, blank_rows)
+    if path.suffix.lower() == ".parquet":
+        names, columns = zip(*parquet_columns(path) or [("", [])], strict=True)
+        lines = range(1, len(columns[0]) + 1)
+        return Sheet(str(path), names, columns, lines, unit="row", is_typed=True)
     text = read_text(path).rstrip("\n ")
-    if text.count("\n") > MOST_ROWS + HEADER_WITHIN:
-        raise CsrlError(f"{path} is over the limit of {MOST_ROWS:,} rows. Use fewer.")
-    delimiter, above = _find_header(text, {fold(name) for name in wanted})
-    (first, header), *rows = [*_records(path, text, delimiter, above)] or [(0, [])]
+    check_size(path, text.count("\n") - HEADER_WITHIN, 1)
+    delimiter, above = _find_header(text, folded)
+    return _gathered(path, _records(path, text, delimiter, above), delimiter, blank_rows)
+
+
+def _worksheet(path: Path, wanted: set[str], blank_rows: bool) -> Sheet:
+    """Of several sheets, the one that has most of the wanted names."""
+    found = []
+    for name, rows in worksheets(path):
+        top = ([fold(cell_text(cell)) for cell in row] for row in rows[:HEADER_WITHIN])
+        found.append((*_header_among(dict(enumerate(top)), wanted), name, rows))
+    best = [each for each in found if each[0][0] == max(other[0][0] for other in found)]
+    if best[1:]:
+        raise CsrlError(
+            f"{path}: the table may be on the sheet {best[0][2]!r} or on {best[1][2]!r}. "
+            "Hide the sheets that are not meant, or save the table alone."
+        )
+    _, above, _, rows = best[0] if best else (0, 0, "", [])
+    texts = (list(map(cell_text, row)) for row in rows[above:])
+    sheet = _gathered(path, enumerate(texts, above + 1), "", blank_rows)
+    return replace(sheet, unit="row", is_typed=True)
+
+
+def _gathered(
+    path: Path, rows: Iterator[tuple[int, list[str]]], delimiter: str, blank_rows: bool
+) -> Sheet:
+    """The first row is the header."""
+    first, header = next(rows, (0, []))
     if not (width := _width(header)):
         raise CsrlError(f"{path} is empty. It needs a line of column names, and then the rows.")
-    kept = {}
+    kept, texts = {}, dict[str, str]()  # equal cells share one string
     for line, row in rows:
         if not any(row):
             if blank_rows and (len(row) > 1 or len(header) == 1):
                 kept[line] = [""] * width
+        elif not delimiter and any(row[width:]):
+            raise CsrlError(f"{path}, row {line}: a cell lies beyond the header. Name its column.")
         elif len(row) < width or any(row[len(header) :]):
             raise CsrlError(
                 f"{path}, line {line}: the header on line {first} has {width} cells, and this "
@@ -144,7 +183,8 @@ def read_sheet(path: Path, wanted: Collection[str], blank_rows: bool = False) ->
                 f"that holds {delimiter!r} in quotes."
             )
         else:
-            kept[line] = row
+            kept[line] = list(map(texts.setdefault, row, row))
+            check_size(path, len(kept), width)
     columns = [[row[place] for row in kept.values()] for place in range(width)]
     return Sheet(str(path), header[:width], columns, list(kept), delimiter)
 
@@ -179,16 +219,19 @@ def _find_header(text: str, wanted: set[str]) -> tuple[str, int]:
         rows, above = {}, 0
         for row in islice(reader, HEADER_WITHIN):
             rows[above], above = list(map(fold, row)), reader.line_num
-        usual = max(multimode(_width(row) for row in rows.values() if any(row)), default=0)
-        # A case may hold a wanted name too, so take the first line that is as wide as the table.
-        merits = {
-            line: (len(wanted.intersection(row)), _width(row) >= usual)
-            for line, row in rows.items()
-        }
-        if merits:
-            line = max(merits, key=merits.__getitem__)
-            found.append(((merits[line][0], _width(rows[line])), (delimiter, line)))
+        if rows:
+            merit, line = _header_among(rows, wanted)
+            found.append((merit, (delimiter, line)))
     return max(found, key=itemgetter(0))[1] if found else (",", 0)
+
+
+def _header_among(rows: dict[int, list[str]], wanted: set[str]) -> tuple[tuple[int, int], int]:
+    """How many wanted names and cells the header has, and its line."""
+    usual = max(multimode(_width(row) for row in rows.values() if any(row)), default=0)
+    # A case may hold a wanted name too, so take the first line that is as wide as the table.
+    merits = {n: (len(wanted.intersection(row)), _width(row) >= usual) for n, row in rows.items()}
+    line = max(merits, key=merits.__getitem__)
+    return (merits[line][0], _width(rows[line])), line
 
 
 def _width(row: Sequence[str]) -> int:
@@ -196,9 +239,10 @@ def _width(row: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(row, 1) if cell), default=0)
 
 
-def write_sheet(rows: Iterable[Sequence[str]]) -> str:
+def write_sheet(rows: Iterable[Sequence[str]], delimiter: str = ",") -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_as_text, row) for row in rows)
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(_as_text, row) for row in rows)
     return text.getvalue()
 
 

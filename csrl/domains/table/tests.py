@@ -78,17 +78,22 @@ class Test(NamedTuple):
             sign = f"{'-' if points < 0 else '+'} {digits(abs(points))}"
             if category is None:
                 terms.append(f"{sign} \N{MULTIPLICATION SIGN} {title}")
+            elif column.query:
+                terms.append(f"{sign} if {_proved(column, category == 0)}")
             else:
                 terms.append(f"{sign} if {title} is {shown(column.spell(category))}")
         return f"({' '.join(terms).removeprefix('+ ')})"
 
-    def predicate(self, schema: Schema, negated: bool = False) -> str:
+    def words(self, schema: Schema, negated: bool = False, subject: str = "") -> str:
+        """`subject` stands for a score's formula."""
         place, category, _ = self.addends[0]
-        column = schema.columns[place]
+        column, subject = schema.columns[place], subject or self.subject(schema)
         if self.is_score or category is None:
             cut = digits(self.cut) if self.is_score else column.spell(self.cut)
-            return f"{'≤' if negated else '>'} {cut}"
-        return f"is {'not ' * negated}{shown(column.spell(category))}"
+            return f"{subject} {'≤' if negated else '>'} {cut}"
+        if column.query:
+            return _proved(column, negated == (category == 1))
+        return f"{subject} is {'not ' * negated}{shown(column.spell(category))}"
 
     def literal(self, schema: Schema) -> Literal:
         def arguments(addend: Addend) -> str:
@@ -106,8 +111,13 @@ class Test(NamedTuple):
             goal = f"above(State,{arguments(first)},{cut})"
         else:
             goal = f"equals(State,{arguments(first)})"
-        label = Term([f"{self.subject(schema)} {self.predicate(schema)}"])
+        label = Term([self.words(schema)])
         return Literal(read_term(goal), label, 0.0, schema.keys(self.columns), 0)
+
+
+def _proved(column: Column, negated: bool) -> str:
+    """A query's column holds `no` or `yes`. Brackets show how far its variables reach."""
+    return "not " * negated + (f"({column.name})" if ", " in column.name else column.name)
 
 
 def read_test(goal: Term, schema: Schema) -> Test | None:
@@ -141,8 +151,7 @@ def read_test(goal: Term, schema: Schema) -> Test | None:
 def negated(literal: Literal, schema: Schema) -> Literal:
     opposite = negation([literal])
     if test := read_test(literal.goal, schema):
-        label = Term([f"{test.subject(schema)} {test.predicate(schema, True)}"])
-        return structs.replace(opposite, label=label)
+        return structs.replace(opposite, label=Term([test.words(schema, True)]))
     return opposite
 
 

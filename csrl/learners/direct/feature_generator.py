@@ -8,12 +8,13 @@ import numpy as np
 from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_store import Decision, FeatureStore, draw
-from csrl.learners.direct.features import distinct, longer_chains, paths, single_tests
+from csrl.learners.direct.features import distinct, paths, single_tests
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposer
 from csrl.learners.direct.sums import Weighted, controller, proposed_sums
 from csrl.learners.direct.table import Table
 from csrl.logic.bias import Bias, Candidate
+from csrl.logic.chains import longer_chains
 from csrl.logic.cuts import NumberQuery, choose_cuts, reading_query, readings, with_cut
 from csrl.logic.extremes import extremes
 from csrl.logic.literals import Body, negation

@@ -5,7 +5,7 @@ from itertools import islice
 
 from csrl.logic.bias import MAX_CANDIDATES, Bias, Candidate, Scope
 from csrl.logic.cuts import readings
-from csrl.logic.literals import simple_literals, variables
+from csrl.logic.literals import variables
 from csrl.logic.plan import needed_roots
 from csrl.logic.terms import ACTION
 
@@ -18,17 +18,6 @@ def single_tests(bias: Bias) -> list[Candidate]:
     # If all actions have one shape, it is no test. It is still needed to cut the action's numbers.
     shapes = [Candidate(shape.literals) for shape in bias.shapes]
     return features or (shapes if any(readings(bias, [])) else [])
-
-
-def longer_chains(bias: Bias, chain: Candidate) -> Iterator[Candidate]:
-    """The chain with one more test, which asks about something that the chain has found."""
-    scope, found = bias.scope + chain.new, {variable for variable in chain.new if variable.type}
-    asked = set(simple_literals(chain.literals))
-    for mode in bias.modes if found else ():
-        for offer in bias.instances(mode, scope, scope):
-            for last in bias.linked(offer, scope):
-                if found.intersection(variables(last.literals)) and last.test not in asked:
-                    yield Candidate(chain.literals + last.literals, chain.new + last.new, mode)
 
 
 def paths(bias: Bias) -> Iterator[Candidate]:

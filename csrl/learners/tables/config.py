@@ -9,7 +9,7 @@ MADE_UP_ROWS = 6000
 MOST_REAL_ROWS = 20_000
 """A table with more rows is subsampled. Rare classes are kept whole as far as they fit."""
 EVEN_AT = 1500
-"""The number of cases at which the real rows and the synthetic rows have equal weight."""
+"""The number of cases at which the real rows get half of the most weight that they can."""
 NOISE = 0.3
 """The noise added to a number in a synthetic row, in standard deviations of its column."""
 SWAPPED = 0.15
@@ -17,8 +17,12 @@ SWAPPED = 0.15
 LEAST_TREES = 0.25
 """The least weight of the extra trees when they are averaged with the linear model."""
 TREES, LEAF = 40, 2
+PENALTY_LEAF = 10
+"""The fewest cases in a leaf of the trees that predict a penalty which a column holds."""
 IMPLIED_AMONG = 10
 """One-hot encoding drops the commonest category only if there are at most this many."""
+STRAIGHT = 0.5
+"""A number enters the linear model unbent within this share of its middle 80% from the median."""
 LINEAR_C = 0.3
 """The inverse regularisation strength of the logistic regression."""
 
@@ -34,16 +38,31 @@ MOST_TESTS = 600
 LEAST_GAIN = 0.004
 """The least gain of a test, as a share of what perfect answers save over the best constant one."""
 
+TREE_OVERHEADS: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1)
+"""Added to each price when a tree weighs a test's information, as shares of what is at stake."""
+LEAF_GAINS = (0.25, 2.0)
+"""What a leaf must earn, in tests' worths: if the tree is the result, and if it is only a start."""
+FEW_ANSWERS = 6
+"""With more, the search is too slow to add rules, and only shortens the best tree's list."""
+
+# Columns that earn their place on held-out cases.
+MOST_INPUTS = 300
+"""A table whose numbers and categories are more than this is narrowed first."""
+SELECTION_ROWS, SELECTION_TESTS, MOST_SELECTED = 4000, 3000, 40
+LENGTH_CHARGE = 0.4
+"""How much more a query must explain for each further goal."""
+
+# A required sensitivity.
+TRADEOFFS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+"""The sensitivities that the page compares."""
+SMOOTHED_SHARE = 0.75
+"""The weight of the smoothed rows in the expected sensitivity, which the real cases flatter."""
+DOUBLINGS, HALVINGS = 3, 3
+"""How far the penalty for a miss is moved each way, and how often the last step is halved."""
 SCREENED = (1200, 6000)
 """Changes are screened on as many rows as there are cases, within these bounds."""
 TO_SCORE = 1.5
 """The standard errors by which a list with scores must beat the best without."""
-WIDEST_BEAM = 10
-"""The widest beam, since a wide one is slow. Answers beyond it get their rules afterwards."""
-FIRST_CONDITIONS = 8
-"""For an answer left with no rule, how many first conditions are tried with a second one."""
-SECOND_GAIN = 0.1
-"""What the second condition must gain, as a share of all that the answer could save."""
 REFUSAL_WORK = 2_000_000
 """The most rows times rules times answers that are screened to say why a column is not read."""
 

@@ -28,7 +28,7 @@ def single_tests(rows: Rows) -> list[Test]:
 def score_tests(rows: Rows, cost: float, budget: float, random: np.random.Generator) -> list[Test]:
     """Scores that tell one class from the rest, or from one other."""
     schema, tests = rows.cases.schema, list[Test]()
-    losses = rows.probabilities @ np.array(schema.penalties)
+    losses = rows.losses
     # No test can save more than the best constant answer loses.
     worth = float((rows.weights @ losses).min()) / cost if cost else np.inf
     shares = rows.weights @ rows.probabilities
@@ -45,7 +45,9 @@ def score_tests(rows: Rows, cost: float, budget: float, random: np.random.Genera
             # Round, so that no cut falls between totals that differ only by floating-point error.
             totals = score.total(values).round(6)
             if len(score.columns) > 1 and np.ptp(totals):
-                cuts = choose_cuts(totals.tolist(), config.SCORE_CUTS // min(len(contrasts), 2))
+                # A required sensitivity is met closely only with finer cuts.
+                count = config.SCORE_CUTS * (3 if schema.sensitivity else 1)
+                cuts = choose_cuts(totals.tolist(), count // min(len(contrasts), 2))
                 tests += [score._replace(cut=c) for c in (*cuts, _best_cut(totals, losses[drawn]))]
     return list(dict.fromkeys(tests))
 

@@ -7,15 +7,14 @@ No row here shows which cases lacked a value, so the fit cannot learn from their
 gaps are filled with draws from the cases that have it, and synthetic rows lose cells at random.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
 
 from csrl.common.statistics import Floats
-from csrl.domains.table.cases import Cases, Indices
+from csrl.domains.table.cases import Cases
 from csrl.domains.table.tests import Addend, UserTests
 from csrl.learners.tables import config
 from csrl.policies.schema import Schema
@@ -25,6 +24,8 @@ class Rows(NamedTuple):
     cases: Cases
     probabilities: Floats
     """The probability of each class, by row."""
+    losses: Floats
+    """The expected penalty of each answer, by row."""
     weights: Floats
     """The weight of each row. The weights add up to 1."""
     squares: Floats
@@ -32,28 +33,63 @@ class Rows(NamedTuple):
 
 
 def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | None = None) -> Rows:
-    # Keep one weighted row for each group of duplicates, which are not independent evidence.
-    _, first, copies = np.unique(cases.groups, return_index=True, return_counts=True)
-    share = 1 / (1 + (config.EVEN_AT / len(first)) ** 4)
-    cases, weights = _sample(cases.take(first), copies, random)
+    plenty = 1 / (1 + (config.EVEN_AT / (cases.groups.max() + 1)) ** 4)
+    real = real_rows(cases, random)
+    cases, weights = real.cases, real.weights
     whole = _imputed(cases, random)
+    synthetic = _synthetic_rows(cases, whole, weights, config.MADE_UP_ROWS, random)
+    probabilities, of_trees = _soft_labels(cases, whole, weights, synthetic, random, user)
+    # Where the linear model does nearly as well as the trees, smoothing blurs no sharp boundary.
+    share = plenty * of_trees
     size = int(config.MADE_UP_ROWS * (1 - share)) + 1
-    synthetic = _synthetic_rows(cases, whole, weights, size, random)
-    probabilities = _soft_labels(cases, whole, weights, synthetic, random, user)
+    synthetic, probabilities = synthetic[:size], probabilities[:size]
+    losses = _expected_losses(real, whole, synthetic, probabilities)
     synthetic[random.random(synthetic.shape) < np.isnan(cases.values).mean(axis=0)] = np.nan
-    real, even = share * weights, np.full(len(synthetic), (1 - share) / len(synthetic))
+    even = np.full(len(synthetic), (1 - share) / len(synthetic))
     return Rows(
         Cases(cases.schema, np.vstack([whole, synthetic])),
-        np.vstack([np.eye(len(cases.schema.classes))[cases.truth], probabilities]),
-        np.append(real, even),
-        np.append(real**2, even * (1 - share) / len(cases)),
+        np.vstack([real.probabilities, probabilities]),
+        np.vstack([real.losses, losses]),
+        np.append(share * weights, even),
+        np.append(share**2 * real.squares, even * (1 - share) * real.squares.sum()),
     )
 
 
 def real_rows(cases: Cases, random: np.random.Generator) -> Rows:
-    _, first, copies = np.unique(cases.groups, return_index=True, return_counts=True)
-    cases, weights = _sample(cases.take(first), copies, random)
-    return Rows(cases, np.eye(len(cases.schema.classes))[cases.truth], weights, weights**2)
+    """One weighted row for each set of duplicates. A large table is sampled."""
+    _, first = np.unique(cases.copies, return_index=True)
+    weights = np.bincount(cases.copies, cases.weights)
+    losses = [np.bincount(cases.copies, cases.weights * each) for each in cases.penalties.T]
+    counts, rates = np.bincount(truth := cases.truth[first]), np.ones(len(first))
+    if len(first) > config.MOST_REAL_ROWS:
+        rates = np.minimum(1, config.MOST_REAL_ROWS / (counts > 0).sum() / counts[truth])
+    drawn = (random.random(len(first)) < rates) & (weights > 0)
+    shares, groups = (weights / rates)[drawn], cases.groups[first][drawn]
+    shares /= shares.sum()
+    return Rows(
+        cases.take(first[drawn]),
+        np.eye(len(cases.schema.classes))[truth[drawn]],
+        np.column_stack(losses)[drawn] / weights[drawn, None],
+        shares,
+        shares * np.bincount(groups, shares)[groups],  # the rows of a group err together
+    )
+
+
+def _expected_losses(real: Rows, whole: Floats, synthetic: Floats, chances: Floats) -> Floats:
+    """A penalty that a column holds is predicted from the cases of its class."""
+    schema, truth = real.cases.schema, real.cases.truth
+    losses = chances @ np.array(schema.penalties)
+    for own, answer, _ in schema.own_roles.penalties if whole.size else ():
+        if (truth == own).any():
+            forest = ExtraTreesRegressor(
+                config.TREES, min_samples_leaf=config.PENALTY_LEAF, random_state=0
+            )
+            forest.fit(
+                *(each[truth == own] for each in (whole, real.losses[:, answer], real.weights))
+            )
+            excess = forest.predict(synthetic) - schema.penalties[own][answer]
+            losses[:, answer] += chances[:, own] * excess
+    return losses
 
 
 def addends(schema: Schema) -> list[Addend]:
@@ -72,16 +108,6 @@ def addends(schema: Schema) -> list[Addend]:
 def design_matrix(schema: Schema, values: Floats) -> Floats:
     inputs = [addend.of(values) for addend in addends(schema)]
     return np.column_stack(inputs or [np.zeros(len(values))])
-
-
-def _sample(cases: Cases, copies: Indices, random: np.random.Generator) -> tuple[Cases, Floats]:
-    counts = np.bincount(cases.truth)
-    rates = np.ones(len(cases))
-    if len(cases) > config.MOST_REAL_ROWS:
-        rates = np.minimum(1, config.MOST_REAL_ROWS / (counts > 0).sum() / counts[cases.truth])
-    drawn = random.random(len(cases)) < rates
-    weights = (copies / rates)[drawn]
-    return cases.take(drawn), weights / weights.sum()
 
 
 def _imputed(cases: Cases, random: np.random.Generator) -> Floats:
@@ -121,12 +147,13 @@ def _soft_labels(
     synthetic: Floats,
     random: np.random.Generator,
     user: UserTests | None,
-) -> Floats:
+) -> tuple[Floats, float]:
+    """The class probabilities of the synthetic rows, and the weight of the trees in them."""
     schema, truth, weights = cases.schema, cases.truth, weights * len(weights)
     labels, seen = np.zeros((len(synthetic), len(schema.classes))), np.unique(truth)
     if len(seen) == 1:
         labels[:, seen] = 1
-        return labels
+        return labels, 1.0
     # The linear model cannot isolate the typical value, so it is safe to fill its blanks with it.
     typical, drawn, new = (design_matrix(schema, v) for v in (cases.filled, whole, synthetic))
     if user and (offers := user.offers(np.vstack([whole, synthetic]))):
@@ -134,6 +161,7 @@ def _soft_labels(
         real, invented = np.split(np.column_stack([truths for _, truths in offers]), [len(whole)])
         typical, drawn = np.hstack([typical, real]), np.hstack([drawn, real])
         new = np.hstack([new, invented])
+    typical, drawn, new = _unskewed(drawn, typical, drawn, new)
     centre, spread = drawn.mean(axis=0), np.where(np.ptp(drawn, axis=0), drawn.std(axis=0), 1)
     typical, drawn, new = ((each - centre) / spread for each in (typical, drawn, new))
     linear = LogisticRegression(C=config.LINEAR_C)
@@ -145,10 +173,8 @@ def _soft_labels(
         oob_score=True,
         random_state=int(random.integers(1 << 31)),
     )
-    with warnings.catch_warnings():  # tiny tables and slow convergence do no harm here
-        warnings.simplefilter("ignore", UserWarning)
-        linear.fit(typical, truth, weights)
-        forest.fit(drawn, truth, weights)
+    linear.fit(typical, truth, weights)
+    forest.fit(drawn, truth, weights)
     # Weigh the trees against the linear model by least squares on out-of-bag predictions.
     fitted = linear.predict_proba(typical)
     gap, error = forest.oob_decision_function_ - fitted, (truth[:, None] == seen) - fitted
@@ -156,4 +182,14 @@ def _soft_labels(
         weights @ (gap * error).sum(1) / (weights @ (gap**2).sum(1) + 1e-12), config.LEAST_TREES, 1
     )
     labels[:, seen] = share * forest.predict_proba(new) + (1 - share) * linear.predict_proba(new)
-    return labels
+    return labels, float(share)
+
+
+def _unskewed(sample: Floats, *matrices: Floats) -> list[Floats]:
+    """Long tails are drawn in, or a few far values would set a column's weight.
+
+    The inverse hyperbolic sine is straight near the median, and like a logarithm far from it.
+    """
+    low, median, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0)
+    scale = config.STRAIGHT * np.where(high > low, high - low, np.ptp(sample, axis=0))
+    return [np.arcsinh((each - median) / np.where(scale > 0, scale, 1)) for each in matrices]
