@@ -14,16 +14,22 @@ import click
 import numpy as np
 from scipy.special import expit
 from sklearn import datasets
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedShuffleSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases
 from csrl.domains.table.domain import TableDomain
+from csrl.domains.table.evaluation import estimate
 from csrl.domains.table.running import Protocol
 from csrl.domains.table.tests import plain_tests
 from csrl.learners.direct.config import Config
 from csrl.learners.tables.fitting import fit_protocol
-from csrl.learners.tables.training import cross_validate
+from csrl.learners.tables.smoothing import design_matrix
+from csrl.learners.tables.training import cross_validate, protocols
 from csrl.policies.schema import Column, Schema
 
 Costs = Callable[[Cases], Floats]
@@ -58,7 +64,8 @@ def made_up(rows: int, random: np.random.Generator) -> Cases:
 
 
 def csrl_costs(cases: Cases, seed: int = 0) -> Costs:
-    protocol = Protocol(fit_protocol(cases, Config(1.0, seed=seed)), cases.schema)
+    most = max(Config().max_rules, 2 * len(cases.schema.answers))
+    protocol = Protocol(fit_protocol(cases, Config(1.0, max_rules=most, seed=seed)), cases.schema)
 
     def costs(new: Cases) -> Floats:
         run = protocol.run(new)
@@ -188,6 +195,38 @@ def coverage(tries: int, rows: int, copies: int) -> None:
         true = csrl_costs(cases)(replace(made_up(100_000, random), schema=cases.schema)).mean()
         covered += abs(seen.cost_per_case - true) <= seen.margin
     click.echo(f"{covered} of {tries} intervals cover the true cost")
+
+
+@main.command()
+@click.argument("table", nargs=3, metavar="CSV TARGET PRICES")
+@click.option("--asked", default=0.9)
+@click.option("--splits", default=20)
+def sensitivity(table: list[str], asked: float, splits: int) -> None:
+    """Means on the held-out 30% of random splits, beside a logistic regression on all columns.
+
+    Its threshold finds the same share of the positives, by cross-validation on the other 70%.
+    """
+    cases = TableDomain(table[0], target=table[1], prices=table[2], sensitivity=asked).cases
+    splitter, rows = StratifiedShuffleSplit(splits, test_size=0.3, random_state=0), []
+    for seed, (learned, held) in enumerate(splitter.split(cases.values, cases.truth)):
+        rest = cases.take(learned).for_training()
+        schema, new = rest.schema, replace(cases.take(held), schema=rest.schema)
+        run = Protocol(protocols(rest, Config(1.0, seed=seed), None, [asked])[0], schema).run(new)
+        inputs, later = (design_matrix(schema, each.filled) for each in (rest, new))
+        ill, linear = (
+            rest.truth == schema.positive,
+            make_pipeline(StandardScaler(), LogisticRegression()),
+        )
+        risks = cross_val_predict(linear, inputs, ill, method="predict_proba")[ill, 1]
+        alarms = linear.fit(inputs, ill).predict_proba(later)[:, 1] >= np.quantile(risks, 1 - asked)
+        bill = np.full(len(new), sum(price for _, price in schema.keys(schema.places.values())))
+        answers = (alarms == schema.positive).astype(np.intp)
+        seen = estimate(new, run.answers, run.prices, 1), estimate(new, answers, bill, 1)
+        rows.append([(each.sensitivity, each.specificity, each.tests) for each in seen])
+    for name, means in zip(("csrl", "regression"), np.array(rows).mean(axis=0), strict=True):
+        click.echo(
+            "{} | sensitivity {:.3f} | specificity {:.3f} | bill {:.2f}".format(name, *means)
+        )
 
 
 @main.command()

@@ -58,6 +58,8 @@ class Model(ModelData):
         A model from `train`, `revise` or `open_model` has its tests. One from `load` needs any
         that a user wrote as `tests`: functions, in a list or by name.
         """
+        if self.origin.spaces and self.origin.spaces.remembers:
+            raise CsrlError("the policy has a memory. Use model.agent(), anew for each episode.")
         domain, module = vars(self).get("domain"), self._exported()
         if tests and not isinstance(tests, Mapping):
             from csrl.domains.functions import mark_of, marked
@@ -75,6 +77,14 @@ class Model(ModelData):
             return domain.act(self.policy, observation, mask)
         cure = f"Give {', '.join(lacking)} in `tests`, or open" if lacking else "Open"
         raise CsrlError(f"the model needs its tests to act. {cure} it with csrl.open_model.")
+
+    def agent(self, tests: Mapping[str, Any] | None = None) -> Any:
+        """For a model that remembers, the exported `Agent`, for one episode."""
+        if not (
+            self.origin.spaces and self.origin.spaces.remembers and (module := self._exported())
+        ):
+            raise CsrlError("only a model that was trained with remember has an agent. Use act.")
+        return module.Agent(tests)
 
     def _exported(self) -> ModuleType | None:
         """The Python export, cached until the policy changes. None if the policy needs Prolog."""

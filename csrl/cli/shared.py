@@ -145,6 +145,18 @@ term_options = together(
         help="For an environment with a Box of actions: values for each number.  [default: 3]",
     ),
     click.option(
+        "--remember",
+        is_flag=True,
+        default=None,
+        help="For an environment: keep each priced reading, with its age.",
+    ),
+    click.option(
+        "--episode-budget",
+        type=AMOUNT,
+        metavar="UNITS",
+        help="Most units for the sensors or remembered readings of one episode.",
+    ),
+    click.option(
         "--penalty",
         metavar="N|COLUMN|FILE",
         help="For cases: the price of a wrong answer, or a CSV file of truth,answer,penalty.",
@@ -235,7 +247,7 @@ def take_domain_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the options of `model_options` and `term_options`, and return those given."""
     names = ["domain", "tests", "settings", "backend", "inference_limit"]
     names += ["target", "prices", "penalty", "readings", "actions", "levels", "problems"]
-    names += ["positive", "sensitivity", "group", "time", "weight"]
+    names += ["positive", "sensitivity", "group", "time", "weight", "remember", "episode_budget"]
     return given({name: options.pop(name, None) for name in names})
 
 

@@ -40,6 +40,8 @@ TERMS = {
     "readings": "an environment",
     "actions": "an environment",
     "levels": "an environment",
+    "remember": "an environment",
+    "episode_budget": "an environment, or a Prolog domain with sensors",
     "problems": "a PDDL domain",
 }
 """The arguments that only some kinds of domain take, and those kinds, for error messages."""

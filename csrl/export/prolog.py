@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from csrl.common.errors import CsrlError
 from csrl.common.files import read_text
 from csrl.domains import library
 from csrl.export import table
@@ -101,6 +102,10 @@ policy(State, Action) :-
 def render(model: Model) -> str:
     if model.origin.table:
         return table.prolog(model)
+    if model.origin.spaces and model.origin.spaces.remembers:
+        raise CsrlError(
+            "an environment's memory is only in the Python export. Use --format python."
+        )
     policy = model.policy
     header = [f"% {words.heading(model)}", "% Load this after the domain and its tests files."]
     if model.origin.spaces:

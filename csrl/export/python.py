@@ -7,7 +7,13 @@ from csrl.export import table
 from csrl.export.templating import comment, templates
 from csrl.policies import words
 from csrl.policies.model import Model
-from csrl.policies.program import EnvironmentWriter, NeedsBacktrackingError, Writer, meter_source
+from csrl.policies.program import (
+    EnvironmentWriter,
+    NeedsBacktrackingError,
+    Writer,
+    memory_source,
+    meter_source,
+)
 
 
 def render(model: Model) -> str:
@@ -16,9 +22,13 @@ def render(model: Model) -> str:
     if model.origin.has_sensors:
         raise CsrlError("the policy needs the memory of its sensors. Use --format prolog.")
     policy, spaces = model.policy, model.origin.spaces
-    writer = EnvironmentWriter(spaces) if spaces else Writer()
+    writer = EnvironmentWriter(spaces.for_rules()) if spaces else Writer()
     choose = writer.source(policy)
-    return templates.get_template("module.py.jinja").render(
+    template, parts = "module.py.jinja", {}
+    if spaces and spaces.remembers:
+        template, parts = "agent.py.jinja", {"sensors": spaces.sensors(), "memory": memory_source()}
+    return templates.get_template(template).render(
+        **parts,
         heading=comment(words.heading(model)),
         measured=words.measured(model),
         calls=[comment(f"{name}({parameters})") for name, parameters in writer.calls.items()],

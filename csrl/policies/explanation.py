@@ -31,6 +31,16 @@ class ActionPath(Struct):
     nodes: list[Visit]
 
 
+class Tracked(Struct, frozen=True, array_like=True):
+    """A remembered reading, at the start of a decision."""
+
+    name: str
+    true: float | None
+    """None where only the domain knows it, or where it is no finite number."""
+    kept: float | None
+    age: int
+
+
 class Explanation(Struct, omit_defaults=True):
     action: str
     units: float
@@ -41,6 +51,7 @@ class Explanation(Struct, omit_defaults=True):
     """The rule that decided, from 1. None for a tree, and where no rule applied."""
     reward: float | None = None
     """In an episode, what the action earned."""
+    tracked: list[Tracked] = []
 
 
 class Episode(Struct):

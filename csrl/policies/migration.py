@@ -86,7 +86,7 @@ def _mend_literals(model: Model) -> bool:
     if model.origin.table:  # a table's tests are worded afresh from their goals
         counted = [len(flow.paid) for flow in model.training.flows or ()]
         return counted != [len(rule.body) - 2 for rule in model.policy.as_rules()]
-    titles, edited = model.origin.spaces.titles if model.origin.spaces else {}, False
+    titles, edited = model.origin.spaces.for_rules().titles if model.origin.spaces else {}, False
 
     def mended(literal: Literal) -> Literal:
         nonlocal edited

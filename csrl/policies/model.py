@@ -102,6 +102,7 @@ class Model(Struct, kw_only=True, dict=True):
         origin, policy = self.origin, self.policy
         amounts = [self.cost, -1 if policy.budget is None else policy.budget]
         amounts += origin.spaces.prices.values() if origin.spaces else []
+        amounts += [origin.spaces.cap] if origin.spaces and origin.spaces.cap else []
         if table := origin.table:
             amounts += [*table.fees.values(), *(each for row in table.penalties for each in row)]
             amounts += [each for c in table.columns for each in (c.price, c.typical)]

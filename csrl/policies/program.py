@@ -47,6 +47,12 @@ def meter_source(source: str) -> str:
     return kept
 
 
+def memory_source() -> str:
+    return (
+        files("csrl.policies").joinpath("memory.py").read_text("utf-8").split("\n\n", 1)[1].rstrip()
+    )
+
+
 @lru_cache(maxsize=256)
 def load(source: str) -> dict[str, Any]:
     """The functions that a Writer's source defines, by name."""
@@ -264,6 +270,8 @@ class EnvironmentWriter(Writer):
         super().__init__()
         self.readings = {reading.name: reading for reading in spaces.readings}
         self._action_for, self.has_levels = spaces.action_finder(), bool(spaces.grid)
+        if any(isinstance(each, str) for each in spaces.actions):
+            self.others = "sorted(actions, key=repr)"
 
     def action(self, term: Term) -> Any:
         action = self._action_for(term.text)

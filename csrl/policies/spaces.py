@@ -5,11 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 
-from csrl.logic.values import numeral, operand, unquote
+from csrl.logic.values import atom, numeral, operand, unquote
+from csrl.policies.memory import Sensors
 from csrl.policies.schema import Amount
 
-Action = int | tuple[int | float, ...]
+Action = int | tuple[int | float, ...] | str
+"""Text names a remembered reading, to take which is an action of the rules."""
+MOST_COUNTED = 8
+"""With more actions, the memory does not count how often each was taken since a reading."""
 
 
 class Reading(Struct, frozen=True, omit_defaults=True):
@@ -48,20 +53,63 @@ class Spaces(Struct, frozen=True):
     """The environment says which actions are allowed."""
     action_names: tuple[str, ...] | UnsetType = UNSET
     grid: Grid | UnsetType = UNSET
+    remembers: bool | UnsetType = UNSET
+    """The priced readings are sensors, whose values are kept."""
+    cap: Amount | UnsetType = UNSET
+    """The most that they may cost in one episode."""
 
     def __post_init__(self) -> None:
         for reading in self.readings:
             if not self.fees.keys() >= set(reading.needs):
                 raise ValueError(f"{reading.name} needs a fee that has no price")
-        if self.action_names and len(self.action_names) != len(self.actions):
+        if self.action_names and len(self.action_names) != sum(
+            not isinstance(each, str) for each in self.actions
+        ):
             raise ValueError("the actions and their names differ in number")
 
     @property
     def action_terms(self) -> dict[Action, str]:
         """Each action as rules and Prolog write it."""
-        if self.action_names:
-            return dict(zip(self.actions, map(operand, self.action_names), strict=True))
-        return {action: self._unnamed(action) for action in self.actions}
+        named = dict(zip(self.actions, map(operand, self.action_names or ()), strict=False))
+        return {action: named.get(action) or self._unnamed(action) for action in self.actions}
+
+    @property
+    def episode_budget(self) -> float | None:
+        return None if self.cap is UNSET else self.cap
+
+    @property
+    def remembered(self) -> list[Reading]:
+        return [each for each in self.readings if self.remembers and self.keys(each)]
+
+    def sensors(self) -> Any:
+        """The `Sensors` of memory.py."""
+        own, prices, actions = self.remembered, self.prices, len(self.actions)
+        fees = [{key: prices[key] for key in self.keys(each)} for each in own]
+        counted = actions * (actions <= MOST_COUNTED)
+        return Sensors([each.path for each in own], fees, counted, self.episode_budget)
+
+    def for_rules(self) -> "Spaces":
+        """What rules see. With a memory, an observation is a pair, and all in it is free."""
+        if not self.remembers:
+            return self
+        sensors, titles = self.remembered, self.titles
+        readings = [replace(r, path=(0, *r.path)) for r in self.readings if r not in sensors]
+        for place, each in enumerate(sensors):
+            title, terms = titles[each.name], list(self.action_terms.values())
+            readings.append(Reading(each.name, (1, 0, place), label=each.label))
+            readings.append(Reading(f"steps since {title}", (1, 1, place)))
+            for action, term in enumerate(terms[: self.sensors().actions]):
+                name = unquote(term) if self.action_names else f"action {unquote(term)}"
+                readings.append(Reading(f"times {name} since {title}", (1, 2, place, action)))
+        readings += [Reading("units left", (1, 3))] * (self.cap is not UNSET)
+        return replace(
+            self,
+            names=tuple(each.name for each in readings),
+            readings=tuple(readings),
+            fees={},
+            actions=(*self.actions, *(each.name for each in sensors)),
+            remembers=UNSET,
+        )
 
     def action_finder(self) -> Callable[[str], Action | None]:
         """A function from a term to its action, however Prolog has quoted or bracketed it."""
@@ -70,8 +118,8 @@ class Spaces(Struct, frozen=True):
 
     def _unnamed(self, action: Action) -> str:
         """An action of several parts is an atom, such as '(0, 2)'."""
-        if isinstance(action, int):
-            return str(action)
+        if isinstance(action, int | str):
+            return f"sense({atom(action)})" if isinstance(action, str) else str(action)
         return numeral(action[0]) if self.grid and len(action) == 1 else f"'{action}'"
 
     @property

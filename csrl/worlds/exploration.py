@@ -14,8 +14,8 @@ from csrl.worlds.world import Choice, Seen, Tests, World
 class Explorer:
     """Boltzmann exploration with a tree that grows between episodes."""
 
-    def __init__(self, world: World, tests: Tests, draws: Random) -> None:
-        self.world, self.tests, self.draws = world, tests, draws
+    def __init__(self, world: World, tests: Tests, draws: Random, cost: float) -> None:
+        self.world, self.tests, self.draws, self.cost = world, tests, draws, cost
         self._candidates: dict[int, Sequence[Body]] = {}
 
     def update(self, tree: Tree, candidates: Mapping[int, Sequence[Body]]) -> None:
@@ -27,13 +27,19 @@ class Explorer:
 
     def episode(self, temperature: float, epsilon: float) -> Explored:
         world, steps, units = self.world, list[tuple[int, float, list[int]]](), 0.0
+        read = 0.0
         asked: dict[int, list[Seen]] = defaultdict(list)
         _, paid, leaves = self._sort_down(world.observation, world.legal)
         while not (world.ended or world.cut_off):
             place = self._choose(leaves, temperature, epsilon)
             action, leaf = world.legal[place], leaves[place]
             asked[leaf].append(Seen(world.observation, [action]))
-            reward, units = world.step(action), units + paid
+            fees = sum(world.fees(action).values()) if action >= world.first_reading else 0.0
+            reward, units, read = (
+                world.step(action) - self.cost * fees,
+                units + paid + fees,
+                read + fees,
+            )
             ending: Choice = (0, 0.0, [])
             _, paid, leaves = (
                 ending if world.ended else self._sort_down(world.observation, world.legal)
@@ -45,7 +51,7 @@ class Explorer:
             (leaf, reward, next(answers[leaf]).words.ravel().tolist(), after)
             for leaf, reward, after in steps
         ]
-        totals = sum(reward for _, reward, _ in steps), units, units, len(steps)
+        totals = sum(reward for _, reward, _ in steps) + self.cost * read, units, units, len(steps)
         return Explored(
             examples, int(world.won), totals, units + sum(u for _, u in replies.values())
         )

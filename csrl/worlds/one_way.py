@@ -33,7 +33,7 @@ class OneWaySimulation(Simulation):
         rows: list[Any] = []
         tried: list[tuple[int, int, Any, Legal, int]] = []
         # By episode: the rewards and the units, at each time.
-        gained = np.zeros((episodes, 2, self.facts.horizon))
+        gained = np.zeros((episodes, 2, self.facts.horizon * (1 + len(self.facts.sensors))))
 
         def trying(observation: Any, legal: Legal) -> Choice:
             action, units, reason = decide(observation, legal)
@@ -45,7 +45,8 @@ class OneWaySimulation(Simulation):
             return action, units, reason
 
         def step(action: int) -> float:
-            reward = gained[len(rows), 0, len(self._taken)] = self.world.step(action)
+            fees, reward = sum(self._fees(action).values()), self.world.step(action)
+            gained[len(rows), 0, len(self._taken)] = reward - self._cost * fees
             return reward
 
         self._episodes(seed, episodes, lambda: rows.append(self._episode(trying, step)))

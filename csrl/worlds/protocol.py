@@ -26,6 +26,15 @@ WORD = 63
 """The actions in one word of a bit set."""
 
 
+class Sensor(NamedTuple):
+    """A reading that is remembered and takes no step: its action, and the names of its numbers."""
+
+    action: str
+    kept: str
+    age: str
+    since: tuple[str, ...]
+
+
 class Facts(NamedTuple):
     discount: float
     horizon: int
@@ -37,6 +46,7 @@ class Facts(NamedTuple):
     """Where tests simulate, the steps that take as long as one of their units."""
     grows: bool = False
     """`starts` gives problems from small to large, and the policy is meant for larger ones."""
+    sensors: tuple[Sensor, ...] = ()
 
 
 WON, RETURN, DISCOUNTED_UNITS, UNITS, DECISIONS, CUT_OFF = range(6)

@@ -51,6 +51,8 @@ class PythonTests:
         return test.kind is not Kind.TEST or functor(test.goal) in names
 
     def runner(self, policy: Policy, tallies: Tallies | None = None) -> Decide:
+        if policy.budget is not None and isinstance(self.spaces.actions[-1], str):
+            raise CsrlError("readings that are remembered keep to --episode-budget, not --budget.")
         choose = load(self._writer.source(self.at_todays_prices(policy)))["choose"]
         actions, places, budget = self.spaces.actions, self._places, policy.budget
         functions, prices = self.functions, self._prices

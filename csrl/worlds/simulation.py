@@ -8,6 +8,7 @@ import pickle
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple, Self, TypeVar
@@ -17,7 +18,7 @@ import numpy as np
 from csrl.common.statistics import Floats
 from csrl.logic.literals import Body
 from csrl.logic.terms import Variable
-from csrl.policies.explanation import Episode, Explanation
+from csrl.policies.explanation import Episode, Explanation, Step
 from csrl.policies.model import Policy
 from csrl.policies.tree import Tree
 from csrl.worlds.exploration import Explorer
@@ -64,14 +65,19 @@ class Simulation:
         self.bias, self.facts = tests.bias, facts
         self._seed, self._taken = 0, list[int]()
         """Of the episode in play."""
+        self._time, self._cost = 0, 0.0
+        """The steps of that episode, and the reward that a reading's unit costs a learner."""
         self._explorer: Explorer | None = None
         self._batch: tuple[list[State], list[Seen]] = [], []
 
     def clone(self) -> Self:
-        return type(self)(self.world, self.snapshots, self.tests.clone(), self.facts)
+        twin = type(self)(self.world, self.snapshots, self.tests.clone(), self.facts)
+        twin._cost = self._cost
+        return twin
 
     def at_price(self, cost: float, budget: float | None) -> Self:
-        return self
+        (priced := copy(self))._cost = cost
+        return priced
 
     def close(self) -> None:
         self.tests.close()
@@ -96,7 +102,14 @@ class Simulation:
     def play(self, policy: Policy, seed: int, episodes: int, tally: bool = False) -> Played:
         tallies: Tallies = Counter()
         decide = self._runner(policy, seed, tallies if tally else None)
-        rows = self._episodes(seed, episodes, lambda: self._episode(decide))
+
+        def step(action: int) -> float:
+            tallies.update(("key", key) for key in self._fees(action))
+            return self.world.step(action)
+
+        rows = self._episodes(
+            seed, episodes, lambda: self._episode(decide, step if tally else None)
+        )
         return Played(np.array(rows, float), tallies)
 
     def sample(
@@ -108,7 +121,7 @@ class Simulation:
         def step(action: int) -> float:
             if draw() >= rate:
                 return world.step(action)
-            before = self._state(), len(rows), len(self._taken), world.legal.index(action)
+            before = self._state(), len(rows), self._time, world.legal.index(action)
             visits.append(Visit(*before, world.step(action)))
             return visits[-1].reward
 
@@ -129,8 +142,11 @@ class Simulation:
                     future = seeds.getrandbits(32)
                     for group in groups:
                         steps += self._return_to(at, future) + 1
-                        first = self.world.step(at.legal[seeds.choice(group)])
-                        earned, paid, decisions = self._play_on(decide, length)
+                        fees = self._fees(action := at.legal[seeds.choice(group)])
+                        first = self.world.step(action) - cost * sum(fees.values())
+                        # After a reading, the step itself is still to come.
+                        is_reading = action >= self.world.first_reading
+                        earned, paid, decisions = self._play_on(decide, length + is_reading)
                         repeat.append(first + earned - cost * paid)
                         steps, units = steps + decisions, units + paid
         return Valued(values, steps, units)
@@ -159,7 +175,7 @@ class Simulation:
         seed: int | None,
     ) -> Explored:
         if seed is not None or self._explorer is None:
-            self._explorer = Explorer(self.world, self.tests, Random(seed))
+            self._explorer = Explorer(self.world, self.tests, Random(seed), self._cost)
         explorer = self._explorer
         explorer.update(tree, candidates)
         playing = partial(explorer.episode, temperature, epsilon)
@@ -169,11 +185,17 @@ class Simulation:
         world, decisions, draw = self.world, list[Explanation](), Random(seed + 2).random
 
         def play() -> Episode:
-            while len(decisions) < most and not (world.ended or world.cut_off):
+            while self._time < most and not (world.ended or world.cut_off):
                 seen = Seen(world.observation, shuffled(world.legal, draw))
                 decisions.append(decision := self.tests.explain(policy, seen))
                 decision.drawing = world.drawing(world.observation)
-                decision.reward = world.step(world.action_names.index(decision.action))
+                decision.tracked = world.tracked(world.observation)
+                action = world.action_names.index(decision.action)
+                if fees := self._fees(action):
+                    decision.steps.append(Step(decision.action, None, True, sum(fees.values())))
+                    decision.units += decision.steps[-1].units
+                decision.reward = world.step(action)
+                self._time += action < world.first_reading
             won = world.won if self.facts.has_success else None
             stop: Any = "end" if world.ended else "horizon" if world.cut_off else "recording"
             return Episode(decisions, world.drawing(world.observation), won, stop)
@@ -207,7 +229,7 @@ class Simulation:
         seeds, results = Random(seed), []
         with self.world.in_use():
             for _ in range(count):
-                self._seed, self._taken = seeds.getrandbits(32), []
+                self._seed, self._taken, self._time = seeds.getrandbits(32), [], 0
                 self.world.reset(self._seed)
                 results.append(play())
         return results
@@ -223,12 +245,18 @@ class Simulation:
     ) -> tuple[float, float, int]:
         """The rewards, the units and the decisions. `step` stands in for the world's own."""
         world, taken, earned, paid, decisions = self.world, self._taken, 0.0, 0.0, 0
-        step = step or world.step
+        step, first_reading = step or world.step, world.first_reading
         while decisions < most and not (world.ended or world.cut_off):
             action, units, _ = decide(world.observation, world.legal)
-            earned, paid, decisions = earned + step(action), paid + units, decisions + 1
+            if action >= first_reading:
+                units += sum(world.fees(action).values())
+            earned, paid = earned + step(action), paid + units
+            self._time = decisions = decisions + (action < first_reading)
             taken.append(action)
         return earned, paid, decisions
+
+    def _fees(self, action: int) -> dict[str, float]:
+        return self.world.fees(action) if action >= self.world.first_reading else {}
 
     def _state(self) -> bytes:
         way_back = self.snapshots.save() if self.snapshots else (self._seed, self._taken)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 from csrl.logic.bias import Bias
 from csrl.logic.literals import Body
 from csrl.logic.terms import Variable
-from csrl.policies.explanation import Explanation
+from csrl.policies.explanation import Explanation, Tracked
 from csrl.policies.model import Policy
 from csrl.worlds.protocol import Probe
 
@@ -25,6 +25,8 @@ class World(Protocol):
     ended: bool
     cut_off: bool
     won: bool
+    first_reading: int
+    """The actions from this place on are readings, which have a price and take no step."""
 
     def in_use(self) -> AbstractContextManager[None]:
         """A lock that a job holds while it plays."""
@@ -33,6 +35,11 @@ class World(Protocol):
 
     def step(self, action: int) -> float:
         """Gives the reward."""
+
+    def fees(self, action: int) -> dict[str, float]:
+        """What a reading would now cost, by key."""
+
+    def tracked(self, observation: Any) -> list[Tracked]: ...
 
     def reseed(self, seed: int) -> None:
         """Give the rest of the episode new random numbers, so that a rollout foresees nothing."""

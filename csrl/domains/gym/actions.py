@@ -63,7 +63,11 @@ def names_for(given: Any, count: int) -> tuple[str, ...] | UnsetType:
 
 def as_taken(action: Action, space: Any) -> Any:
     """As `env.step` takes it. An array is new each time, since the environment may change it."""
-    return action if isinstance(action, int) else np.array(action, space.dtype).reshape(space.shape)
+    return (
+        action
+        if isinstance(action, int | str)
+        else np.array(action, space.dtype).reshape(space.shape)
+    )
 
 
 def _levels(box: Any, index: tuple[int, ...], count: int) -> list[float]:

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from csrl.common.arguments import plain
+from csrl.common.arguments import check_cost, check_flag, plain
 from csrl.common.errors import CsrlError, log, needs_extra
 from csrl.common.files import digest
 from csrl.domains.domain import Domain, PolicyFile
@@ -28,6 +28,7 @@ from csrl.logic.plan import query
 from csrl.logic.terms import Term
 from csrl.logic.values import constant
 from csrl.policies.explanation import Explanation
+from csrl.policies.memory import without_memory
 from csrl.policies.model import Model, Policy, policy_of
 from csrl.policies.origin import Origin, Source
 from csrl.policies.rules import RuleList
@@ -35,8 +36,9 @@ from csrl.policies.spaces import Spaces
 from csrl.worlds.one_way import OneWaySimulation
 from csrl.worlds.protocol import Facts
 from csrl.worlds.python_tests import PythonTests
+from csrl.worlds.remembering import Remembering
 from csrl.worlds.simulation import Simulation, shuffled
-from csrl.worlds.world import Seen
+from csrl.worlds.world import Seen, World
 
 with needs_extra("gym", "a Gymnasium environment"):
     from csrl.domains.gym import actions, checking, making, readings, survey
@@ -48,7 +50,7 @@ with needs_extra("gym", "a Gymnasium environment"):
 
 
 class GymDomain(Domain):
-    terms = ("prices", "readings", "actions", "levels")
+    terms = ("prices", "readings", "actions", "levels", "remember", "episode_budget")
     why_no_decision = "the environment ends at once."
     spaces: Spaces
     _not_copied = ("functions", "world", "snapshots", "host", "_paid_functions", "_python_tests")
@@ -69,9 +71,44 @@ class GymDomain(Domain):
         self._sources = making.source_files(self._maker, world.env)
         self.spaces = replace(self._spaces({**given, **self._terms}), masked=world.always_masked)
         self._give_names(world)
-        self._of_readings = readings.declarations(self.spaces, world.parts, str(self.path))
+        self._check_usable(bool(held))
+        self._offered, self._parts = (
+            self.spaces.for_rules(),
+            readings.parts_for_rules(self.spaces, world.parts),
+        )
+        self._of_readings = readings.declarations(self._offered, self._parts, str(self.path))
         self.bias = self._bias()
-        self.facts = Facts(1.0, world.horizon, 1.0, world.has_success, self.snapshots is not None)
+        # A graph counts each of its edges as a step, and a reading is none.
+        has_graph, sensors = (
+            bool(self.snapshots and not self.spaces.remembers),
+            readings.sensor_names(self.spaces),
+        )
+        self.facts = Facts(
+            1.0, world.horizon, 1.0, world.has_success, has_graph, sensors=(*sensors,)
+        )
+
+    def _check_usable(self, is_of_model: bool) -> None:
+        world, spaces, unread = self.world, self.spaces, ", ".join(self.world.unread)
+        if unread and not (world.parts or self.tests):
+            raise CsrlError(
+                f"a rule tests single numbers, and the observation has only {unread}. Give tests "
+                "of your own with --tests, or turn it into features with an ObservationWrapper."
+            )
+        if unread and not is_of_model:
+            log.warning(f"passed over, but your own tests can use them: {unread}.")
+        if not spaces.remembers:
+            return
+        if not spaces.remembered:
+            raise CsrlError("only readings with a price are remembered. Give some with --prices.")
+        if self._has_prolog_tests:
+            raise CsrlError("with --remember, write your own tests in Python.")
+        for mark in (mark for mark in self.functions.marks if mark.uses):
+            raise CsrlError(
+                f"{mark.location}: with --remember, only the rules take priced readings. Remove "
+                f"the uses of {mark.title}."
+            )
+        if len(set(names := spaces.for_rules().names)) < len(names):
+            raise CsrlError("a reading has the name of a part of the memory. Rename it.")
 
     def _setting_text(self, name: str, value: object) -> str:
         """Write a setting in Python's syntax, since it is a keyword argument of the environment."""
@@ -96,6 +133,7 @@ class GymDomain(Domain):
             readings.describe(str(self.path), parts, listed, names, prices),
             action_names=named or (held.action_names if held and held.actions == listed else UNSET),
             grid=self.world.grid,
+            **_memory_terms(terms, held or None),
         )
         if not held:
             if unused := [name for name in spaces.names if name not in spaces.prices]:
@@ -106,7 +144,7 @@ class GymDomain(Domain):
             paths.get(r.name) != r.path for r in held.readings
         ):
             raise CsrlError(f"{self.path} has other readings or actions than the model.")
-        return held if prices is None else spaces
+        return replace(held, **_memory_terms(terms, held)) if prices is None else spaces
 
     def _bias(self) -> Bias:
         own, functions = self._of_readings, self._paid_functions.functions
@@ -124,7 +162,7 @@ class GymDomain(Domain):
             ]
             used = {key for mode in modes for key in mode.uses}
             bias = Bias(Declarations(modes, own.shapes, [p for p in own.prices if p[0] in used]))
-        pairs = zip(self.spaces.names, self.world.parts, strict=True)
+        pairs = zip(self._offered.names, self._parts, strict=True)
         needless = {repr((READING, "State", name, "_1")) for name, part in pairs if part.is_few}
         bias.modes = [mode for mode in bias.modes if _key(mode.goal) not in needless]
         return bias
@@ -161,7 +199,10 @@ class GymDomain(Domain):
 
     @cached_property
     def _python_tests(self) -> PythonTests:
-        return PythonTests(self.bias, self.spaces, self._paid_functions.by_name)
+        functions: dict[str, Any] = self._paid_functions.by_name
+        if self.spaces.remembers:
+            functions = {name: without_memory(each) for name, each in functions.items()}
+        return PythonTests(self.bias, self._offered, functions)
 
     @cached_property
     def _can_revisit(self) -> bool:
@@ -188,13 +229,17 @@ class GymDomain(Domain):
                 self._has_prolog_tests,
             )
 
+    @property
+    def _played(self) -> World:
+        return Remembering(self.world, self.spaces) if self.spaces.remembers else self.world
+
     @contextmanager
     def borrow(self) -> Iterator[Simulation]:
         self._jobs += 1
         try:
             with self._borrow_tests() as tests:
                 kind = Simulation if self._can_revisit else OneWaySimulation
-                yield kind(self.world, self.snapshots, tests, self.facts)
+                yield kind(self._played, self.snapshots, tests, self.facts)
         finally:
             self._jobs -= 1
 
@@ -233,6 +278,7 @@ class GymDomain(Domain):
             prices is not None or self.spaces.readings == origin.spaces.readings
         )
         same = same and self.spaces.action_terms == origin.spaces.action_terms
+        same = same and self.spaces.remembers == origin.spaces.remembers
         fitted = self.with_stored(origin.settings, origin)
         return fitted if same or fitted is not self else self.reloaded(origin.settings, origin)
 
@@ -272,6 +318,8 @@ class GymDomain(Domain):
             tests.runner(policy_of(policy))
 
     def policy_terms(self, path: Path) -> PolicyFile:
+        if self.spaces.remembers:
+            return super().policy_terms(path)
         return self.host.policy_terms(path)
 
     def read_rules(self, path: Path) -> RuleList:
@@ -294,7 +342,7 @@ class GymDomain(Domain):
         with self._borrow_tests() as tests:
             order = shuffled(legal, random.Random(seed).random)
             decision = tests.explain(policy, Seen(observation, order))
-        return replace(decision, drawing=self.world.drawing(observation))
+        return replace(decision, drawing=self._played.drawing(observation))
 
     def _query(self, state: str) -> dict[str, list[str]]:
         seen, bias = self._typed(state), self.bias
@@ -302,7 +350,7 @@ class GymDomain(Domain):
         with self._borrow_tests() as tests:
             (probe,), _ = tests.probe([seen], [query(bias.roots, [], each) for each in offers], [])
         return {
-            self.world.action_names[action]: [offers[i].label.text for i in np.flatnonzero(held)]
+            self._played.action_names[action]: [offers[i].label.text for i in np.flatnonzero(held)]
             for action, held in zip(seen.legal, probe.holds, strict=True)
         }
 
@@ -320,7 +368,26 @@ class GymDomain(Domain):
         if mask is None and readings.MASK in _keys(observation):
             mask = observation[readings.MASK]
         legal = [] if mask is None else np.flatnonzero(mask).tolist()
-        return Seen(observation, legal or range(len(self.spaces.actions)))
+        legal = legal or list(range(len(self.spaces.actions)))
+        if not self.spaces.remembers:
+            return Seen(observation, legal)
+        sensors, count = self.spaces.sensors(), len(self.spaces.actions)
+        return Seen(
+            (observation, sensors.blank),
+            [*legal, *(count + each for each in sensors.readable(sensors.blank))],
+        )
+
+
+def _memory_terms(terms: dict[str, Any], held: Spaces | None) -> dict[str, Any]:
+    """A cap on an episode's readings needs the memory too."""
+    cap = terms.get("episode_budget", held.episode_budget if held else None)
+    cap = UNSET if cap is None else check_cost(number_or_path(cap), "the episode's budget")
+    asked = terms.get("remember", False)
+    asked = check_flag("remember", making.read_value(asked) if isinstance(asked, str) else asked)
+    remembers = asked or cap is not UNSET or bool(held and held.remembers)
+    if held and remembers != bool(held.remembers):
+        raise CsrlError("the model was trained without a memory. Train a new one.")
+    return {"remembers": remembers or UNSET, "cap": cap}
 
 
 def _keys(observation: Any) -> Any:

@@ -1,13 +1,14 @@
 """Copies of observations. They keep the environment's own number types, so no digit is lost."""
 
 from collections.abc import Callable, Collection
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from csrl.common.arguments import plain
-from csrl.domains.gym.readings import Route
+from csrl.domains.gym.readings import NUMERIC, Route
 
 
 def copier(space: Space[Any]) -> Callable[[Any], Any]:
@@ -18,6 +19,8 @@ def copier(space: Space[Any]) -> Callable[[Any], Any]:
     if isinstance(space, spaces.Tuple):
         copiers = list(map(copier, space.spaces))
         return lambda given: tuple(copy(each) for copy, each in zip(copiers, given, strict=True))
+    if not isinstance(space, NUMERIC):
+        return deepcopy
     return int if isinstance(space, spaces.Discrete) else np.array
 
 
@@ -32,6 +35,8 @@ def shaped_like(example: Any, given: Any) -> Any:
         if int(given) != given:
             raise ValueError(f"{given} is not a whole number")
         return int(given)
+    if not isinstance(example, np.ndarray):
+        return given
     exact = np.array(given, float).reshape(example.shape)
     with np.errstate(all="ignore"):
         narrow = exact.astype(example.dtype)
@@ -57,6 +62,10 @@ def hider(stand_in: Any, hidden: Collection[Route], route: Route = ()) -> Callab
         return lambda given: tuple(hide(each) for hide, each in zip(hiders, given, strict=True))
     if isinstance(stand_in, int):
         return (lambda _: stand_in) if route in hidden else int
+    if not isinstance(stand_in, np.ndarray):
+        return deepcopy
+    if not any(each[: len(route)] == route for each in hidden):
+        return np.array
     places = [(*route, *index) in hidden for index in np.ndindex(stand_in.shape)]
     mask = np.reshape(places, stand_in.shape)
     return lambda given: np.where(mask, stand_in, given)

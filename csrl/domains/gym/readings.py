@@ -18,6 +18,7 @@ from csrl.logic.literals import NUMBER
 from csrl.logic.reader import read_term
 from csrl.logic.values import atom
 from csrl.policies.spaces import Action, Reading, Spaces
+from csrl.worlds.protocol import Sensor
 
 MOST_READINGS = 512
 MOST_VALUES, MOST_BOX_VALUES = 256, 8
@@ -25,6 +26,7 @@ MOST_VALUES, MOST_BOX_VALUES = 256, 8
 MOST_VALUE_TESTS = MAX_CANDIDATES // 2
 """The most equality tests over all readings, which leaves room for threshold tests."""
 MASK = "action_mask"
+NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
 
 Route = tuple[int | str, ...]
 """The indices and keys that lead to a number."""
@@ -48,34 +50,29 @@ class Part(NamedTuple):
         return "_".join(map(str, steps))
 
 
-def parts(space: Space[Any], path: Route = ()) -> Iterator[Part]:
+def parts(space: Space[Any], unread: list[str], path: Route = ()) -> Iterator[Part]:
+    """`unread` gains each part that gives no numbers, such as a text or an image."""
     match space:
         case spaces.Dict():
             for key, each in space.spaces.items():
-                yield from () if key == MASK else parts(each, (*path, key))
+                yield from () if key == MASK else parts(each, unread, (*path, key))
         case spaces.Tuple():
             for place, each in enumerate(space.spaces):
-                yield from parts(each, (*path, place))
-        case spaces.Box() | spaces.Discrete() | spaces.MultiBinary() | spaces.MultiDiscrete():
-            _refuse_image(space)
+                yield from parts(each, unread, (*path, place))
+        case _ if not isinstance(space, NUMERIC):
+            unread.append(f"{Part(path, None).name} (a {type(space).__name__})")
+        case _ if _is_image(space):
+            unread.append(f"{Part(path, None).name} (an image, of shape {space.shape})")
+        case _:
+            _check_size(prod(space.shape or ()))
             for index in np.ndindex(space.shape or ()):
                 yield Part((*path, *index), whole_values(space, index))
-        case _:
-            raise CsrlError(
-                f"csrl cannot read a {type(space).__name__} observation. Turn it into a Box, "
-                "Discrete, MultiDiscrete, MultiBinary, Tuple or Dict with an ObservationWrapper."
-            )
 
 
-def _refuse_image(space: Space[Any]) -> None:
+def _is_image(space: Space[Any]) -> bool:
     shape = space.shape or ()
     of_bytes = isinstance(space, spaces.Box) and space.dtype == np.uint8 and space.high.min() == 255
-    if len(shape) > 1 and (of_bytes or prod(shape) > MOST_READINGS):
-        raise CsrlError(
-            f"the observation is an image, of shape {shape}, and a rule tests single numbers. "
-            "Turn it into a few features with an ObservationWrapper."
-        )
-    _check_size(prod(shape))
+    return len(shape) > 1 and (of_bytes or prod(shape) > MOST_READINGS)
 
 
 def _check_size(readings: int) -> None:
@@ -164,3 +161,19 @@ def _tested_values(found: Sequence[Part]) -> dict[Route, Sequence[int]]:
     fit = sum(len(part.values or ()) for part in found) <= MOST_VALUE_TESTS
     lists = {p.path: p.values if p.values and (fit or p.is_few) else range(0) for p in found}
     return {path: own[1:] if len(own) <= 2 else own for path, own in lists.items()}
+
+
+def parts_for_rules(spaces: Spaces, found: Sequence[Part]) -> list[Part]:
+    """A part for each name of `spaces.for_rules()`. A kept value is tested as its reading is."""
+    if not spaces.remembers:
+        return list(found)
+    values = dict(zip(spaces.names, (part.values for part in found), strict=True))
+    return [Part(each.path, values.get(each.name)) for each in spaces.for_rules().readings]
+
+
+def sensor_names(spaces: Spaces) -> Iterator[Sensor]:
+    own = spaces.for_rules()
+    titles = {reading.path: own.titles[reading.name] for reading in own.readings}
+    for place, each in enumerate(spaces.remembered):
+        since = tuple(title for path, title in titles.items() if path[:3] == (1, 2, place))
+        yield Sensor(own.action_terms[each.name], titles[1, 0, place], titles[1, 1, place], since)

@@ -18,6 +18,7 @@ from csrl.domains.functions import describe_error
 from csrl.domains.gym import actions, making
 from csrl.domains.gym.observations import copier
 from csrl.domains.gym.readings import MASK, parts
+from csrl.policies.explanation import Tracked
 from csrl.policies.spaces import Reading
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -38,10 +39,13 @@ class GymWorld:
         self.horizon, self.grid = making.horizon(env), actions.grid_of(env.action_space, levels)
         self.actions = actions.listed(env.action_space, self.grid)
         self.action_names: Sequence[str] = list(map(str, self.actions))
-        self.parts = list(parts(env.observation_space))
+        self.unread: list[str] = []
+        """The parts of an observation that give no reading, and why."""
+        self.parts = list(parts(env.observation_space, self.unread))
         self.reading_names: Sequence[str] = [part.name for part in self.parts]
         self._copy = copier(env.observation_space)
         self.everything = tuple(range(len(self.actions)))
+        self.first_reading = len(self.actions)
         self.observation: Any = None
         self.legal = self.everything
         self.ended = self.cut_off = self.won = False
@@ -86,6 +90,12 @@ class GymWorld:
             raise self._fault(call, error) from error
         self.cut_off = cut_off and not self.ended
         return reward
+
+    def fees(self, action: int) -> dict[str, float]:
+        return {}
+
+    def tracked(self, observation: Any) -> list[Tracked]:
+        return []
 
     def reseed(self, seed: int) -> None:
         """Reseed in mid-episode, so that a rollout cannot foresee the real episode's draws."""

@@ -43,9 +43,14 @@ def worksheets(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
         book = CalamineWorkbook.from_path(path)
         for each in book.sheets_metadata:
             if each.visible == SheetVisibleEnum.Visible:
-                sheet = book.get_sheet_by_name(each.name)
+                sheet = book.get_sheet_by_name(each.name, load_merged_cells=True)
                 check_size(path, sheet.height - 1, sheet.width)
-                yield from [(each.name, sheet.to_python(skip_empty_area=False))][: sheet.height]
+                rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+                # A cell that is merged over several rows is meant for each of them.
+                for (top, column), (bottom, _) in sheet.merged_cell_ranges if rows else ():
+                    for row in rows[top + 1 : bottom + 1] if column < len(rows[0]) else ():
+                        row[column] = rows[top][column]
+                yield from [(each.name, rows)] * bool(rows)
     except (CalamineError, OSError) as error:
         raise CsrlError(f"cannot read {path} as an Excel file: {error}.") from None
 

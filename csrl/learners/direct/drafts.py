@@ -52,7 +52,7 @@ class Drafts:
         self.validator, self.generator, self.store = validator, generator, validator.store
         self.config, self.effort, self.bias = validator.config, validator.effort, generator.bias
         self.groups, self.random = addable(self.store), random
-        self.scale = self._measured(self.store.policy(()))
+        self.scale = self.measured(self.store.policy(()))
 
     def own(self) -> Iterator[Draft]:
         """The best list so far, with its cuts and weights set free."""
@@ -65,7 +65,7 @@ class Drafts:
         rules = self.store.conditions(self.validator.best.rules or ())
         free = [f for rule in rules for f, _ in rule if f in known]
         # A good list keeps its numbers far closer than random play does.
-        scale = self._measured(self.validator.best.policy) if free else self.scale
+        scale = self.measured(self.validator.best.policy) if free else self.scale
         free = [f for f in dict.fromkeys(free) if scale.spreads.keys() >= known[f].weights.keys()]
         slotted = [
             [(free.index(c[0]), c[1]) if c[0] in free else c for c in rule] for rule in rules
@@ -156,7 +156,7 @@ class Drafts:
     def _of_state(self, scale: Scale) -> list[NumberQuery]:
         return [each for each in self.groups.get(None, []) if each in scale.spreads]
 
-    def _measured(self, policy: RuleList) -> Scale:
+    def measured(self, policy: RuleList) -> Scale:
         scale = Scale({}, {})
         for action, queries in self.groups.items():
             columns = self._numbers(policy, queries, of_states=action is None).T

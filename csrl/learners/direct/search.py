@@ -16,6 +16,7 @@ from csrl.learners.direct.iteration import Iteration
 from csrl.learners.direct.revision import prune
 from csrl.learners.direct.sums import addable
 from csrl.learners.direct.table import Table
+from csrl.learners.direct.timetables import Timetables
 from csrl.learners.direct.tuning import Tuner
 from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.logic.bias import Candidate
@@ -131,6 +132,10 @@ class Search:
 
     def _by_rollouts(self) -> Table | None:
         validator, config = self.validator, self.validator.config
+        if self.store.pool.simulator.facts.sensors:
+            Timetables(validator, self.generator).run()
+            self.stopped = (iteration := Iteration(validator, self.generator)).run() or ""
+            return iteration.table
         iteration, has_sums = Iteration(validator, self.generator), bool(addable(self.store))
         # Tuning may do far better, so the rounds first get a share of the steps only.
         share = self._first + config.exploring * (config.steps - self._first) / 2

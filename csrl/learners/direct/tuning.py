@@ -51,6 +51,9 @@ class Tuner:
             best = gated if validator.lead(*self._compare([gated, best])) > config.as_good else best
         return self._adopt(self._shortest(best))
 
+    def fitness(self, seen: Evaluation) -> float:
+        return seen.net_return
+
     def _needs(self, draft: Draft) -> float:
         """The steps of five generations for each weight, which is the least that CMA-ES needs."""
         weights, config = sum(len(each.weights) + 1 for each in draft.sums), self.config
@@ -64,12 +67,12 @@ class Tuner:
         seen = dict(zip(drafts, self._compare(drafts), strict=True))
         return sorted(drafts, key=lambda each: -seen[each].net_return)
 
-    def _converged(self, draft: Draft, kept: float = 0) -> Draft:
+    def _converged(self, draft: Draft, kept: float = 0, repeats: int = 1) -> Draft:
         """Go on, with ever more episodes for each try, until that gains nothing.
 
         So many steps are `kept` for other drafts.
         """
-        config, best, quiet, repeats = self.config, self._frozen(draft), 0, 1
+        config, best, quiet = self.config, self._frozen(draft), 0
         while quiet < config.patience and self._spare() > kept:
             self._improve(draft, 2 * config.task_steps, repeats)
             lead = self.validator.lead(*self._compare([draft, best]))
@@ -113,7 +116,9 @@ class Tuner:
             )
             policies = list(map(self.store.policy_of, lists))
             seen = self.validator.play_each(policies, repeats, int(self.random.integers(1 << 62)))
-            draft.search.tell([(x, -each.net_return) for x, each in zip(points, seen, strict=True)])
+            draft.search.tell(
+                [(x, -self.fitness(each)) for x, each in zip(points, seen, strict=True)]
+            )
             draft.sums = self.drafts.from_vector(draft, draft.search.mean)
 
     def _frozen(self, draft: Draft) -> Draft:

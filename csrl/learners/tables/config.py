@@ -40,10 +40,10 @@ LEAST_GAIN = 0.004
 
 TREE_OVERHEADS: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1)
 """Added to each price when a tree weighs a test's information, as shares of what is at stake."""
-LEAF_GAINS = (0.25, 2.0)
-"""What a leaf must earn, in tests' worths: if the tree is the result, and if it is only a start."""
+LEAF_GAIN = 2.0
+"""What a leaf must earn, in tests' worths, where the tree is only a start for the search."""
 FEW_ANSWERS = 6
-"""With more, the search is too slow to add rules, and only shortens the best tree's list."""
+"""With more, the search is slow and does worse than the best tree, which is then the result."""
 
 # Columns that earn their place on held-out cases.
 MOST_INPUTS = 300

@@ -5,24 +5,24 @@ from math import ceil
 
 import numpy as np
 
-from csrl.common.statistics import Floats
 from csrl.domains.table.cases import Cases
 from csrl.domains.table.relays import predictors
 from csrl.domains.table.running import Protocol
 from csrl.domains.table.tests import UserTests, offers
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
-from csrl.learners.direct.fit import LocalSearch, fit, lean
+from csrl.learners.direct.fit import fit, lean
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.table import Table
 from csrl.learners.tables import config as constants
 from csrl.learners.tables.offers import score_tests, single_tests
 from csrl.learners.tables.refusals import refusals
 from csrl.learners.tables.selection import narrowed
-from csrl.learners.tables.smoothing import fitting_rows, real_rows
+from csrl.learners.tables.smoothing import Rows, fitting_rows, real_rows
 from csrl.learners.tables.tabulating import by_action, deterministic, tabulate, written
-from csrl.learners.tables.trees import trees
+from csrl.learners.tables.trees import best_tree
 from csrl.policies.rules import RuleList
+from csrl.worlds.protocol import WORD
 
 
 def fit_protocol(cases: Cases, config: Config, user: UserTests | None = None) -> RuleList:
@@ -51,19 +51,24 @@ class Fitting:
         self.rows = rows = (
             real_rows(cases, random) if is_cascade else fitting_rows(cases, random, user)
         )
-        values, simple = rows.cases.filled, single_tests(rows)
-        self.simple = offers(simple, self.schema, values) + (user.offers(values) if user else [])
+        values, single = rows.cases.filled, single_tests(rows)
+        self.simple = offers(single, self.schema, values) + (user.offers(values) if user else [])
         self.is_searched = len(self.schema.answers) <= constants.FEW_ANSWERS or bool(self.relays)
-        charged = rows._replace(losses=self._losses(surcharge))
-        scores = (
-            score_tests(charged, config.cost, config.budget, random) if self.is_searched else []
-        )
-        self.plain = tabulate(rows, self.relays, self.simple)
-        self.table = (
-            tabulate(rows, self.relays, self.simple + offers(scores, self.schema, values))
-            if scores
-            else self.plain
-        )
+        self._for_trees = rows, np.array([truths for _, truths in self.simple]).T
+        # The fit's table has a word for each row, condition and 63 answers.
+        words = 2 * (len(self.simple) + self.actions) * ceil(self.actions / WORD)
+        self.is_whole = len(values) * words <= config.most_cells or self.is_searched
+        if not self.is_whole:
+            kept = random.permutation(len(values))[: config.most_cells // words]
+            self.rows = rows = rows.take(kept)
+            self.simple, values = [(each, holds[kept]) for each, holds in self.simple], values[kept]
+        self.plain = self.table = tabulate(rows, self.relays, self.simple)
+        charged = self._charged(rows, surcharge)
+        if self.is_searched and (
+            scores := score_tests(charged, config.cost, config.budget, random)
+        ):
+            tests = self.simple + offers(scores, self.schema, values)
+            self.table = tabulate(rows, self.relays, tests)
         self.config = replace(
             config,
             **constants.SEARCH | (constants.UNSMOOTHED if is_cascade else {}),
@@ -74,7 +79,7 @@ class Fitting:
         )
 
     def objective(self, surcharge: float = 0.0) -> Objective:
-        losses = self._losses(surcharge)
+        losses = self._charged(self.rows, surcharge).losses
         table = self.table.with_values(-by_action(self.rows, self.relays, losses))
         # The fit scales least_gain by the gain over random answers, which rare classes inflate.
         # Rescale it to the gain over the best constant answer.
@@ -87,11 +92,7 @@ class Fitting:
         table, config = objective.table, objective.config
         constant, tree = self._whole((), objective), self._best_tree(objective, surcharge)
         if not self.is_searched:
-            brief = objective.but(
-                least_gain=config.least_gain * constants.LEAF_GAINS[0] / 2, to_keep=0
-            )
-            (search := LocalSearch(brief, tree, map)).simplify()
-            return self._whole(search.rules, objective)
+            return lean(table, config, tree) if self.is_whole else tree
 
         def merit(rules: Rules) -> float:
             return objective.value(rules) - objective.least * objective.size(rules)
@@ -131,28 +132,27 @@ class Fitting:
         policy.refused = refusals(rules, objective, self.schema, read)
         return policy
 
-    def _losses(self, surcharge: float) -> Floats:
+    def _charged(self, rows: Rows, surcharge: float) -> Rows:
         positive = self.schema.positive or 0
         misses = np.arange(len(self.schema.answers)) != positive
-        return self.rows.losses + surcharge * np.outer(self.rows.probabilities[:, positive], misses)
+        extra = surcharge * np.outer(rows.probabilities[:, positive], misses)
+        return rows._replace(losses=rows.losses + extra) if surcharge else rows
 
     def _best_tree(self, objective: Objective, surcharge: float) -> Rules:
-        holds = np.array([truths for _, truths in self.simple]).T
-        keys, least = (
-            [each.test.keys for each, _ in self.simple],
-            objective.least * constants.LEAF_GAINS[self.is_searched],
+        (rows, holds), keys = self._for_trees, [each.test.keys for each, _ in self.simple]
+        # With many classes, each has only a small share of what is at stake.
+        worth = (
+            constants.LEAF_GAIN if self.is_searched else constants.FEW_ANSWERS / self.actions / 2
         )
-        rows, first = self.rows._replace(losses=self._losses(surcharge)), len(self.relays)
-        found = [
-            tuple(
-                (2 * (first + answer), *(2 * (self.actions + test) + fails for test, fails in path))
-                for path, answer in leaves
+        leaves = best_tree(
+            self._charged(rows, surcharge), holds, keys, self.config, worth * objective.least
+        )
+        return tuple(
+            (
+                2 * (len(self.relays) + answer),
+                *(2 * (self.actions + test) + fails for test, fails in path),
             )
-            for leaves in trees(rows, holds, keys, self.config, least)
-        ]
-        return max(
-            [self._whole((), objective), *found],
-            key=lambda rules: objective.value(rules) - least * objective.size(rules),
+            for path, answer in leaves
         )
 
     def _whole(self, rules: Rules, objective: Objective) -> Rules:

@@ -14,7 +14,7 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression
 
 from csrl.common.statistics import Floats
-from csrl.domains.table.cases import Cases
+from csrl.domains.table.cases import Cases, Indices
 from csrl.domains.table.tests import Addend, UserTests
 from csrl.learners.tables import config
 from csrl.policies.schema import Schema
@@ -30,6 +30,14 @@ class Rows(NamedTuple):
     """The weight of each row. The weights add up to 1."""
     squares: Floats
     """Squared weights, for standard errors. Synthetic rows are no surer than the real cases."""
+
+    def take(self, rows: Indices) -> "Rows":
+        scale, cases = (
+            1 / self.weights[rows].sum(),
+            Cases(self.cases.schema, self.cases.values[rows]),
+        )
+        weights, squares = self.weights[rows] * scale, self.squares[rows] * scale
+        return Rows(cases, self.probabilities[rows], self.losses[rows], weights, squares)
 
 
 def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | None = None) -> Rows:

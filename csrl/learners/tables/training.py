@@ -15,6 +15,7 @@ from csrl.domains.table.cases import Cases
 from csrl.domains.table.evaluation import estimate
 from csrl.domains.table.running import Protocol, Run
 from csrl.domains.table.tests import UserTests
+from csrl.domains.table.typed_files import MOST_CELLS
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import Map
 from csrl.learners.tables.config import TRADEOFFS
@@ -45,7 +46,8 @@ def train_on_cases(
     config = Config(cost, np.inf if budget is None else budget, most, training.seed)
     training.options = {"max_rules": most, "budget": budget}
     # The fit's kernels release the GIL. A user's own tests need not be safe in threads.
-    threads = ThreadPoolExecutor(1 if user else jobs or cores())
+    room = MOST_CELLS // (len(cases) * (len(cases.schema.columns) + answers)) + 1
+    threads = ThreadPoolExecutor(1 if user else min(jobs or cores(), room))
     # scikit-learn warns of tiny tables and slow convergence, which do no harm here.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         try:

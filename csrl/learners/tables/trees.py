@@ -4,7 +4,7 @@ With many classes, the first questions should part the classes into halves. No s
 from such a question, so a search that adds a rule at a time never asks it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,9 +32,9 @@ class Node(NamedTuple):
     """Where the test holds, and where it fails."""
 
 
-def trees(
+def best_tree(
     rows: Rows, holds: Truths, keys: Sequence[Keys], config: Config, least: float
-) -> Iterator[Leaves]:
+) -> Leaves:
     """`holds` is by row and test, and `least` is what a leaf must earn."""
     names = list(dict.fromkeys(key for own in keys for key, _ in own))
     prices = np.array([[own.get(name, 0.0) for name in names] for own in map(dict, keys)])
@@ -58,12 +58,14 @@ def trees(
         sides = tuple(grown(own[side], *terms) for side in (passing, ~passing))
         return leaf._replace(test=test, bill=config.cost * due[test] * whole.sum(), sides=sides)
 
+    found = [_pruned(Node(int(losses.sum(axis=0).argmin()), worth), least)]
     for share in constants.TREE_OVERHEADS if keys and least > 0 else ():
         everything = np.arange(len(holds)), np.ones(len(names), bool)
         top, charge = grown(*everything, 0.0, share * worth, min(config.max_rules, 200)), least
-        while len(leaves := _pruned(top, charge)[1]) > config.max_rules:
+        while len((pruned := _pruned(top, charge))[1]) > config.max_rules:
             charge *= 1.1
-        yield leaves
+        found.append((pruned[0] - (charge - least) * len(pruned[1]), pruned[1]))
+    return min(found)[1]
 
 
 def _pruned(node: Node, charge: float) -> tuple[float, Leaves]:
