@@ -65,6 +65,7 @@ policy(State, Memory, Action) :-
 
 :- forall(( sensor(Mode, Options), compound(Mode), arg(_, Mode, +state) ),
           add_sensor(user, Mode, Options, constant))."""
+EPISODE_BUDGET = ":- forall(policy_setting(episode_budget, Units), assertz(episode_budget(Units)))."
 NO_SENSOR_BUDGET = """\
 :- wrap_predicate(policy(_, _), budget, _,
                   throw(error(permission_error(keep, budget, sensors),
@@ -125,6 +126,7 @@ def render(model: Model) -> str:
     if model.origin.has_sensors:
         parts = [part.replace("legal_action(", "legal_or_sense(") for part in parts]
         runtime += [_library("sensors.pl"), REMEMBERING]
+        runtime += [EPISODE_BUDGET] * ("episode_budget" in model.origin.settings)
     if any(each.kind is Kind.SUM for each in simple_literals(policy.literals())):
         runtime.append(FINITE_SUM)
     if any(each.gives_action for each in teachers_in(policy.literals())):

@@ -7,6 +7,7 @@ from math import floor, log10
 from textwrap import fill
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
@@ -37,6 +38,25 @@ class Point(NamedTuple):
         if self.interval is None:
             return self.margin, self.margin
         return max(self.y - self.interval[0], 0), max(self.interval[1] - self.y, 0)
+
+
+def steps_chart(
+    lines: Mapping[str, Sequence[float | None]], marked: Mapping[int, float | None], y_label: str
+) -> str:
+    """Values that hold for a step each, with a dot at each step that was paid for."""
+    with rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(WIDTH, HEIGHT), layout="constrained")
+        axes = figure.subplots()
+        for (name, values), style in zip(lines.items(), ("-", "--"), strict=True):
+            axes.step(
+                range(1, len(values) + 1), np.array(values, float), style, where="post", label=name
+            )
+        axes.plot(
+            [*marked], np.array([*marked.values()], float), "ko", markersize=4, label="paid for"
+        )
+        axes.set(xlabel="step", ylabel=y_label)
+        figure.legend(loc="outside lower left", frameon=False, ncols=3)
+        return _svg(figure)
 
 
 def chart(
@@ -74,8 +94,12 @@ def chart(
         axes.grid(alpha=0.25)
         if names:
             figure.legend(handles, names, loc="outside lower left", frameon=False, fontsize=9.5)
-        text = io.StringIO()
-        figure.savefig(
-            text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
+        return _svg(figure)
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    )
     return text.getvalue()[text.getvalue().index("<svg") :]

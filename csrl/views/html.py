@@ -15,6 +15,7 @@ from csrl.policies.model import Model
 from csrl.policies.tree import Leaf, Tree
 from csrl.views import text
 from csrl.views.figures import Point, chart
+from csrl.views.time_line import time_line
 
 OPEN_NODES = 40
 """A tree larger than this starts with its branches folded."""
@@ -52,6 +53,7 @@ def render(model: Model) -> str:
         spine=_spines(policy) if isinstance(policy, Tree) else None,
         curve=chart({"": curve}, "training episodes", "net return") if curve else None,
         verdicts=policy.verdicts(),
+        time_line=time_line(model),
         advice=advice,
         rule_phrases=rule_phrases,
         split_phrase=split_phrase,

@@ -4,7 +4,8 @@
     it is loaded into. An export holds a copy of it.
 
     A memory is an ordered list of Sensor-kept(Age, Values), with the newest
-    value first. The tests read the one that with_memory/1 last named.
+    value first. The tests read the one that with_memory/1 last named. Under an
+    episode's budget, it keeps the units that are left as the reading of `units_left`.
 */
 
 :- use_module(library(apply)).
@@ -13,7 +14,7 @@
 :- use_module(library(pairs)).
 :- use_module(library(terms)).
 
-:- dynamic known_sensor/5.
+:- dynamic known_sensor/5, sensor_options/2, episode_budget/1.
 
 %!  known_sensor(?Sensor, ?State, ?Value, ?Goal, ?StaleAfter) is nondet.
 %   Goal reads Value in State. Sensor names it, as check(a) does.
@@ -29,7 +30,9 @@ add_sensor(Module, Mode, Options, Constant) :-
     ( memberchk(stale_after(Marked), Options) -> true ; Marked = [] ),
     maplist(stale_pattern(Places), Marked, Stale),
     forall(( maplist(fill_place(Constant), Places), \+ known_sensor(Sensor, _, _, _, _) ),
-           assertz(known_sensor(Sensor, State, Value, Module:Goal, Stale))).
+           ( assertz(known_sensor(Sensor, State, Value, Module:Goal, Stale)),
+             assertz(sensor_options(Sensor, Options))
+           )).
 
 sensor_place(State, _, +state, State, Places, Places) :- !.
 sensor_place(_, _, +Type, Variable, [Type-Variable|Places], Places) :- !.
@@ -56,7 +59,18 @@ legal_or_sense(State, Action) :-
     legal_action(State, Action).
 legal_or_sense(State, sense(Sensor)) :-
     \+ \+ legal_action(State, _),
-    known_sensor(Sensor, _, _, _, _).
+    known_sensor(Sensor, _, _, _, _),
+    \+ ( episode_budget(Budget), left_after(Sensor, Left), Left < -1.0e-12 * Budget ).
+
+left_after(Sensor, Left) :-
+    units_left(_, Before),
+    sensor_options(Sensor, Options),
+    ( memberchk(cost(Cost), Options) -> true ; Cost = 0 ),
+    findall(Key, ( member(uses(Keys), Options), member(Key, Keys) ), Listed),
+    sort(Listed, Used),
+    findall(Price, ( member(Key, Used), once(call(price, Key, Price)) ), Prices),
+    sum_list([Cost|Prices], Units),
+    Left is Before - Units.
 
 %!  remembered_step(+State, +Memory, +Action, -Next, -NextMemory, -Reward) is semidet.
 %   A sensor reads the state as it was before sensing/4 changed it. If it fails, it reads `none`.
@@ -66,7 +80,8 @@ remembered_step(State, Memory0, Action, Next, Memory, Reward) :-
     (   Action = sense(Sensor)
     ->  once(known_sensor(Sensor, State, Value, Goal, _)),
         ( call(Goal) -> true ; Value = none ),
-        with_reading(Sensor, Value, Kept, Memory),
+        with_reading(Sensor, Value, Kept, Read),
+        paid_for(Sensor, Read, Memory),
         after_sensing(State, Sensor, Next, Reward)
     ;   transition(State, Action, Next, Reward),
         Memory = Kept
@@ -76,10 +91,18 @@ with_reading(Sensor, Value, Memory0, Memory) :-
     ( selectchk(Sensor-kept(_, Values), Memory0, Others) -> true ; Values = [], Others = Memory0 ),
     ord_add_element(Others, Sensor-kept(0, [Value|Values]), Memory).
 
+paid_for(Sensor, Memory0, Memory) :-
+    (   left_after(Sensor, Left)
+    ->  ( selectchk(units_left-_, Memory0, Others) -> true ; Others = Memory0 ),
+        ord_add_element(Others, units_left-kept(0, [Left]), Memory)
+    ;   Memory = Memory0
+    ).
+
 after_sensing(State, Sensor, Next, Reward) :-
     Effect = sensing(State, Sensor, Next, Reward),
     ( current_predicate(sensing/4), call(Effect) -> true ; Next = State, Reward = 0 ).
 
+still_kept(_, units_left-Kept, units_left-Kept) :- !.
 still_kept(Action, Sensor-kept(Age0, Values), Sensor-kept(Age, Values)) :-
     once(known_sensor(Sensor, _, _, _, Stale)),
     \+ memberchk(Action, Stale),
@@ -108,6 +131,12 @@ kept_reading(Sensor, Age, Values) :-
 readings(_, Sensor, Values) :-
     known_sensor(Sensor, _, _, _, _),
     ( kept_reading(Sensor, _, Kept) -> Values = Kept ; Values = [] ).
+
+%!  units_left(+State, -Units) is semidet.
+%   What the sensors may still cost in this episode, if it has a budget.
+units_left(_, Units) :-
+    episode_budget(Budget),
+    ( kept_reading(units_left, _, [Left]) -> Units = Left ; Units = Budget ).
 
 %!  unread(+State, ?Sensor) is nondet.
 unread(State, Sensor) :-

@@ -1,5 +1,6 @@
 :- module(csrl_overrides,
           [ override_settings/2,        % +Given, +Stored
+            episode_budget/1,           % -Units
             settings_in_force/1         % -Pairs
           ]).
 :- use_module(library(apply)).
@@ -28,17 +29,30 @@ add_override(Origin, [NameText, Text]) :-
 %!  settings_in_force(-Pairs) is det.
 %   [Name, Text] for each setting of the loaded files.
 settings_in_force(Pairs) :-
-    findall(Name, declared(_, Name), Names),
+    findall(Name, ( declared(_, Name) ; episode_budget(_), Name = episode_budget ), Names),
     forall(( override(Name, given, _), \+ memberchk(Name, Names) ),
            complain_unknown(nowhere, 'there is no setting ~w; the settings are ~w.',
                             [Name, Names], Name, Names)),
     findall([NameText, Text],
-            ( declared(Module, Name),
-              setting(Module:Name, Value),
+            ( ( declared(Module, Name), setting(Module:Name, Value)
+              ; episode_budget(Value), Name = episode_budget
+              ),
               atom_string(Name, NameText),
               term_text(Value, Text)
             ),
             Pairs).
+
+%!  episode_budget(-Units) is semidet.
+%   The cap on what an episode's sensors cost. It is kept and given as a setting is.
+episode_budget(Units) :-
+    \+ declared(_, episode_budget),
+    once(override(episode_budget, _, Text)),
+    (   number_string(Units, Text),
+        Units >= 0,
+        Units < 1.0e150
+    ->  true
+    ;   complain(nowhere, 'the episode''s budget must be a number, 0 or more, not ~w.', [Text])
+    ).
 
 :- multifile user:term_expansion/2.
 :- dynamic user:term_expansion/2.

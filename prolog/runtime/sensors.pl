@@ -18,6 +18,7 @@
 :- use_module(declarations).
 :- use_module(errors).
 :- use_module(load).
+:- use_module(overrides).
 :- use_module(streams).
 :- use_module(text).
 
@@ -90,6 +91,9 @@ memory_text(_-Memory, Text) :-
     maplist(reading_line, Memory, Lines),
     atomic_list_concat(Lines, '\n', Text).
 
+reading_line(units_left-kept(_, [Left]), Line) :-
+    !,
+    format(string(Line), '~w units left', [Left]).
 reading_line(Sensor-kept(Age, Values), Line) :-
     ( csrl_memory:oldest_age(Age) -> More = " or more" ; More = "" ),
     format(string(Line), '~q: ~q, newest first; age ~d~w', [Sensor, Values, Age, More]).
@@ -127,7 +131,13 @@ check_stale(Actions, Marks, Location) :-
     ).
 
 %!  wrap_domain(+Declared) is det.
-wrap_domain([]) :- !.
+wrap_domain([]) :-
+    !,
+    (   episode_budget(_)
+    ->  complain(nowhere, 'an episode''s budget is for sensors, and this domain has none. \c
+                           To limit the tests of one decision, use --budget.', [])
+    ;   true
+    ).
 wrap_domain(Declared) :-
     add_import_module(csrl_memory, csrl_tests, start),
     module_property(csrl_sensors, file(Here)),
@@ -135,9 +145,10 @@ wrap_domain(Declared) :-
     load_files(csrl_memory:Library, []),
     forall(member(declared(sensor(Mode, Options), Module, _), Declared),
            csrl_memory:add_sensor(Module, Mode, Options, csrl_declarations:constant_of)),
+    forall(episode_budget(Units), assertz(csrl_memory:episode_budget(Units))),
     once(source_module(_, Domain)),
-    forall(( member(Name/Arity, [readings/3, unread/2, last_read/3, leads/4, mean_read/3,
-                                 read_at_least/3, read_within/3]),
+    forall(( member(Name/Arity, [units_left/2, readings/3, unread/2, last_read/3, leads/4,
+                                 mean_read/3, read_at_least/3, read_within/3]),
              \+ current_predicate(user:Name/Arity),
              functor(Head, Name, Arity)
            ),
@@ -146,7 +157,8 @@ wrap_domain(Declared) :-
     assertz(has_sensors).
 
 wrapper(Domain, ( initial_state(State-[]) :- Domain:initial_state(State) )).
-wrapper(_, ( legal_action(State-_, Action) :-
+wrapper(_, ( legal_action(State-Memory, Action) :-
+                 b_setval(sensor_memory, Memory),
                  csrl_memory:legal_or_sense(State, Action),
                  csrl_action_prices:is_affordable(Action) )).
 wrapper(_, ( transition(State-Memory, Action, Next-Later, Reward) :-
@@ -170,6 +182,8 @@ sensor_declaration(declared(sensor(Mode, _), _, Location), declared(Each, csrl_m
 named_place(+Type, Type-(-Type)) :- !, Type \== state.
 named_place(Mark, constant(Mark)-Mark) :- Mark \= -_.
 
+memory_test(_, _, units_left(+state, -number)) :-
+    episode_budget(_).
 memory_test(Sensor, _, unread(+state, Sensor)).
 memory_test(Sensor, number, last_read(+state, Sensor, -number)).
 memory_test(Sensor, number, mean_read(+state, Sensor, -number)).

@@ -19,7 +19,7 @@ from csrl.domains import library
 from csrl.domains.domain import Domain, PolicyFile
 from csrl.domains.duel import Duel
 from csrl.domains.functions import Functions, is_python, mark_of
-from csrl.domains.given import Tests
+from csrl.domains.given import Tests, setting_text
 from csrl.domains.prolog import checking
 from csrl.domains.prolog.connection import Connection
 from csrl.domains.prolog.engine import CallPython
@@ -43,6 +43,7 @@ Settings = list[tuple[str, str]]
 
 
 class PrologDomain(Domain):
+    terms: tuple[str, ...] = ("episode_budget",)
     why_no_decision = (
         "legal_action/2 fails in every initial state. Make its first argument match what "
         "initial_state/1 gives: has a table gained or lost a column?"
@@ -53,6 +54,7 @@ class PrologDomain(Domain):
     def _load(self, name: Any) -> None:
         self.path = library.locate("domain", name)
         self.tests = [each for each in self.tests if each != self.path]
+        self._given |= {name: setting_text(value) for name, value in self._terms.items()}
         self._start(self.path, list(self._given.items()), list(self._stored.items()))
 
     def _start(self, main: Path, given: Settings, stored: Settings) -> None:

@@ -42,8 +42,9 @@ TREE_OVERHEADS: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1)
 """Added to each price when a tree weighs a test's information, as shares of what is at stake."""
 LEAF_GAIN = 2.0
 """What a leaf must earn, in tests' worths, where the tree is only a start for the search."""
-FEW_ANSWERS = 6
-"""With more, the search is slow and does worse than the best tree, which is then the result."""
+FEW_ANSWERS, MOST_SEARCHED = 6, 12
+"""With more than a few answers, one search competes with the best tree. With more still, the search
+is slow and does worse, and the tree is the result."""
 
 # Columns that earn their place on held-out cases.
 MOST_INPUTS = 300

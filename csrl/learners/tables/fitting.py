@@ -53,7 +53,7 @@ class Fitting:
         )
         values, single = rows.cases.filled, single_tests(rows)
         self.simple = offers(single, self.schema, values) + (user.offers(values) if user else [])
-        self.is_searched = len(self.schema.answers) <= constants.FEW_ANSWERS or bool(self.relays)
+        self.is_searched = len(self.schema.answers) <= constants.MOST_SEARCHED or bool(self.relays)
         self._for_trees = rows, np.array([truths for _, truths in self.simple]).T
         # The fit's table has a word for each row, condition and 63 answers.
         words = 2 * (len(self.simple) + self.actions) * ceil(self.actions / WORD)
@@ -102,10 +102,11 @@ class Fitting:
             return max((self._whole(each, objective) for each in found), key=merit)
 
         simple = self.plain.with_values(table.values)
-        plain = best_from(simple, constant, tree)
         # At lower prices the search finds a dear test that only several rules repay.
         eager = fit(simple, replace(config, cost=config.cost * config.low_cost), constant)[-1]
-        best = best_from(table, eager, tree)
+        if self.actions > constants.FEW_ANSWERS and not self.relays:
+            return max(lean(table, config, tree), best_from(table, eager), key=merit)
+        plain, best = best_from(simple, constant, tree), best_from(table, eager, tree)
         # A score has many weights to get wrong and is harder to read, so it must be clearly better.
         gains = objective.score(best).net - objective.score(plain).net
         rules = best if table.total(gains) > constants.TO_SCORE * table.error(gains) else plain
@@ -140,10 +141,9 @@ class Fitting:
 
     def _best_tree(self, objective: Objective, surcharge: float) -> Rules:
         (rows, holds), keys = self._for_trees, [each.test.keys for each, _ in self.simple]
+        is_start = self.actions <= constants.FEW_ANSWERS or self.relays
         # With many classes, each has only a small share of what is at stake.
-        worth = (
-            constants.LEAF_GAIN if self.is_searched else constants.FEW_ANSWERS / self.actions / 2
-        )
+        worth = constants.LEAF_GAIN if is_start else constants.FEW_ANSWERS / self.actions / 2
         leaves = best_tree(
             self._charged(rows, surcharge), holds, keys, self.config, worth * objective.least
         )
