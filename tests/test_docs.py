@@ -82,6 +82,6 @@ def test_links_lead_somewhere(page):
 
 def test_each_start_in_the_readme_is_run_by_its_tutorial():
     starts = re.findall(r"\| `(csrl .*)` \| \[.*\]\((.*)\)", (ROOT / "README.md").read_text())
-    assert len(starts) == 5
+    assert len(starts) == 6
     for command, page in starts:
         assert f"\n{command}\n" in (ROOT / page).read_text()

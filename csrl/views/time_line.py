@@ -1,4 +1,4 @@
-"""A recorded episode with sensors, step by step: what was true, what was kept, and what was paid."""
+"""An episode with sensors, step by step: what was true, what was kept, and what was paid."""
 
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ def _of_readings(decisions: list[Explanation]) -> TimeLine:
             steps, bills, paid = [*steps, each], [*bills, paid], 0.0
     sensors = range(len(decisions[0].tracked))
     read = [i for i in sensors if any(not step.tracked[i].age for step in steps)]
-    header, charts = ["step"], []
+    header, charts = ["step"], list[str]()
     for sensor in read:
         own, name = [step.tracked[sensor] for step in steps], steps[0].tracked[sensor].name
         header += [name, f"{name}, kept"]

@@ -164,7 +164,8 @@ class GymDomain(Domain):
             bias = Bias(Declarations(modes, own.shapes, [p for p in own.prices if p[0] in used]))
         pairs = zip(self._offered.names, self._parts, strict=True)
         needless = {repr((READING, "State", name, "_1")) for name, part in pairs if part.is_few}
-        bias.modes = [mode for mode in bias.modes if _key(mode.goal) not in needless]
+        if not self.spaces.remembers:  # a timetable's sums need each kept value as a number
+            bias.modes = [mode for mode in bias.modes if _key(mode.goal) not in needless]
         return bias
 
     @cached_property
