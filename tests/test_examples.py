@@ -124,6 +124,7 @@ def test_a_head_of_two_arguments(write):
         ("trains.b", "closed(+car)", "closed(+Car)", r"trains.b:\d+: closed\(\+_\) is no mode"),
         ("trains.b", "modeb(1, closed", "modeb(closed", r"trains.b:\d+: modeb takes a recall"),
         ("trains.b", "closed(+car)", "closed(+car", r"trains.b:\d+: .*[Ss]yntax"),
+        ("trains.b", "closed(+car)", "closed(car)", r"trains.b:\d+: car is a type, so write \+car"),
         ("trains.n", None, None, r"trains.b:\d+: .*trains.n, and there is no such file"),
         ("trains.n", "unsafe(", "usafe(", r"trains.n:1: usafe\(\w+\) is no example"),
         ("trains.n", "unsafe(", "unsafe(t1).\nunsafe(", r"trains.n:1: .*t1 .* at .*trains.f:\d+"),
@@ -176,3 +177,24 @@ def test_every_column_is_what_plain_prolog_proves(write):
     proved = swipl(TRAINS / "trains.pl", write("q.pl", clauses), goal=goal)[0].split()
     assert len(flags) == 7
     assert (np.array(proved, float).reshape(len(cases), -1) == cases.values[:, flags]).all()
+
+
+def test_a_listed_price_is_paid_once_whatever_the_constants(write):
+    chance = random.Random(0)
+    charges = {f"m{n}": chance.choice([-0.5, -0.25, 1]) for n in range(40)}
+    for suffix, wanted in ("f", True), ("n", False):
+        own = (name for name, charge in charges.items() if (charge == -0.25) == wanted)
+        write(f"m.{suffix}", "".join(f"active({name}).\n" for name in own))
+    modes = ":- modeh(1, active(+drug)).\n:- modeb(1, atm(+drug, #kind, -charge)).\n"
+    modes += ":- modeb(1, (+charge) = (#charge)).\n"
+    facts = "".join(f"atm({m}, c, {charge}).\natm({m}, h, 0).\n" for m, charge in charges.items())
+    with csrl.Domain(write("m.b", modes + facts), prices={"atm": 1}, penalty=100) as domain:
+        seen = csrl.evaluate(domain, csrl.train(domain))
+    assert (seen.success_rate, seen.units_per_decision) == (1, 1)
+
+
+def test_a_new_example_with_text_for_a_number_is_refused(write, cli):
+    cli("train", TRAINS / "trains.pl", "--penalty", 100, "-o", "m.json")
+    facts = "example(n, _). car(n, a). closed(a). load(a, oil). brake_wear(n, '80').\n"
+    done = cli("predict", "m.json", write("new.pl", facts), status=1)
+    assert "new.pl:1: the brake_wear of n is not a number" in done.stderr

@@ -197,7 +197,10 @@ def estimate_lines(model: Model) -> list[str]:
     has_tests = bool(model.policy.tests())
     if saved <= seen.margin or not has_tests:
         how = "not clearly" if has_tests and saved > 0 else "no"
-        cures = ["more cases", "columns that tell more"]
+        cures = [
+            "more cases",
+            f"{'tests' if model.origin.table.of_examples else 'columns'} that tell more",
+        ]
         if any(column.price or column.needs for column in model.origin.table.columns):
             cures.append("a higher --penalty if mistakes matter more")
         if model.policy.budget is not None:

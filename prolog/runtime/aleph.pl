@@ -72,7 +72,10 @@ directive(modeb(_, Mode), Location,
     Test =.. [Name|Own].
 directive(mode(Recall, Mode), Location, Clauses) :-
     (   head(Head, _)
-    ->  ( same_functor(Head, Mode) -> Clauses = [] ; directive(modeb(Recall, Mode), Location, Clauses) )
+    ->  (   same_functor(Head, Mode)
+        ->  Clauses = []
+        ;   directive(modeb(Recall, Mode), Location, Clauses)
+        )
     ;   directive(modeh(Recall, Mode), Location, Clauses)
     ).
 directive(determination(Head, Body), Location, []) :-
@@ -83,8 +86,10 @@ directive(determination(Head, Body), Location, []) :-
 directive(aleph_set(Name, Value), Location, Clauses) :-
     directive(set(Name, Value), Location, Clauses).
 directive(set(Name, Value), Location, []) :-
-    (   \+ memberchk(Name, [i, clauselength])
-    ->  assertz(ignored(Name))
+    (   \+ ( member(Known, [i, clauselength]), Known == Name )
+    ->  term_text(Name, Text),
+        atom_string(Atom, Text),
+        assertz(ignored(Atom))
     ;   integer(Value), Value > 0
     ->  retractall(aleph_setting(Name, _)),
         assertz(aleph_setting(Name, Value))
@@ -127,6 +132,7 @@ own_type(Written, Type) :-
 
 % A rule cannot call the predicate that is being learned.
 in_use(Mode) :-
+    check_marks(Mode),
     head(Head, _),
     \+ same_functor(Head, Mode),
     functor(Head, HeadName, HeadArity),
@@ -134,23 +140,39 @@ in_use(Mode) :-
     ( determined(_, _, _) -> determined(HeadName/HeadArity, Name/Arity, _) ; true ),
     !.
 
+% A mode may hold a constant, but one that is also a type has lost its mark.
+check_marks(Mode) :-
+    (   arg(_, Mode, Type),
+        atom(Type),
+        ( head(Other, _) ; body(Other, _) ),
+        arg(_, Other, Mark),
+        member(Mark, [+Type, -Type])
+    ->  once(body(Mode, Location)),
+        complain(Location, '~q is a type, so write +~q, -~q or #~q.', [Type, Type, Type, Type])
+    ;   true
+    ).
+
 %!  passed_over(-Text:string) is nondet.
-%   Something in the file that has no effect.
+%   A warning of something in the file that has no effect.
 passed_over(Text) :-
-    ignored(Name),
-    term_text(Name, Text).
+    setof(Name, ignored(Name), Names),
+    atomic_list_concat(Names, ', ', Listed),
+    format(string(Text), 'no meaning in csrl, so passed over: ~w.', [Listed]).
 passed_over(Text) :-
     body(Mode, Location),
     \+ in_use(Mode),
-    ( head(Head, _), same_functor(Head, Mode) -> Why = 'is recursive' ; Why = 'has no determination' ),
+    (   head(Head, _), same_functor(Head, Mode)
+    ->  Why = 'is recursive'
+    ;   Why = 'has no determination'
+    ),
     functor(Mode, Name, Arity),
     location_text(Location, Where),
-    format(string(Text), 'the mode of ~q at ~w, which ~w', [Name/Arity, Where, Why]).
+    format(string(Text), '~w: the mode of ~q ~w, and is not used.', [Where, Name/Arity, Why]).
 passed_over(Text) :-
     determined(_, Name/Arity, Location),
     \+ ( body(Mode, _), functor(Mode, Name, Arity) ),
     location_text(Location, Where),
-    format(string(Text), 'the determination of ~q at ~w, which has no mode', [Name/Arity, Where]).
+    format(string(Text), '~w: ~q has a determination and no mode.', [Where, Name/Arity]).
 
 %!  aleph_target(-Name) is semidet.
 aleph_target(Name) :-

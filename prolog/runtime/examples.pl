@@ -91,16 +91,16 @@ solutions_by_example(Text, ConstantNames, NumberNames, Examples, Reply) :-
     ;   keysort(Pairs, Sorted),
         group_pairs_by_key(Sorted, Grouped),
         findall([Texts, Rows],
-                ( member(Values-Rows, Grouped), ground(Values), maplist(argument_text, Values, Texts) ),
+                ( member(Values-Rows, Grouped),
+                  ground(Values),
+                  maplist(named_text, Values, Texts)
+                ),
                 Reply)
     ).
 
 named(Names, Text, Variable) :-
     atom_string(Name, Text),
     memberchk(Name=Variable, Names).
-
-argument_text(Value, Text) :-
-    named_text(Value, Text).
 
 all_solutions(Constants, Numbers, Goal, Groups) :-
     catch(findall(Constants-Numbers, Goal, Found),

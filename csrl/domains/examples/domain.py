@@ -1,5 +1,6 @@
 """Examples in Prolog as a domain. It is a table, whose columns Prolog fills."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
@@ -28,6 +29,8 @@ from csrl.logic.values import functor
 from csrl.policies.model import Policy
 from csrl.policies.origin import Origin
 from csrl.policies.schema import Schema
+
+MOST_LISTED = 40
 
 
 class ExamplesDomain(TableDomain):
@@ -109,7 +112,7 @@ class ExamplesDomain(TableDomain):
         stakes = stated.stakes(counts, Sheet(self.name, [], []), sum((own | queries.fees).values()))
         schema = structs.replace(
             stakes,
-            target=knowledge.target,
+            target=queries.target,
             columns=tuple(queries.columns),
             fees=queries.fees,
             of_examples=True,
@@ -162,19 +165,19 @@ class ExamplesDomain(TableDomain):
         return Predictions(cases, run, ["example", *knowledge.names], knowledge.files)
 
     def check(self, episodes: int = 200, seed: int = 0) -> Report:
-        """Lists the single tests, and counts the chains."""
-        columns = self.schema.columns
-        single = [place for place, column in enumerate(columns) if ", " not in column.name]
-        report = self._report(self.cases.with_columns(single))
-        chains = (
-            f"{len(columns) - len(single):,} chains of tests, or cuts on them, are on offer too."
-        )
-        return structs.replace(report, notes=[chains])
+        """Lists the shortest tests, and counts the rest."""
+        count = len(self.schema.columns)
+        report = self._report(self.cases.with_columns(range(min(count, MOST_LISTED))))
+        more = [f"{count - MOST_LISTED:,} longer chains are on offer too."] * (count > MOST_LISTED)
+        return structs.replace(report, notes=more)
 
     def _state(self, state: str) -> tuple[Cases, list[int]]:
         """An example's name, or results as for a table."""
         if "=" in state or not self.name:
             return super()._state(state)
+        state = re.sub(
+            rf"^{re.escape(self.knowledge.target)}\(", "example(", state.replace(", ", ",")
+        )
         if state not in (names := self.knowledge.names):
             raise CsrlError(f"{self.name} has no example {state}." + did_you_mean(state, names))
         row, columns = [names.index(state)], self.schema.columns

@@ -35,10 +35,8 @@ class Knowledge:
     def __init__(self, path: Path, tests: Sequence[Path], limit: int, with_modes: bool) -> None:
         self.path, self.tests, self.engine = path, tests, Engine()
         loaded = self.engine.call("load_examples", str(path), [*map(str, tests)], limit, with_modes)
-        for warning in loaded["warnings"]:
+        for warning in loaded["warnings"] + loaded["passed_over"] * with_modes:
             log.warning(warning)
-        if with_modes and loaded["passed_over"]:
-            log.warning(f"no meaning in csrl, so passed over: {', '.join(loaded['passed_over'])}.")
         self.target: str = loaded["target"]
         self.settings: dict[str, int] = dict(loaded["settings"])
         self._declared, self.files = loaded["bias"], list(map(Path, loaded["files"]))
@@ -86,6 +84,9 @@ class Knowledge:
         is_number = column.categories is None
         values = np.full(len(self.names), np.nan if is_number else 0.0)
         for found in self.solutions(column.query, (), [VALUE] * is_number, among) or ():
+            for row in found.examples[np.isnan(found.highs).any(axis=1)]:
+                subject = f"the {column.name} of {self.names[row]}"
+                raise CsrlError(f"{self.locations[row]}: {subject} is not a number.")
             values[found.examples] = found.highs[:, 0] if is_number else 1
         return values[list(among)]
 

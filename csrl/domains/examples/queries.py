@@ -46,6 +46,12 @@ class Queries:
         """The types whose values have turned out to be numbers."""
         self._head = self.bias.shapes[0].new if self.is_aleph else ()
 
+    @property
+    def target(self) -> str:
+        """With several arguments, it shows which of the rules' variables are those."""
+        arguments = f"({','.join(map(str, self._head))})" * (len(self._head) > 1)
+        return self.knowledge.target + arguments
+
     def find(self) -> None:
         bias, settings = self.bias, self.knowledge.settings
         offers = (each for each in bias.candidates(bias.scope) if each.mode)
@@ -105,7 +111,10 @@ class Queries:
             )
         for each in found or ():
             if len(each.examples) >= max(2, LEAST_SHARE * self.count):
-                values = dict(zip(constants, (Term([c]) for c in each.constants), strict=True))
+                # The space keeps Prolog from reading =- as one operator.
+                space = " " * (not functor(chain.literals[-1].goal))
+                terms = (Term([space + text]) for text in each.constants)
+                values = dict(zip(constants, terms, strict=True))
                 literals = tuple(literal.substitute(values) for literal in chain.literals)
                 new = tuple(v for v in chain.new if v not in values)
                 own = replace(chain, literals=literals, new=new)
@@ -158,11 +167,13 @@ class Queries:
             self.columns[Column(name, own, tuple(fees), "", categories, query=query)] = values
 
     def _fees(self, literal: Literal) -> Iterator[tuple[str, float]]:
-        """A test's cost is paid once a case, however often it is called."""
+        """A test's cost is paid once a case, however often it is called with the same constants."""
         for test in (each for each in simple_literals([literal]) if each.level is not None):
             label = test.label.substitute(dict.fromkeys(test.label.variables, STATE))
-            if cost := self.prices.get(functor(test.goal) or "", test.cost):
-                yield label_of(label).text, cost
+            if (name := functor(test.goal) or "") in self.prices:
+                yield from [(name, self.prices[name])] * bool(self.prices[name])
+            elif test.cost:
+                yield label_of(label).text, test.cost
             yield from ((unquote(key), price) for key, price in test.keys)
 
     def _goal(self, literals: Sequence[Literal], wanted: Sequence[Variable]) -> str:

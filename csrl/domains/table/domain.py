@@ -192,7 +192,7 @@ class TableDomain(Domain):
             return places.get(found)
         if len(labelled := [p for p, each in enumerate(labels) if fold(each) == fold(name)]) == 1:
             return labelled[0]
-        hint = did_you_mean(name, places) or f" It has {', '.join(places)}."
+        hint = did_you_mean(name, places) or f" It has {'; '.join(places)}."
         raise CsrlError(f"the model has no column {name}.{hint}")
 
     def _explain(self, policy: Policy, state: str, seed: int) -> Explanation:

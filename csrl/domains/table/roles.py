@@ -39,7 +39,8 @@ def _numbers(sheet: Sheet, place: int, rows: Sequence[int], role: str) -> Floats
         try:
             numbers[cells[row]] = quantity(cells[row], False, date, form.decimal, form.thousands)
         except ValueError as error:
-            raise CsrlError(f"{sheet.where(row, place)}: the {role} {error}.") from None
+            hint = ", or as a date" * (role == "time" and not date)
+            raise CsrlError(f"{sheet.where(row, place)}: the {role} {error}{hint}.") from None
         if numbers[cells[row]] < 0 and role != "time":
             raise CsrlError(f"{sheet.where(row, place)}: a {role} cannot be below 0.")
     return np.array([numbers[cells[row]] for row in rows])
