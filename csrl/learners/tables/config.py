@@ -50,6 +50,8 @@ is slow and does worse, and the tree is the result."""
 MOST_INPUTS = 300
 """A table whose numbers and categories are more than this is narrowed first."""
 SELECTION_ROWS, SELECTION_TESTS, MOST_SELECTED = 4000, 3000, 40
+LEAST_CASES = 2
+"""After narrowing, a test must earn as much as mending so many mistakes would."""
 LENGTH_CHARGE = 0.4
 """How much more a query must explain for each further goal."""
 

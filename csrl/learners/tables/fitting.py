@@ -43,7 +43,13 @@ class Fitting:
         random = np.random.default_rng(abs(config.seed))
         # The order of the rows must not change the protocol.
         cases = cases.take(np.lexsort([cases.truth, *cases.values.T]))
-        self.cases = cases = cases if user else narrowed(cases, config, random)
+        whole, cases = cases, cases if user else narrowed(cases, config, random)
+        self.cases, self._least_gain = cases, constants.LEAST_GAIN
+        if (
+            cases is not whole
+        ):  # its columns were chosen for these cases, which smoothing cannot undo
+            others = len(cases) - np.bincount(cases.truth).max()
+            self._least_gain = max(constants.LEAST_GAIN, constants.LEAST_CASES / max(others, 20))
         self.schema, self.relays, self.user = cases.schema, list(predictors(cases)), user
         self.actions = len(self.relays) + len(self.schema.answers)
         # The smooth model cannot express "this column is right when that one is high".
@@ -84,7 +90,7 @@ class Fitting:
         # The fit scales least_gain by the gain over random answers, which rare classes inflate.
         # Rescale it to the gain over the best constant answer.
         at_stake = table.total(table.best_values) + (table.weights @ losses).min()
-        least_gain = constants.LEAST_GAIN * at_stake / (table.attainable or 1)
+        least_gain = self._least_gain * at_stake / (table.attainable or 1)
         return Objective(table, replace(self.config, least_gain=least_gain))
 
     def search(self, surcharge: float = 0.0) -> Rules:

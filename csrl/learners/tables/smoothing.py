@@ -47,8 +47,8 @@ def fitting_rows(cases: Cases, random: np.random.Generator, user: UserTests | No
     whole = _imputed(cases, random)
     synthetic = _synthetic_rows(cases, whole, weights, config.MADE_UP_ROWS, random)
     probabilities, of_trees = _soft_labels(cases, whole, weights, synthetic, random, user)
-    # Where the linear model does nearly as well as the trees, smoothing blurs no sharp boundary.
-    share = plenty * of_trees
+    # Where the trees earn half the weight or more, smoothing would blur a sharp boundary.
+    share = plenty * min(2 * of_trees, 1) ** 2
     size = int(config.MADE_UP_ROWS * (1 - share)) + 1
     synthetic, probabilities = synthetic[:size], probabilities[:size]
     losses = _expected_losses(real, whole, synthetic, probabilities)
