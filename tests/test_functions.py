@@ -42,7 +42,7 @@ def test_a_function_is_bought_where_it_pays_and_run_once_for_each_charge(cost, n
         before = next(count)
         seen = csrl.evaluate(domain, model, episodes=300)
     assert seen.net_return == pytest.approx(net, abs=0.15)
-    assert next(count) - before - 1 == seen.units == pytest.approx(300 * calls, rel=0.01)
+    assert next(count) - before - 1 == seen.units == 300 * calls
 
 
 def test_a_function_pays_the_fees_of_the_readings_that_it_uses(write):

@@ -68,11 +68,15 @@ class QLearning:
         return f"it had used its steps, in {self.episodes:,} episodes. --episodes can ask for more"
 
     def _check(self, steps: float) -> float:
-        """Keep the tree unless it is behind the best. Gives its lead, in standard errors."""
+        """Keep the tree unless it is behind the best. Gives its lead, in standard errors.
+
+        If they earn exactly the same, the earlier stays: being smaller, it carries over better.
+        """
         tree = self.tg.finish()
         tree = replace(tree, nodes=[replace(node) for node in tree.nodes])
         lead = self.checker.leads([tree], self.best, steps)[0][1] if self.best else 0.0
-        self.best = tree if lead > -CLEAR / 2 else self.best
+        if self.best is None or (lead != 0 and lead > -CLEAR / 2):
+            self.best = tree
         self._restart(derive(self.training.seed, "explore", self.episodes))
         return lead
 
