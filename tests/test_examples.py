@@ -94,6 +94,7 @@ def aleph(tmp_path):
 
 
 def test_alephs_files_are_read_as_they_are(aleph, cli):
+    aleph.write_text(":- set(noise, 5).\n" + aleph.read_text())
     done = cli("train", aleph, "-o", "m.json", "--json")
     assert done.stderr.count("noise") == 1
     assert json.loads(done.stdout)["accuracy"] > 0.65

@@ -141,6 +141,13 @@ def test_a_blocks_tree_has_variables_and_carries_over():
         assert optimal_share(domain, tree, "8", 20, seed=0) == 1
 
 
+def test_a_tree_that_plays_no_better_does_not_replace_a_smaller_one(monkeypatch):
+    monkeypatch.setattr("csrl.learners.tg.q_learning.MOST_STEPS", 150_000)
+    with csrl.Domain("blocks", settings={"task": "stack"}) as domain:
+        tree = csrl.train(domain, "tg", seed=2).policy
+        assert tree.size < 15 and optimal_share(domain, tree, "10", 20, seed=0) == 1
+
+
 def test_one_seed_gives_one_model(cli, tmp_path, connect4):
     csrl.train(connect4, "tg", episodes=30, seed=9)  # an earlier run in the same process
     expected = csrl.train(connect4, "tg", episodes=80, seed=5, min_examples=50).to_json()

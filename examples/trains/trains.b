@@ -1,5 +1,4 @@
 % Which trains are unsafe? The task for Aleph, with trains.f and trains.n.
-:- set(noise, 5).
 :- modeh(1, unsafe(+train)).
 :- modeb(*, car(+train, -car)).
 :- modeb(1, closed(+car)).

@@ -21,11 +21,9 @@ def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
     # Rounding comes first, since a moved cut may make another condition needless.
     rounder = with_round_cuts(rules, objective, cuts)
     rules = rounder if _no_worse(validator, rounder, rules, steps) else rules
-    if not _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
-        leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
-        # Each of those checks is small, and their losses may add up.
-        leaner = leaner if _no_worse(validator, leaner, rules, 3 * steps) else rules
-    rules = _completed(leaner, objective, validator, steps)
+    leaner = _leanest(rules, table, validator, steps)
+    if (rules := _completed(leaner, objective, validator, steps)) != leaner:
+        rules = _leanest(rules, table, validator, steps)  # a new last rule may cover the one before
     validator.adopt(rules)
     policy = validator.best.policy
     if (bound := validator.store.policy(rules, binding_plan)) != policy:
@@ -36,6 +34,15 @@ def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
         )
     policy.refused = refusals(rules, objective)
     return policy
+
+
+def _leanest(rules: Rules, table: Table, validator: Validator, steps: float) -> Rules:
+    config = validator.config
+    if _no_worse(validator, leaner := lean(table, config, rules), rules, 3 * steps):
+        return leaner
+    leaner = lean(table, config, rules, lambda new, old: _no_worse(validator, new, old, steps))
+    # Each of those checks is small, and their losses may add up.
+    return leaner if _no_worse(validator, leaner, rules, 3 * steps) else rules
 
 
 def _completed(rules: Rules, objective: Objective, validator: Validator, steps: float) -> Rules:
