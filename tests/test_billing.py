@@ -17,9 +17,10 @@ from interpreter import Actions, decide
 import csrl
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_store import Decision, Effort, FeatureStore
-from csrl.learners.direct.features import distinct, longer_chains, single_tests
+from csrl.learners.direct.features import distinct, single_tests
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.proposals import Proposer
+from csrl.logic.chains import longer_chains
 from csrl.logic.plan import Condition, binding_plan, plan
 from csrl.logic.reader import read_term
 from csrl.logic.terms import resolve, unify

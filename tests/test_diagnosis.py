@@ -91,7 +91,7 @@ def test_a_rules_gain_is_what_playing_without_it_loses():
     ("domain", "test", "cost", "options"),
     [
         ("rover", "lidar_alarm", 0.2, {"steps": 400_000, "taken_at": True}),
-        ("connect4", "forcedWin(2)", 0.01, {"learner": "tg", "episodes": 400}),
+        ("connect4", "forcedWin(2)", 0.01, {"learner": "tg", "episodes": 400, "unpruned": True}),
     ],
 )
 def test_retraining_bears_out_the_cost_at_which_a_test_is_taken(domain, test, cost, options):

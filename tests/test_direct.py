@@ -31,9 +31,9 @@ def goals(model):
     return [[literal.goal for literal in rule.body] for rule in model.policy.rules]
 
 
-def test_a_test_that_changes_no_choice_is_bought_by_tg_alone():
+def test_a_test_that_changes_no_choice_is_bought_by_an_unpruned_tree_alone():
     with csrl.Domain(DOMAINS / "weather.pl") as domain:
-        tree, rules = csrl.train(domain, "tg", cost=1), train(domain, 1)
+        tree, rules = csrl.train(domain, "tg", cost=1, unpruned=True), train(domain, 1)
         assert csrl.evaluate(domain, tree).units_per_decision == 1
         assert csrl.evaluate(domain, rules).units_per_decision == 0
         assert domain.explain(rules.policy, "day(rain)").action == "square"

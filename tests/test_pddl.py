@@ -8,7 +8,8 @@ from conftest import ROOT
 from oracles import reaches_goal
 
 import csrl
-from csrl.learners.direct.features import longer_chains, single_tests
+from csrl.learners.direct.features import single_tests
+from csrl.logic.chains import longer_chains
 from csrl.logic.plan import Condition, plan
 from csrl.policies.rules import Rule, RuleList
 

@@ -10,8 +10,9 @@ from gymnasium import spaces
 import csrl
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.feature_store import Decision, Effort, FeatureStore
-from csrl.learners.direct.features import longer_chains, single_tests
+from csrl.learners.direct.features import single_tests
 from csrl.learners.direct.fit import lean
+from csrl.logic.chains import longer_chains
 from csrl.logic.cuts import readings, with_cut
 from csrl.policies.advice import advice
 from csrl.policies.rules import RuleList

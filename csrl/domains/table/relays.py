@@ -41,6 +41,11 @@ class Relay(NamedTuple):
         distinct, which = np.unique(values[:, self.column], return_inverse=True)
         return np.array([self.answers.get(each, NO_ANSWER) for each in distinct], np.intp)[which]
 
+    def halves_the_mistakes(self, cases: Cases) -> bool:
+        """Of the commonest class as an answer. A model's prediction does, and a symptom seldom."""
+        wrong = np.count_nonzero(self.said(cases.filled) != cases.truth)
+        return bool(wrong < (len(cases) - np.bincount(cases.truth).max()) / 2)
+
     def literal(self, schema: Schema) -> Literal:
         goal = read_term(f"{NAME}(State,{quote(schema.columns[self.column].name)},Action)")
         label = Term([f"the value of {schema.title(self.column)}"])

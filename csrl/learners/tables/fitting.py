@@ -45,15 +45,14 @@ class Fitting:
         cases = cases.take(np.lexsort([cases.truth, *cases.values.T]))
         whole, cases = cases, cases if user else narrowed(cases, config, random)
         self.cases, self._least_gain = cases, constants.LEAST_GAIN
-        if (
-            cases is not whole
-        ):  # its columns were chosen for these cases, which smoothing cannot undo
+        # Columns that were chosen for these cases flatter them, which smoothing cannot undo.
+        if cases is not whole:
             others = len(cases) - np.bincount(cases.truth).max()
             self._least_gain = max(constants.LEAST_GAIN, constants.LEAST_CASES / max(others, 20))
         self.schema, self.relays, self.user = cases.schema, list(predictors(cases)), user
         self.actions = len(self.relays) + len(self.schema.answers)
         # The smooth model cannot express "this column is right when that one is high".
-        is_cascade = bool(self.relays) and len(self.schema.classes) > 2
+        is_cascade = any(each.halves_the_mistakes(cases) for each in self.relays)
         self.rows = rows = (
             real_rows(cases, random) if is_cascade else fitting_rows(cases, random, user)
         )
