@@ -79,6 +79,15 @@ def write(tmp_path):
     return save
 
 
+@pytest.fixture(scope="module")
+def fewer_rows():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("csrl.learners.tables.config.MADE_UP_ROWS", 1000)
+        patch.setattr("csrl.learners.tables.config.SCORED_ROWS", 1000)
+        patch.setattr("csrl.learners.tables.config.TREES", 15)
+        yield
+
+
 @pytest.fixture(scope="session")
 def connect4():
     with csrl.Domain("connect4") as domain:

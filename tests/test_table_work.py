@@ -19,18 +19,10 @@ from csrl.domains.table.evaluation import estimate
 from csrl.domains.table.running import Protocol
 from csrl.experiments.tables import make_cases
 from csrl.learners.direct.config import Config
-from csrl.learners.tables import config
 from csrl.learners.tables.fitting import Fitting, fit_protocol
 from csrl.learners.tables.folds import folds
 
-
-@pytest.fixture(scope="module", autouse=True)
-def fewer_rows():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(config, "MADE_UP_ROWS", 1000)
-        patch.setattr(config, "SCORED_ROWS", 1000)
-        patch.setattr(config, "TREES", 15)
-        yield
+pytestmark = pytest.mark.usefixtures("fewer_rows")
 
 
 @pytest.fixture

@@ -25,7 +25,6 @@ from csrl.domains.table.tests import Addend, negated, plain_tests
 from csrl.domains.table.tests import Test as ColumnTest
 from csrl.experiments.tables import make_cases
 from csrl.learners.direct.config import Config
-from csrl.learners.tables import config
 from csrl.learners.tables.fitting import fit_protocol
 from csrl.policies.rules import RuleList
 
@@ -34,13 +33,7 @@ TERMS = {"target": "pneumonia", "prices": PRICES, "penalty": 500}
 SMALL = "dose,kind,ill\n1.5,a,no\n,b,yes\n1200,a,no\n"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def fewer_rows():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(config, "MADE_UP_ROWS", 1000)
-        patch.setattr(config, "SCORED_ROWS", 1000)
-        patch.setattr(config, "TREES", 15)
-        yield
+pytestmark = pytest.mark.usefixtures("fewer_rows")
 
 
 @pytest.fixture(scope="module")

@@ -35,11 +35,8 @@ class Explorer:
             action, leaf = world.legal[place], leaves[place]
             asked[leaf].append(Seen(world.observation, [action]))
             fees = sum(world.fees(action).values()) if action >= world.first_reading else 0.0
-            reward, units, read = (
-                world.step(action) - self.cost * fees,
-                units + paid + fees,
-                read + fees,
-            )
+            reward = world.step(action) - self.cost * fees
+            units, read = units + paid + fees, read + fees
             ending: Choice = (0, 0.0, [])
             _, paid, leaves = (
                 ending if world.ended else self._sort_down(world.observation, world.legal)

@@ -151,10 +151,8 @@ class Queries:
     def _add(self, literals: list[Literal], values: Floats, is_number: bool = False) -> None:
         """A column is left out if an earlier one that costs no more says the same."""
         fees = dict(each for literal in literals for each in self._fees(literal))
-        price, pattern = (
-            sum(fees.values()),
-            (values if is_number else values != values[0]).tobytes(),
-        )
+        price = sum(fees.values())
+        pattern = (values if is_number else values != values[0]).tobytes()
         rarer = self.count if is_number else min(values.sum(), self.count - values.sum())
         if rarer < 2 or not np.ptp(values) or self._cheapest.get(pattern, inf) <= price:
             return
@@ -163,7 +161,7 @@ class Queries:
         self.fees |= fees
         categories = None if is_number else ("no", "yes")
         query = self._goal(literals, [VALUE])
-        if all(name != each.name for each in self.columns) if is_number else True:
+        if not is_number or all(name != each.name for each in self.columns):
             self.columns[Column(name, own, tuple(fees), "", categories, query=query)] = values
 
     def _fees(self, literal: Literal) -> Iterator[tuple[str, float]]:

@@ -72,20 +72,14 @@ class GymDomain(Domain):
         self.spaces = replace(self._spaces({**given, **self._terms}), masked=world.always_masked)
         self._give_names(world)
         self._check_usable(bool(held))
-        self._offered, self._parts = (
-            self.spaces.for_rules(),
-            readings.parts_for_rules(self.spaces, world.parts),
-        )
+        self._offered = self.spaces.for_rules()
+        self._parts = readings.parts_for_rules(self.spaces, world.parts)
         self._of_readings = readings.declarations(self._offered, self._parts, str(self.path))
         self.bias = self._bias()
         # A graph counts each of its edges as a step, and a reading is none.
-        has_graph, sensors = (
-            bool(self.snapshots and not self.spaces.remembers),
-            readings.sensor_names(self.spaces),
-        )
-        self.facts = Facts(
-            1.0, world.horizon, 1.0, world.has_success, has_graph, sensors=(*sensors,)
-        )
+        has_graph = bool(self.snapshots and not self.spaces.remembers)
+        sensors = tuple(readings.sensor_names(self.spaces))
+        self.facts = Facts(1.0, world.horizon, 1.0, world.has_success, has_graph, sensors=sensors)
 
     def _check_usable(self, is_of_model: bool) -> None:
         world, spaces, unread = self.world, self.spaces, ", ".join(self.world.unread)

@@ -20,7 +20,7 @@ class Predictions(NamedTuple):
     """Those that were read."""
 
     def rows(self) -> Iterator[list[str]]:
-        cases, run, keys, places = *self[:3], self.cases.schema.places
+        cases, run, keys, places = self.cases, self.run, self.keys, self.cases.schema.places
         turns = {key: each.tolist() for key, each in run.bought.items() if key in places}
         yield [*(f"{title} (id)" if title in HEADER else title for title in keys[:1]), *HEADER]
         for row, (answer, price) in enumerate(zip(run.answers, run.prices, strict=True)):
