@@ -1,12 +1,15 @@
 """numba's decorators, with a cache wherever there is a place for one."""
 
+import pickle
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.extending import intrinsic
 
 Function = Callable[..., Any]
@@ -21,6 +24,27 @@ def jit(*signature: Any, using: Function = njit, **options: Any) -> Callable[[Fu
         return using(*signature, cache=_can_cache(function), **options)(function)
 
     return decorate
+
+
+def compile_aside(function: Any, *like: Any) -> Callable[[], object]:
+    """Fill the cache from another process, for arguments like these. Gives a way to wait for it.
+
+    Only the first run after installing has anything to compile, and numba uses one core for that.
+    """
+    folder, name = function.stats.cache_path, function.py_func.__qualname__
+    if function.signatures or not folder or any(Path(folder).glob(f"*.{name}-*.nbc")):
+        return lambda: None
+    program = (
+        f"import pickle, sys; from {function.__module__} import {function.__name__} as function; "
+        "function.compile(pickle.load(sys.stdin.buffer))"
+    )
+    helper = subprocess.Popen(
+        [sys.executable, "-P", "-c", program], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    assert helper.stdin
+    with helper.stdin:
+        pickle.dump(tuple(map(typeof, like)), helper.stdin)
+    return helper.wait
 
 
 @cache
@@ -45,8 +69,11 @@ def _can_cache(function: Function) -> bool:
 # Compiled code is handed its arrays and makes none. Without numba's runtime it then counts no
 # references, which is several times faster. That option is not public, hence the upper bound on
 # numba in pyproject.toml.
-compiled = jit(nogil=True, error_model="numpy", _nrt=False)
-inlined = jit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+_BARE: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+compiled = jit(nogil=True, **_BARE)
+internal = jit(no_cpython_wrapper=True, **_BARE)
+"""For a function that only compiled code calls. It compiles in half the time."""
+inlined = jit(forceinline=True, no_cpython_wrapper=True, **_BARE)
 
 
 @intrinsic

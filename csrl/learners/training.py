@@ -19,7 +19,6 @@ from csrl.evaluation.episodes import play
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.idle_sensors import sensor_refusals
 from csrl.learners.options import DirectOptions, TGOptions
-from csrl.learners.tg.learner import learn_tree
 from csrl.logic.literals import teachers_in
 from csrl.policies.model import Model, Policy, Training
 from csrl.policies.origin import Origin
@@ -85,6 +84,8 @@ def _learn_from_world(
             with phase("proposing rules"):
                 proposals = None if original else domain.proposals(job.seed)
             return _learn_rules(own, job, training, original, proposals)
+        from csrl.learners.tg.learner import learn_tree  # SciPy is slow to import
+
         if len(own.bias.teachers) > len(own.bias.priced_teachers):
             log.warning("tg imitates no teacher, and only asks those that have a price.")
         training.options |= options.settings._asdict()

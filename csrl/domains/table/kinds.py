@@ -45,6 +45,8 @@ def _date_form(sheet: Sheet, place: int, cells: Sequence[str]) -> str:
     some = cells[:SAMPLED]
     if 2 * sum(number(cell) is not None for cell in some) >= len(some):  # such as 20210325
         return ""
+    if not any(map(str.isdigit, "".join(some))):
+        return ""
     forms = [f for f in DATE_FORMS if 2 * sum(day(c, f) is not None for c in some) > len(some)]
     if len(forms) < 2 or ISO in forms:
         return forms[0] if forms else ""

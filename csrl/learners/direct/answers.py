@@ -38,7 +38,7 @@ class Answers(NamedTuple):
     words: Integers
     """Observation i has the rows words[i]:words[i + 1] of `legal` and `sets`."""
     legal: Integers
-    sets: Integers
+    sets: NDArray[Any]
     """For each word and condition, the actions that pass."""
     billed: Integers
     """For each condition, its line in a bill, or FREE."""

@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from csrl.common.compiling import compiled, inlined, lowest_bit, popcount
+from csrl.common.compiling import compiled, inlined, internal, lowest_bit, popcount
 from csrl.learners.direct.answers import FREE, Answers, Integers
 from csrl.policies.meter import ROUNDING
 from csrl.worlds.protocol import WORD
 
 Array = Any
 UNPAID = 1 << 30
+ZERO: Any = np.int64(0)
+"""numba would compile a function once more for each plain constant that it is called with."""
 ACCOUNT = np.dtype(
     [
         ("rule", np.int64),  # the first that needed it, or UNPAID
@@ -72,7 +74,7 @@ def charges_of(answers: Answers, observation: int, line: int, action: int) -> ra
     return range(answers.starts[start], answers.starts[start + 1])
 
 
-@compiled
+@internal
 def choose(
     answers: Answers, observation: int, rules: Integers, budget: float, orders: int, ledger: Ledger
 ) -> tuple[int, float]:
@@ -80,7 +82,7 @@ def choose(
     first, width = answers.words[observation], answers.widths[observation]
     words = range(first, answers.words[observation + 1])
     _clear(ledger)
-    number = count = 0
+    number = count = ZERO
     while number < len(rules):
         for word in words:
             asked, passing = screen_actions(answers, word, rules[number])
@@ -155,7 +157,7 @@ def _note(
                 break
 
 
-@compiled
+@internal
 def _mean_over_orders(
     answers: Answers, observation: int, rules: Integers, budget: float, orders: int, ledger: Ledger
 ) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from csrl.common.compiling import compiled, inlined
+from csrl.common.compiling import compiled, inlined, internal
 from csrl.learners.direct.answers import Answers, Integers, Rules, matrix, tidy
 from csrl.learners.direct.billing import Array
 from csrl.learners.direct.feature_store import FeatureStore
@@ -103,7 +103,7 @@ def mutate(grid: Integers, moves: Moves, random: np.random.Generator) -> int:
     return rules
 
 
-@compiled
+@internal
 def _edit(rule: Integers, change: int, moves: Moves, random: np.random.Generator) -> None:
     length = _length(rule)
     position = _below(length, random)
@@ -136,12 +136,12 @@ def count_rules(grid: Integers) -> int:
     return rules
 
 
-@compiled
+@internal
 def _below(count: int, random: np.random.Generator) -> int:
     return int(random.random() * count)
 
 
-@compiled
+@internal
 def _length(row: Integers) -> int:
     length = 0
     while row[length] != NONE:
@@ -149,7 +149,7 @@ def _length(row: Integers) -> int:
     return length
 
 
-@compiled
+@internal
 def _add(rule: Integers, moves: Moves, random: np.random.Generator) -> None:
     length = _length(rule)
     shape = moves.shape_of[rule[0]] if length else NONE
@@ -160,13 +160,13 @@ def _add(rule: Integers, moves: Moves, random: np.random.Generator) -> None:
             return
 
 
-@compiled
+@internal
 def _remove(rule: Integers, position: int) -> None:
     for later in range(position, len(rule) - 1):
         rule[later] = rule[later + 1]
 
 
-@compiled
+@internal
 def _reshape(rule: Integers, moves: Moves, random: np.random.Generator) -> None:
     """Give a rule another shape, and keep the conditions that fit any."""
     for position in range(_length(rule) - 1, -1, -1):
@@ -183,7 +183,7 @@ def copy(source: Integers, target: Integers) -> None:
         target.flat[index] = source.flat[index]
 
 
-@compiled
+@internal
 def _move(grid: Integers, source: int, target: int) -> None:
     step = 1 if target > source else -1
     for row in range(source, target, step):

@@ -1,6 +1,6 @@
 """Estimate the gain of many new rules in one pass. billing.py gives the exact gain of the best."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from csrl.learners.direct.billing import (
 )
 from csrl.worlds.protocol import WORD
 
-ORDERS = 2
+ORDERS: Any = np.int64(2)
 """Where a budget runs out, an estimate tries so many orders of the actions."""
 # A price has a part that is paid once and a part for each action asked. Each part leaves out what
 # other rules pay anyway, which depends on whether the new rule fails or decides.
@@ -29,8 +29,8 @@ class Workspace(NamedTuple):
     """Arrays that are reused for each stem in each observation."""
 
     ledger: Ledger
-    paid: Integers
-    """The conditions that are not free."""
+    lines: Array
+    """For each condition, its column in `line_prices`. Unsigned, which is quicker to index by."""
     examples: Integers
     """For each line of the bill, one of its conditions."""
     in_stem: Integers
@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
     sums: Array
     """By condition: the total value and number of the passing actions, and of those asked."""
     line_prices: Array
-    """By part and line. The last column is the stem's price."""
+    """By part and line. The last two columns are for free conditions, and for the stem."""
     prices: Array
     """By part and condition."""
     gains: Array
@@ -47,10 +47,10 @@ class Workspace(NamedTuple):
 def new_workspace(answers: Answers, ledger: Ledger) -> Workspace:
     lines, examples = np.unique(answers.billed, return_index=True)
     examples, conditions = examples[lines != FREE], len(answers.billed)
-    arrays = np.zeros((3, conditions)), np.zeros((4, len(examples) + 1)), np.zeros((4, conditions))
+    arrays = np.zeros((3, conditions)), np.zeros((4, len(examples) + 2)), np.zeros((4, conditions))
     return Workspace(
         ledger,
-        np.flatnonzero(answers.billed != FREE),
+        np.where(answers.billed == FREE, len(examples), answers.billed).astype(np.uint32),
         examples,
         np.zeros(answers.accounts, np.int64),
         *arrays,
@@ -207,9 +207,10 @@ def _ask(
                 if actions:
                     entries = charges_of(answers, observation, line, offset + lowest_bit(actions))
                     _add_price(answers, entries, 1, place, turn, space, line)
-            for c in space.paid:
-                for part in range(4):
-                    space.prices[part, c] = line_prices[part, answers.billed[c]]
+            for part in range(4):
+                prices, of_lines = space.prices[part], line_prices[part]
+                for c in range(conditions):
+                    prices[c] = of_lines[space.lines[c]]
     return asking, through, dearest
 
 

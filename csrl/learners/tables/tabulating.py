@@ -41,15 +41,17 @@ def tabulate(
     # All rows have the same bill, so one packed row serves as the pattern for the rest.
     words, unasked = ceil(width / WORD), [0] * len(features)
     one, _ = pack([Probe(width, bytes(8 * words), bill)], Columns(unasked, unasked, billed))
-    sets = np.zeros((count, words, 2 * len(features)), np.int64)
+    # With a byte for each set, the table fits in the processor's cache.
+    word = np.uint8 if width <= 8 else np.int64
+    sets, every = np.zeros((count, words, 2 * len(features)), word), one.legal[:, None].astype(word)
     for answer in range(width):
         sets[:, answer // WORD, 2 * answer] = 1 << answer % WORD
     for relay, answers in enumerate(said):
         sets[answers == NO_ANSWER, :, 2 * relay] = 0
     if tests:
         holds = np.array([truths for _, truths in tests]).T[:, None, :]
-        sets[:, :, 2 * width :: 2] = holds * one.legal[:, None]
-        sets[:, :, 2 * width + 1 :: 2] = ~holds * one.legal[:, None]
+        sets[:, :, 2 * width :: 2] = holds * every
+        sets[:, :, 2 * width + 1 :: 2] = ~holds * every
     packed = one._replace(
         widths=np.full(count, width),
         words=np.arange(count + 1) * words,

@@ -27,6 +27,8 @@ from csrl.policies.schema import Estimate, Tradeoff
 from csrl.worlds.pool import cores
 
 with needs_extra("tables", "learning from a table"):
+    from threadpoolctl import threadpool_limits
+
     from csrl.learners.tables.fitting import Fitting, fit_protocol
     from csrl.learners.tables.sensitivity import Ladder
 
@@ -49,7 +51,8 @@ def train_on_cases(
     room = MOST_CELLS // (len(cases) * (len(cases.schema.columns) + answers)) + 1
     threads = ThreadPoolExecutor(1 if user else min(jobs or cores(), room))
     # scikit-learn warns of tiny tables and slow convergence, which do no harm here.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    # The matrices are small, so the threads of linear algebra would only take cores from the fits.
+    with warnings.catch_warnings(action="ignore", category=UserWarning), threadpool_limits(1):
         try:
             final = threads.submit(_with_reasons, cases, config, user)
             if validate:

@@ -1,10 +1,11 @@
 """Simulated annealing of whole rule lists, by their return on a graph's MDP."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from csrl.common.compiling import compiled, inlined
+from csrl.common.compiling import compile_aside, compiled, inlined
 from csrl.learners.direct.answers import Integers
 from csrl.learners.direct.billing import Array, Ledger, choose, new_ledger
 from csrl.learners.direct.graph.memory import Mdp
@@ -30,8 +31,11 @@ class Workspace(NamedTuple):
     ledger: Ledger
     starts: Integers
     chosen_at: Integers
-    """For each node, the trial that `policy` and `units` are of."""
+    """For each observation, the trial that `policy` and `units` are of."""
+    met_at: Integers
+    """For each node, the last trial that reached it."""
     policy: Array
+    """By observation and action."""
     units: Array
     nodes: Integers
     """The nodes that episodes may be in now, and those they may be in next."""
@@ -42,18 +46,26 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(mdp: Mdp) -> Workspace:
-    nodes, pairs = len(mdp.starts), len(mdp.rewards)
+    nodes, pairs, widths = len(mdp.starts), len(mdp.rewards), mdp.answers.widths
     return Workspace(
         new_ledger(mdp.answers),
         np.flatnonzero(mdp.starts),
+        np.full(len(widths), -1),
         np.full(nodes, -1),
-        np.zeros(pairs),
-        np.zeros(nodes),
+        np.zeros((len(widths), widths.max())),
+        np.zeros(len(widths)),
         np.zeros((2, nodes), np.int64),
         np.zeros(nodes),
         np.zeros(nodes),
         np.zeros(pairs),
     )
+
+
+def prepare(mdp: Mdp, moves: Moves) -> Callable[[], object]:
+    """Have `anneal` compiled while other work goes on. Gives a way to wait for it."""
+    grid, random = np.zeros((1, 1), np.int64), np.random.default_rng(0)
+    problem, terms = Problem(mdp, 0.0, 0.0, np.zeros((1, 1)), 0.0, 0.0), (*[0.0] * 4, 0, 0.0)
+    return compile_aside(anneal, problem, moves, *[grid] * 3, *terms, random, new_workspace(mdp))
 
 
 @compiled
@@ -143,18 +155,21 @@ def _play(
         for index in range(count):
             node, mass = space.nodes[0, index], space.masses[index]
             first, last = mdp.pairs[node], mdp.pairs[node + 1]
-            if space.chosen_at[node] != trial:
-                observation, space.chosen_at[node] = mdp.observations[node], trial
+            observation = mdp.observations[node]
+            if space.chosen_at[observation] != trial:
+                space.chosen_at[observation] = trial
                 chosen = choose(
                     mdp.answers, observation, rules, problem.budget, ORDERS, space.ledger
                 )
-                space.units[node] = chosen[1]
-                for pair in range(first, last):
-                    space.policy[pair] = space.ledger.chances[pair - first]
+                space.units[observation] = chosen[1]
+                for action in range(last - first):
+                    space.policy[observation, action] = space.ledger.chances[action]
+            if space.met_at[node] != trial:
+                space.met_at[node] = trial
                 work += len(rules) + last - first
-            value -= mass * problem.cost * space.units[node]
+            value -= mass * problem.cost * space.units[observation]
             for pair in range(first, last):
-                taking = mass * space.policy[pair]
+                taking = mass * space.policy[observation, pair - first]
                 if taking:
                     value += taking * mdp.rewards[pair]
                     space.flow[pair] += taking

@@ -1,5 +1,6 @@
 """The search on the graph: start from a teacher, anneal whole lists, polish by policy iteration."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
 from itertools import islice, pairwise
@@ -12,7 +13,7 @@ from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.fit import fit
-from csrl.learners.direct.graph.annealing import anneal, new_workspace
+from csrl.learners.direct.graph.annealing import anneal, new_workspace, prepare
 from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.graph.returns import Returns
@@ -50,6 +51,7 @@ class GraphSearch:
         self.growth = Growth(validator, self.random, 0 if self.full_detail else None)
         self.best: Rules = ()
         self.returns: Returns
+        self._await_annealer: Callable[[], object] = lambda: None
         self._outside = min(validator.seen.net_return, 0.0)
 
     @phase("planning on the graph")
@@ -60,6 +62,10 @@ class GraphSearch:
         if not useful or not self.growth.explore():
             return Unsettled.NO_GRAPH
         self._update()
+        if self.store.pool.size > 1:
+            self._await_annealer = prepare(
+                self.returns.mdp, moves(self.store, self.returns.mdp.answers)
+            )
         self._refine()
         if self.returns.least_straying() > 0.5:
             return Unsettled.LEAVES_GRAPH
@@ -174,6 +180,7 @@ class GraphSearch:
         temperatures = np.geomspace(
             hottest, max(config.literal_charge, charge / 4), config.stages + 1
         )
+        self._await_annealer()
         for hot, cold in pairwise(temperatures.tolist()):
             mdp, best = self.returns.mdp, grid.copy()
             terms = hot, cold, charge, config.grain, config.edges_a_step, most_work
