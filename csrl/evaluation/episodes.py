@@ -1,7 +1,9 @@
 """Measure a policy on fresh episodes."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -167,12 +169,32 @@ def play(
     tally: bool = False,
     progress: Progress = silent,
 ) -> Evaluation:
-    def batch(simulator: Simulator, first: int) -> Played:
+    return play_all(pool, [policy], cost, episodes, seed, tally, progress)[0]
+
+
+def play_all(
+    pool: WorkerPool,
+    policies: Sequence[Policy],
+    cost: float,
+    episodes: int,
+    seed: int,
+    tally: bool = False,
+    progress: Progress = silent,
+) -> list[Evaluation]:
+    """Each policy on the same episodes."""
+
+    def batch(simulator: Simulator, task: tuple[Policy, int]) -> Played:
+        policy, first = task
         return simulator.play(policy, derive(seed, first), min(BATCH, episodes - first), tally)
 
-    outcomes, tallies = [], Counter[tuple[str, Any]]()
-    for played in pool.map(batch, range(0, episodes, BATCH)):
-        outcomes.append(played.outcomes)
-        tallies.update(played.tallies)
-        progress(min(len(outcomes) * BATCH / episodes, 1), "")
-    return Evaluation(cost, pool.simulator.facts.has_success, np.concatenate(outcomes), tallies)
+    firsts, seen = range(0, episodes, BATCH), []
+    batches = pool.map(batch, product(policies, firsts))
+    for _ in policies:
+        outcomes, tallies = [], Counter[tuple[str, Any]]()
+        for played in islice(batches, len(firsts)):
+            outcomes.append(played.outcomes)
+            tallies.update(played.tallies)
+            progress(len(outcomes) / len(firsts), "")
+        has_success = pool.simulator.facts.has_success
+        seen.append(Evaluation(cost, has_success, np.concatenate(outcomes), tallies))
+    return seen

@@ -14,7 +14,7 @@ class Term:
 
     def __init__(self, frame: Iterable[str], arguments: Iterable["Term"] = ()) -> None:
         self.frame, self.arguments = tuple(frame), tuple(arguments)
-        pieces = zip_longest(self.frame, map(str, self.arguments), fillvalue="")
+        pieces = zip_longest(self.frame, [each.text for each in self.arguments], fillvalue="")
         self.text: str = "".join(chain(*pieces))
         self.variables: tuple[Variable, ...] = variables_of(self.arguments)
         """Each once, in the order of the text."""
@@ -32,9 +32,9 @@ class Term:
         return hash(self.text)
 
     def substitute(self, bindings: "Bindings") -> "Term":
-        if not self.variables:
+        if bindings.keys().isdisjoint(self.variables):
             return self
-        return Term(self.frame, (argument.substitute(bindings) for argument in self.arguments))
+        return Term(self.frame, [argument.substitute(bindings) for argument in self.arguments])
 
 
 class Variable(Term):
@@ -52,7 +52,7 @@ Bindings = Mapping[Variable, Term]
 
 
 def variables_of(terms: Iterable[Term]) -> tuple[Variable, ...]:
-    return tuple(dict.fromkeys(variable for term in terms for variable in term.variables))
+    return tuple(dict.fromkeys([variable for term in terms for variable in term.variables]))
 
 
 def joined(terms: Iterable[Term], separator: str, before: str = "", after: str = "") -> Term:

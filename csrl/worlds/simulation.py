@@ -9,9 +9,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from functools import partial
+from functools import partial, wraps
 from random import Random
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
 import numpy as np
 
@@ -33,9 +33,11 @@ from csrl.worlds.protocol import (
     Valued,
     Visit,
 )
+from csrl.worlds.workers import Worker
 from csrl.worlds.world import Choice, Decide, Legal, Seen, Snapshots, Tallies, Tests, World
 
 Result = TypeVar("Result")
+Terms = ParamSpec("Terms")
 
 
 class Moment(NamedTuple):
@@ -57,6 +59,20 @@ def shuffled(legal: Legal, draw: Callable[[], float]) -> list[int]:
     return sorted(legal, key=lambda _: draw())
 
 
+def delegated(
+    method: Callable[Concatenate["Simulation", Terms], Result],
+) -> Callable[Concatenate["Simulation", Terms], Result]:
+    """Let the simulation's worker do it, if it has one."""
+
+    @wraps(method)
+    def run(self: "Simulation", /, *terms: Terms.args, **named: Terms.kwargs) -> Result:
+        here = partial(method, self, *terms, **named)
+        request = method.__name__, self._cost, terms, named
+        return self.worker.run(request, here) if self.worker else here()
+
+    return run
+
+
 class Simulation:
     """Returns to a moment by a snapshot, or else by playing its episode again from its seed."""
 
@@ -68,11 +84,12 @@ class Simulation:
         self._time, self._cost = 0, 0.0
         """The steps of that episode, and the reward that a reading's unit costs a learner."""
         self._explorer: Explorer | None = None
+        self.worker: Worker | None = None
         self._batch: tuple[list[State], list[Seen]] = [], []
 
     def clone(self) -> Self:
         twin = type(self)(self.world, self.snapshots, self.tests.clone(), self.facts)
-        twin._cost = self._cost
+        twin._cost, twin.worker = self._cost, self.worker and self.worker.another()
         return twin
 
     def at_price(self, cost: float, budget: float | None) -> Self:
@@ -81,6 +98,8 @@ class Simulation:
 
     def close(self) -> None:
         self.tests.close()
+        if self.worker:
+            self.worker.close()
 
     def simplified(self, states: Sequence[State], detail: int) -> list[State]:
         return list(states)
@@ -99,6 +118,7 @@ class Simulation:
     ) -> tuple[list[list[float]], float]:
         return self.tests.numbers(self._seen(states), query, variable)
 
+    @delegated
     def play(self, policy: Policy, seed: int, episodes: int, tally: bool = False) -> Played:
         tallies: Tallies = Counter()
         decide = self._runner(policy, seed, tallies if tally else None)
@@ -112,6 +132,7 @@ class Simulation:
         )
         return Played(np.array(rows, float), tallies)
 
+    @delegated
     def sample(
         self, policy: Policy, seed: int, episodes: int, rate: float
     ) -> tuple[Floats, list[Visit]]:
@@ -128,6 +149,7 @@ class Simulation:
         self._episodes(seed, episodes, lambda: rows.append(self._episode(decide, step)))
         return np.array(rows, float), visits
 
+    @delegated
     def roll_out(
         self, policy: Policy, seed: int, rollouts: Sequence[Rollout], cost: float
     ) -> Valued:
@@ -155,6 +177,7 @@ class Simulation:
         drawn = Counter(self._episodes(seed, count, self._state))
         return [(state, times, 0.0) for state, times in drawn.items()]
 
+    @delegated
     def successors(
         self, seed: int, draws: Sequence[tuple[State, int]]
     ) -> list[list[list[Outcome]]]:

@@ -38,9 +38,12 @@ from csrl.worlds.protocol import Facts
 from csrl.worlds.python_tests import PythonTests
 from csrl.worlds.remembering import Remembering
 from csrl.worlds.simulation import Simulation, shuffled
+from csrl.worlds.workers import Crew, Worker
 from csrl.worlds.world import Seen, World
 
 with needs_extra("gym", "a Gymnasium environment"):
+    import cloudpickle
+
     from csrl.domains.gym import actions, checking, making, readings, survey
     from csrl.domains.gym.functions import PaidFunctions
     from csrl.domains.gym.observations import as_lists, shaped_like
@@ -231,12 +234,26 @@ class GymDomain(Domain):
     @contextmanager
     def borrow(self) -> Iterator[Simulation]:
         self._jobs += 1
+        worker = Worker(Crew(self, cloudpickle.dumps))
         try:
             with self._borrow_tests() as tests:
                 kind = Simulation if self._can_revisit else OneWaySimulation
-                yield kind(self._played, self.snapshots, tests, self.facts)
+                simulation = kind(self._played, self.snapshots, tests, self.facts)
+                # A teacher's calls are counted, and its answers kept, in this process.
+                if self._can_revisit and not self.bias.teachers:
+                    simulation.worker = worker
+                yield simulation
         finally:
+            worker.close()
             self._jobs -= 1
+
+    @property
+    def is_portable(self) -> bool:
+        return not self.snapshots or self.snapshots.is_portable
+
+    def fingerprint(self) -> str:
+        own = self.snapshots and self.snapshots.layout
+        return repr((self.behaviour(), own, self._paid_functions.sample_answers()))
 
     @property
     def files(self) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 from csrl.common.errors import CsrlError
@@ -58,6 +59,12 @@ class PaidFunctions:
                     )
             for each in trials if self._unpaid[mark.name] else ():
                 self._check_paid(mark, self.by_name[mark.name](*each), *each)
+
+    def sample_answers(self) -> list[Any]:
+        marks = self.functions.marks
+        return [
+            self._true_answer(m, *each) for m in marks for each in islice(self._trials(m), REPEATED)
+        ]
 
     def _call(self, mark: Mark, hide: Any, observation: Any, *action: Any) -> Any:
         if mark.teaches:

@@ -7,6 +7,7 @@ so a snapshot does not fix future draws, and equal states mostly give equal byte
 import io
 import pickle
 import random
+import sys
 from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
@@ -41,16 +42,22 @@ class Snapshots:
         for layer, name in constants:
             self._constants[layer][name] = vars(self._layers[layer])[name]
         held = [*world.layers, *(value for each in self._constants for value in each.values())]
-        shared = {id(each): each for each in held if not isinstance(each, IMMUTABLE)}
+        # What is not copied is known by its place here, which is the same in every process.
+        shared = [each for each in held if not isinstance(each, IMMUTABLE)]
+        places: dict[int, int | None] = {id(each): place for place, each in enumerate(shared)}
+        self._shared, self._known_to_all, importable = shared, len(shared), list[Any]()
 
         class Saver(pickle.Pickler):
             def persistent_id(self, value: Any) -> int | str | None:
-                if id(value) in shared:
-                    return id(value)
+                if id(value) in places:
+                    return places[id(value)]
                 if type(value) in PLAIN:
                     return None
-                if isinstance(value, type | FunctionType):  # may not be importable
-                    return id(shared.setdefault(id(value), value))
+                if isinstance(value, type | FunctionType):
+                    is_own = not _is_importable(value)
+                    places[id(value)] = len(shared) if is_own else None
+                    (shared if is_own else importable).append(value)  # so that its id stays its own
+                    return places[id(value)]
                 return type(value).__name__ if isinstance(value, GENERATORS) else None
 
         class Loader(pickle.Unpickler):
@@ -63,6 +70,16 @@ class Snapshots:
                 return world.env.np_random if key == "Generator" else random.Random(seed)
 
         self._saver, self._loader = Saver, Loader
+
+    @property
+    def is_portable(self) -> bool:
+        """No snapshot has held a class or a function that only this process has."""
+        return len(self._shared) == self._known_to_all
+
+    @property
+    def layout(self) -> object:
+        """The same for two environments that can restore each other's snapshots."""
+        return [list(each) for each in self._constants], [sorted(each) for each in self.left_out]
 
     def save(self) -> bytes:
         changing = [
@@ -90,3 +107,7 @@ class Snapshots:
             own.update(fixed | kept | changing)
         for clock in self._clocks:
             clock._elapsed_steps = 0
+
+
+def _is_importable(value: type | FunctionType) -> bool:
+    return getattr(sys.modules.get(value.__module__), value.__qualname__, None) is value

@@ -114,7 +114,7 @@ class Tuner:
                 self.drafts.conditions(draft, self.drafts.from_vector(draft, each))
                 for each in points
             )
-            policies = list(map(self.store.policy_of, lists))
+            policies = map(self.store.policy_of, lists)  # each plays while the next is made
             seen = self.validator.play_each(policies, repeats, int(self.random.integers(1 << 62)))
             draft.search.tell(
                 [(x, -self.fitness(each)) for x, each in zip(points, seen, strict=True)]

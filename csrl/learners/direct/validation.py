@@ -1,5 +1,6 @@
 """Check rule lists on fresh episodes, and keep the best."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from csrl.common.progress import Progress
 from csrl.common.seeds import derive
 from csrl.common.statistics import standard_error
 from csrl.common.timing import phase
-from csrl.evaluation.episodes import Evaluation, play
+from csrl.evaluation.episodes import Evaluation, play_all
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.feature_store import FeatureStore
 from csrl.policies.meter import ROUNDING
@@ -49,18 +50,21 @@ class Validator:
         """The standard deviation of the best list's return."""
         return float(self.seen.net_returns.std())
 
-    def play(self, policy: RuleList, episodes: int, *purpose: str | int) -> Evaluation:
+    def play(
+        self, policies: list[RuleList], episodes: int, *purpose: str | int
+    ) -> list[Evaluation]:
         seed = derive(self.config.seed, "check", *purpose)
-        return self._counted(play(self.store.pool, policy, self.config.cost, episodes, seed))
+        seen = play_all(self.store.pool, policies, self.config.cost, episodes, seed)
+        return list(map(self._counted, seen))
 
     def play_each(
-        self, policies: list[RuleList], episodes: int, *purpose: str | int
+        self, policies: Iterable[RuleList], episodes: int, *purpose: str | int
     ) -> list[Evaluation]:
         """As `play`, for many policies and few episodes."""
         seed, pool = derive(self.config.seed, "heat", *purpose), self.store.pool
-        played = pool.map(lambda simulator, each: simulator.play(each, seed, episodes), policies)
+        played = list(pool.map(lambda own, each: own.play(each, seed, episodes), policies))
         has_success = pool.simulator.facts.has_success
-        self.effort.add(len(policies) * self.config.steps_a_request)
+        self.effort.add(len(played) * self.config.steps_a_request)
         return [self._counted(Evaluation(self.config.cost, has_success, *each)) for each in played]
 
     def _counted(self, seen: Evaluation) -> Evaluation:
@@ -75,7 +79,7 @@ class Validator:
         start, played, wave = self.effort.steps, 0, 1
         seen: list[Evaluation] = []
         while wave > 0:
-            more = [self.play(policy, wave, self._checks, played) for policy in policies]
+            more = self.play(policies, wave, self._checks, played)
             seen = [old + new for old, new in zip(seen, more, strict=True)] if seen else more
             played += wave
             affordable = played * steps * len(policies) / (self.effort.steps - start)

@@ -86,5 +86,5 @@ class Window:
 
     def _always_earns_alike(self, policy: RuleList) -> bool:
         episodes = int(self.config.quiet_steps / 6 / self.validator.length) + 2
-        seen = self.validator.play(policy, episodes, "alike", len(self.validator.curve))
+        (seen,) = self.validator.play([policy], episodes, "alike", len(self.validator.curve))
         return not np.ptp(seen.returns)
