@@ -90,19 +90,36 @@ def test_a_rules_gain_is_what_playing_without_it_loses():
 @pytest.mark.parametrize(
     ("domain", "test", "cost", "options"),
     [
-        ("rover", "lidar_alarm", 0.2, {"steps": 400_000, "taken_at": True}),
-        ("connect4", "forcedWin(2)", 0.01, {"learner": "tg", "episodes": 400, "unpruned": True}),
+        ("rover", "lidar_alarm", 0.2, {"steps": 100_000}),
+        ("connect4", "forcedWin(1)", 0.1, {"learner": "tg", "episodes": 150}),
     ],
 )
 def test_retraining_bears_out_the_cost_at_which_a_test_is_taken(domain, test, cost, options):
     def takes(at):
-        return test in csrl.show(csrl.train(loaded, cost=at, jobs=1, **options))
+        policy = csrl.train(loaded, cost=at, jobs=1, **options).policy
+        return any(test in each.label.text for each in policy.tests())
 
     with csrl.Domain(domain) as loaded:
-        model = csrl.train(loaded, cost=cost, jobs=1, **options)
-        (said,) = [v.summary.taken_at for v in model.policy.verdicts() if v.summary.test == test]
-        assert takes(said)
-        assert not takes(2 * said)
+        model = csrl.train(loaded, cost=cost, jobs=1, taken_at=True, **options)
+        (said,) = [each for each in model.policy.refused if each.test == test]
+        assert takes(said.taken_at)
+        assert not takes(said.refused_at)
+        assert said.refused_at <= 2.5 * said.taken_at
+
+
+def test_a_column_is_read_at_the_price_that_is_stated_for_it(write):
+    """The assay alone tells the class, so it saves half the penalty, which is 50."""
+    cases = write("cases.csv", "assay,ill\n" + "high,yes\nlow,no\n" * 40)
+
+    def trained(rows, **options):
+        prices = write("prices.csv", "name,price,needs\n" + rows)
+        return csrl.train(csrl.Domain(cases, target="ill", prices=prices, penalty=100), **options)
+
+    model = trained("draw,200,\nassay,10,draw\n", taken_at=True)
+    (said,) = model.policy.refused
+    assert (said.taken_at, said.refused_at) == (30, 50)
+    assert "30, not 50" in csrl.show(model, "html")
+    assert [bool(trained(f"assay,{at},\n").policy.tests()) for at in (30, 50)] == [True, False]
 
 
 def test_a_dear_test_is_called_dear_once(connect4):

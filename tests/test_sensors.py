@@ -87,7 +87,7 @@ def test_both_learners_pay_for_a_reading_only_where_it_gains_more(write, learner
         assert csrl.evaluate(domain, model).net_return == pytest.approx(net, abs=0.5)
     if learner == "direct" and cost == 4:
         (refusal,) = model.policy.refused
-        assert (refusal.test, refusal.taken_at) == ("sense(peek)", pytest.approx(2.25, rel=0.1))
+        assert (refusal.test, refusal.taken_at, refusal.refused_at) == ("sense(peek)", 2, 4)
 
 
 def test_the_export_keeps_the_memory_and_can_be_read_back(write):

@@ -77,14 +77,14 @@ def test_a_split_must_gain_more_than_it_costs():
     # Peeking takes the standard deviation from 0.5 to 0.
     with csrl.Domain(DOMAINS / "coin.pl") as domain:
         bought, refused = (
-            csrl.train(domain, "tg", cost=cost, episodes=400, unpruned=True)
+            csrl.train(domain, "tg", cost=cost, episodes=400, unpruned=True, taken_at=True)
             for cost in (0.45, 0.55)
         )
     assert bought.levels() == {0: 0, 1: 1}
     assert [node.value for node in bought.policy.nodes[1:]] == [1, 0]
     (refusal,) = refused.policy.nodes[0].refused
     assert (refusal.reason, refusal.gain) == ("too dear", pytest.approx(0.5, abs=0.01))
-    assert "peek is taken at --cost 0.49." in csrl.show(refused)
+    assert "peek is taken at --cost 0.2." in csrl.show(refused)
 
 
 def test_training_stops_running_a_test_that_cannot_pay():

@@ -160,7 +160,7 @@ def _save(model: "Model", output: Path, domain: "Domain") -> None:
         click.echo(f"Saved {output}. See it with: csrl show {output}", err=True)
         return
     figure = words.measured(model) or "Run csrl evaluate for its figures."
-    saved = f"Saved {output}. {words.levels(model)}. {figure}"
+    saved = f"Saved {output}. {words.size(model)} {figure}"
     for line in filter(None, [words.learner(model), saved, advice(model), words.teachers(model)]):
         click.echo(line, err=True)
     if model.training.interrupted:

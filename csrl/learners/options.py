@@ -27,6 +27,11 @@ def _described(name: str, text: str, most: float = 1) -> Meta:
     )
 
 
+TakenAt = Annotated[
+    bool, Meta(description="Train again at lower prices, to find when each unused test is taken.")
+]
+
+
 class TGOptions(Struct, frozen=True):
     episodes: (
         Annotated[int, Meta(ge=1, description="Training episodes. By default, until it converges.")]
@@ -50,6 +55,7 @@ class TGOptions(Struct, frozen=True):
     unpruned: (
         Annotated[bool, Meta(description="Keep the tests that cost more than they earn.")] | None
     ) = None
+    taken_at: TakenAt | None = None
 
     @property
     def settings(self) -> QSettings:
@@ -74,10 +80,7 @@ class DirectOptions(Struct, frozen=True):
     budget: (
         Annotated[float, Meta(ge=0, le=LARGEST, description="Most units for one decision.")] | None
     ) = None
-    taken_at: (
-        Annotated[bool, Meta(description="Find the cost at which each unused test would be taken.")]
-        | None
-    ) = None
+    taken_at: TakenAt | None = None
     teacher_calls: (
         Annotated[int, Meta(ge=1, description="Most calls of teachers in training.")] | None
     ) = None

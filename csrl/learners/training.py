@@ -9,7 +9,6 @@ import msgspec
 from csrl.common.consulting import consulting
 from csrl.common.errors import CsrlError, OutOfCallsError, TeacherError, log
 from csrl.common.job import Job
-from csrl.common.progress import silent
 from csrl.common.seeds import derive
 from csrl.common.timing import phase
 from csrl.domains.domain import Domain
@@ -17,8 +16,8 @@ from csrl.domains.table.running import CaseSet
 from csrl.evaluation.closing import DECISIONS, MOST_EPISODES
 from csrl.evaluation.episodes import play
 from csrl.learners.direct.config import Config
-from csrl.learners.direct.idle_sensors import sensor_refusals
 from csrl.learners.options import DirectOptions, TGOptions
+from csrl.learners.taken_at import note_costs
 from csrl.logic.literals import teachers_in
 from csrl.policies.model import Model, Policy, Training
 from csrl.policies.origin import Origin
@@ -51,7 +50,10 @@ def learn(
     with consulting(training.options.get("teacher_calls")) as consulted:  # type: ignore[arg-type]
         _check_domain(domain)
         try:
-            policy = domain.worded(_learn_from_world(domain, job, training, options, original))
+            policy = _learn_from_world(domain, job, training, options, original)
+            if options.taken_at and job.cost and not training.interrupted:
+                _note_costs(policy, domain, job, training, options, original)
+            policy = domain.worded(policy)
         except TeacherError as error:
             if not error.policy:
                 raise
@@ -105,6 +107,8 @@ def _learn_from_cases(
         if getattr(options, n) != getattr(DirectOptions(), n)
     ):
         raise CsrlError(f"{name} does not apply to a table. Its options are budget and max_rules.")
+    if options.taken_at and (given.user or given.cases.schema.of_examples):
+        raise CsrlError("taken_at finds the prices of columns, so it takes no tests of your own.")
     if given.unpriced:
         log.warning(f"no price, so never used: {', '.join(map(repr, given.unpriced))}.")
     cases = given.cases.for_training()
@@ -123,28 +127,45 @@ def _learn_rules(
     from csrl.learners.direct.learner import learn_rules  # TG has no use for numba
 
     given: dict[str, Any] = {
-        name: value for name, value in training.options.items() if value is not None
+        name: value
+        for name, value in training.options.items()
+        if value is not None and name != "taken_at"
     }
     config = replace(Config(job.cost, seed=job.seed), **given)
+    priced = simulator.at_price(job.cost, given.get("budget"))
+    return learn_rules(priced, job.jobs, config, training, job.progress, original, proposals)
 
-    def learn(chosen: Config, record: Training, *start: Any) -> RuleList:
-        priced = simulator.at_price(chosen.cost, given.get("budget"))
-        return learn_rules(priced, job.jobs, chosen, record, *start)
 
-    def learn_aside(chosen: Config) -> RuleList:
-        rules = learn(chosen, aside := Training("direct"), silent)
-        training.units += aside.units
+def _note_costs(
+    policy: Policy,
+    domain: Domain,
+    job: Job,
+    training: Training,
+    options: TGOptions | DirectOptions,
+    original: Policy | None,
+) -> None:
+    def learn_at(cost: float) -> Policy:
+        def progress(done: float, _: str) -> None:
+            job.progress(done, f"again, at cost {cost:g}")
+
+        aside = Training(training.learner, job.seed, dict(training.options))
+        try:
+            cheaper = Job(cost, job.seed, job.jobs, progress)
+            found = _learn_from_world(domain, cheaper, aside, options, original)
+        finally:
+            training.units += aside.units
         if aside.interrupted:
             raise KeyboardInterrupt
-        return rules
+        return found
 
-    policy = learn(config, training, job.progress, original, proposals)
     try:
-        if config.taken_at and not training.interrupted:
-            policy.refused += sensor_refusals(simulator, policy, config, learn_aside)
+        note_costs(policy, domain.bias, job.cost, learn_at)
     except KeyboardInterrupt:
         training.interrupted = True
-    return policy
+    except TeacherError as error:
+        error.policy = policy
+        if not isinstance(error, OutOfCallsError):
+            raise
 
 
 @phase("checking the domain")

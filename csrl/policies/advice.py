@@ -4,7 +4,7 @@ from math import isclose
 
 from csrl.policies.model import Model
 from csrl.policies.refusal import NOT_SIGNIFICANT, TOO_DEAR, TOO_FEW
-from csrl.policies.words import count, taken_at
+from csrl.policies.words import count
 
 
 def advice(model: Model) -> str | None:
@@ -40,11 +40,13 @@ def _likely_cause(model: Model) -> str:
         return f"no test helped within {count(policy.budget, 'unit')}. Raise --budget or {more}."
     if any(refusal.taken_at for refusal in dear):
         best = max(dear, key=lambda refusal: refusal.taken_at or 0)
-        return f"the tests that help are too dear. {best.test} is taken at --cost {taken_at(best)}."
+        return (
+            f"the tests that help are too dear. {best.test} is taken at --cost {best.taken_at:g}."
+        )
     if any(refusal.reason == TOO_FEW for refusal in refused):
         return "there were too few examples. Raise --episodes, or lower --min-examples."
     if dear:
-        return "the tests that might help are too dear. Lower --cost."
+        return "the tests that might help are too dear. Lower --cost; --taken-at finds how far."
     if any(refusal.reason.startswith(NOT_SIGNIFICANT) for refusal in refused):
         cheaper = ", lower --cost" * any(refusal.units and model.cost for refusal in refused)
         return (

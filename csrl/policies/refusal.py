@@ -19,9 +19,11 @@ class Refusal(Struct, frozen=True):
     units: float
     reason: str
     taken_at: float | UnsetType = UNSET
-    """The highest cost at which the learner was seen to take it."""
+    """The highest cost at which the learner was seen to take it. In a table, its own price."""
     family: str | UnsetType = UNSET
     """The declared test that it is an instance of."""
+    refused_at: float | UnsetType = UNSET
+    """The lowest above `taken_at` at which the learner was seen to leave it out."""
 
 
 class Verdict(NamedTuple):

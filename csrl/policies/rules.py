@@ -25,7 +25,6 @@ class RuleList(Struct, tag="rules", tag_field="kind"):
     """The first rule that some legal action passes decides. Views use it as they do a Tree."""
 
     title: ClassVar[str] = "Rule list"
-    parts: ClassVar[str] = "Tests"
     rules: list[Rule]
     budget: Annotated[float, Meta(ge=0)] | None = None
     """The most units that one decision may cost."""
@@ -63,5 +62,6 @@ class RuleList(Struct, tag="rules", tag_field="kind"):
 
     def note_shares(self, shares: Callable[[str], Mapping[Any, float]]) -> None:
         by_number = shares("rule")
+        whole = max(sum(by_number.values()), 1)  # a reading that takes no step is a choice too
         for number, rule in enumerate(self.rules, 1):
-            rule.share = by_number.get(number, 0.0)
+            rule.share = by_number.get(number, 0.0) / whole

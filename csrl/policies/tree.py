@@ -36,7 +36,6 @@ class Tree(Struct, tag="tree", tag_field="kind"):
     """The action with the highest leaf is taken. Views use it as they do a RuleList."""
 
     title: ClassVar[str] = "Q-tree"
-    parts: ClassVar[str] = "Nodes"
     budget: ClassVar[None] = None
     roots: list[Literal]
     """Goals whose variables every node may use: the actions' shapes, and the root goals."""

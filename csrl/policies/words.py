@@ -3,10 +3,12 @@
 from msgspec import UNSET
 
 from csrl.common.statistics import share_interval
+from csrl.logic.labels import rule_phrases
+from csrl.logic.values import functor
 from csrl.policies.explanation import Episode
 from csrl.policies.model import Model
 from csrl.policies.refusal import Refusal
-from csrl.policies.rules import Rule
+from csrl.policies.rules import Rule, RuleList
 from csrl.policies.tree import Leaf, Split
 
 OUTDATED = (
@@ -53,10 +55,33 @@ def learner(model: Model) -> str:
     return f"Trained by the {name} learner." + (f" Stopped: {why}." if why else "")
 
 
-def levels(model: Model) -> str:
-    counts = ", ".join(f"level {level}: {n}" for level, n in model.levels().items())
-    paid = sum(test.units > 0 for test in model.policy.tests())
-    return f"{model.policy.parts} of {counts} ({paid} paid)"
+def size(model: Model) -> str:
+    """Its tests, by level too if the domain has several."""
+    tests, levels = model.policy.tests(), model.levels()
+    by_level = ", ".join(f"{n} of level {level}" for level, n in levels.items())
+    counted = f"It has {count(len(tests), 'test')}" + f" ({by_level})" * (len(levels) > 1)
+    paid = sum(test.units > 0 for test in tests)
+    actions = {each.shape for each in model.policy.literals() if each.shape}
+    sensors = sum(functor(each) == "sense" for each in actions)
+    parts = (
+        [counted, f"{paid} with a price" if paid else "with no price"]
+        if tests
+        else ["It has no test"]
+    )
+    return ", ".join(parts + [f"and reads {count(sensors, 'sensor')}"] * bool(sensors)) + "."
+
+
+def fallback(policy: RuleList) -> str | None:
+    """What a list does when no rule decides. None if its last rule was always enough."""
+    last = policy.rules[-1] if policy.rules else None
+    conditions = [text for text, _ in rule_phrases(last.body)[1]] if last else []
+    if not last or any(
+        not each.startswith("with the ") or " where " in each for each in conditions
+    ):
+        return "otherwise, a random legal action" if last else "a random legal action"
+    if sum(rule.share or 0 for rule in policy.rules) > 1 - 1e-9:
+        return None
+    return "if that is not possible, a random legal action"
 
 
 def measured(model: Model) -> str | None:
@@ -118,16 +143,22 @@ def gain(rule: Rule) -> str:
 
 
 def taken_at_hint(model: Model) -> str | None:
-    """None unless the direct learner could have looked for such costs, and was not asked to."""
-    options, policy = model.training.options, model.policy
-    was_skipped = "taken_at" in options and not options["taken_at"] and not model.origin.table
-    if was_skipped and (model.origin.has_sensors or any(each.units for each in policy.refused)):
-        return "Train with --taken-at to find the cost at which an unused test or sensor is taken."
+    """None if the prices were looked for, or if no paid test is left out."""
+    refused, table = model.policy.refused, model.origin.table
+    if model.training.options.get("taken_at") or (table and table.of_examples):
+        return None
+    if model.origin.has_sensors or any(each.units and not each.taken_at for each in refused):
+        price = "price" if table else "cost"
+        return f"Train with --taken-at to find the {price} at which an unused test is taken."
     return None
 
 
 def taken_at(refusal: Refusal) -> str:
-    return f"{refusal.taken_at:g}" if refusal.taken_at else "-"
+    taken, refused = refusal.taken_at, refusal.refused_at
+    if taken is UNSET:
+        unknown = "unknown" if refusal.units else "-"
+        return unknown if refused is UNSET else f"none found down to {refused:g}"
+    return f"{taken:g}" if refused is UNSET else f"{taken:g}, not {refused:g}"
 
 
 def ending(episode: Episode) -> str:

@@ -13,8 +13,8 @@ from csrl.sweeps.folder import Folder
 from csrl.sweeps.migration import is_older_output
 
 PLOTS = {
-    "success-against-price": ("cost", "success_rate"),
     "net-return-against-price": ("cost", "net_return"),
+    "success-against-price": ("cost", "success_rate"),
     "success-against-units": ("units_per_decision", "success_rate"),
     "success-against-time": ("seconds_per_decision", "success_rate"),
 }

@@ -1,13 +1,14 @@
 """report.html and its figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 
 from markupsafe import Markup
 
 from csrl.policies.model import CurvePoint
+from csrl.sweeps.findings import findings, namer, tested_as_usual
 from csrl.sweeps.outputs import PLOTS
 from csrl.sweeps.plan import Experiment
 from csrl.sweeps.summary import FOOTNOTE, SHARE, Group, summary_table
@@ -33,9 +34,9 @@ def report_files(
 ) -> dict[str, str]:
     """The text of the report and of each figure, by path from the result folder."""
     # Plot only the first test_set, since a line for each would make the plots unreadable.
-    plotted = [group for group in groups if _tested_as_usual(group, groups[0])]
+    plotted = tested_as_usual(groups)
     figures = {name: svg for name, axes in PLOTS.items() if (svg := _plot(plotted, *axes))}
-    name_of = _namer(plotted, skip=())
+    name_of = namer(plotted, skip=())
     learning = {name_of(group): points for group in plotted if (points := _curve(group, curves))}
     if learning:
         ends = [points[-1].x for points in learning.values()]
@@ -49,6 +50,7 @@ def report_files(
         rows=[[*row, _links(group)] for row, group in zip(rows, groups, strict=True)],
         terms=["units", "cost", "net return", *terms, "95% interval", "seed"],
         footnote=FOOTNOTE,
+        findings=list(findings(groups)),
         failures=failures,
         figures=figures,
     )
@@ -63,30 +65,9 @@ def _links(group: Group) -> Markup:
     )
 
 
-def _tested_as_usual(group: Group, first: Group) -> bool:
-    keys = [key for key in group.labels if key.startswith("test_set")]
-    return all(group.labels[key] in (first.labels[key], None) for key in keys)
-
-
-def _namer(groups: list[Group], skip: Iterable[str]) -> Callable[[Group], str]:
-    keys = [key for key in (groups[0].labels if groups else ()) if key not in skip]
-    varying = [key for key in keys if len({group.labels[key] for group in groups}) > 1]
-    with_tests = {group.labels.get("learner") for group in groups if group.labels.get("tests")}
-
-    def name(group: Group) -> str:
-        labels = dict(group.labels)
-        if labels.get("learner") in with_tests and not labels.get("tests"):
-            labels["tests"] = "no extra tests"
-        shown = [(key, labels[key]) for key in varying if labels[key] not in (None, "")]
-        plain = ("learner", "tests", "variant")
-        return ", ".join(f"{v}" if k in plain else f"{k}={v}" for k, v in shown)
-
-    return name
-
-
 def lines(groups: list[Group]) -> dict[str, list[Group]]:
     """The groups on each line of a plot. A line varies the cost, or else a rival's variant."""
-    family_of, name_of = _namer(groups, ["cost", "variant"]), _namer(groups, ["cost"])
+    family_of, name_of = namer(groups, ["cost", "variant"]), namer(groups, ["cost"])
     sizes = Counter(map(name_of, groups))
     by_cost = {family_of(group) for group in groups if sizes[name_of(group)] > 1}
     found = defaultdict[str, list[Group]](list)

@@ -11,6 +11,7 @@ import msgspec
 
 from csrl.common.frames import data_frame
 from csrl.policies.model import CurvePoint
+from csrl.sweeps.findings import findings
 from csrl.sweeps.folder import Folder, Record
 from csrl.sweeps.outputs import check_outputs, write_outputs
 from csrl.sweeps.plan import Experiment
@@ -60,7 +61,8 @@ class Results:
 
     def table(self) -> str:
         header, rows = summary_table(self.groups, self.experiment.reference)
-        return f"{self.experiment.title}\n\n{table(header, rows, left=())}\n\n{FOOTNOTE}"
+        found, figures = "\n".join(findings(self.groups)), table(header, rows, left=())
+        return "\n\n".join(filter(None, [self.experiment.title, found, figures, FOOTNOTE]))
 
     def write(self) -> None:
         from csrl.sweeps.report import report_files  # matplotlib is slow to import

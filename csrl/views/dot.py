@@ -46,7 +46,8 @@ def _list(model: Model, policy: RuleList) -> Iterator[str]:
     budget = (
         [] if policy.budget is None else [f"within {words.count(policy.budget, 'unit')} a decision"]
     )
-    return _rules([rule_phrases(rule.body) for rule in policy.rules], budget, complete=False)
+    rules = [rule_phrases(rule.body) for rule in policy.rules]
+    return _rules(rules, budget, complete=not words.fallback(policy))
 
 
 def _rules(

@@ -8,7 +8,7 @@ from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
@@ -21,6 +21,8 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
 }
 MARKERS = "osD^v<>"
+DASHES = ("-", "--", ":", "-.")
+"""These and the hollow markers let a line show through another that lies on it."""
 MOST_IN_LEGEND = 30
 WIDTH, HEIGHT, LEGEND_LINE = 5.2, 3.1, 0.21
 """In inches. A wider chart could not be read on a phone, so the legend goes below."""
@@ -76,7 +78,13 @@ def chart(
             xs, ys, arms = zip(*sorted((p.x, p.y, p.arms) for p in points), strict=True)
             marker = MARKERS[number % len(MARKERS)] if len(points) < 20 else None
             bars = list(zip(*arms, strict=True))
-            handles.append(axes.errorbar(xs, ys, bars, marker=marker, markersize=4, elinewidth=0.8))
+            look: Any = {
+                "marker": marker,
+                "fillstyle": "none",
+                "linestyle": DASHES[number % len(DASHES)],
+            }
+            colour = _colour(number, len(series))
+            handles.append(axes.errorbar(xs, ys, bars, color=colour, elinewidth=0.8, **look))
         if percent:
             low, high = axes.get_ylim()
             room = 0.03 * (high - low)  # for a marker at 0 or 100
@@ -85,7 +93,9 @@ def chart(
         positive = [x for x in all_x if x > 0]
         if logarithmic and positive:
             if len(positive) < len(all_x):  # 0 gets a place at the left end
-                axes.set_xscale("symlog", linthresh=10 ** floor(log10(min(positive))), linscale=0.7)
+                least = 10 ** floor(log10(min(positive)))
+                axes.set_xscale("symlog", linthresh=least, linscale=0.7)
+                axes.set_xlim(-least / 8, 1.4 * max(positive))
             else:
                 axes.set_xscale("log")
             axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
@@ -95,6 +105,11 @@ def chart(
         if names:
             figure.legend(handles, names, loc="outside lower left", frameon=False, fontsize=9.5)
         return _svg(figure)
+
+
+def _colour(number: int, lines: int) -> Any:
+    usual = colormaps["tab10"]
+    return usual(number) if lines <= usual.N else colormaps["turbo"](number / (lines - 1))
 
 
 def _svg(figure: Figure) -> str:

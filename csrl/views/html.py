@@ -21,17 +21,15 @@ OPEN_NODES = 40
 """A tree larger than this starts with its branches folded."""
 MOST_STEPS, MOST_PATHS, MOST_BILLED = 40, 12, 6
 """Limits on what is shown of one decision, which may have run thousands of tests."""
-SHEET_LETTERS = 90
-"""How many letters of a table fit across a sheet of A4."""
 
 
-def _is_wide(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    """Whether a table is too wide to print, even if its cells wrap at every word."""
+def _narrowest(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
+    """The letters across a table whose cells wrap at every word."""
     columns = (
         " ".join(cell.striptags() if isinstance(cell, Markup) else cell for cell in column)
         for column in zip(header, *rows, strict=True)
     )
-    return sum(2 + max(map(len, each.split()), default=0) for each in columns) > SHEET_LETTERS
+    return sum(2 + max(map(len, each.split()), default=0) for each in columns)
 
 
 pages = Environment(
@@ -41,7 +39,7 @@ pages = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-pages.globals.update(words=words, text=text, is_wide=_is_wide)
+pages.globals.update(words=words, text=text, narrowest=_narrowest)
 
 
 def render(model: Model) -> str:

@@ -216,7 +216,11 @@ def render(model: Model) -> str:
     summary, lines = Summary(model), []
     for number, row in enumerate(summary.rows, 1):
         asked = " and ".join(f"{each.text} [{each.remarks}]" for each in row.questions)
-        rule = f"{row.answer} if {asked}" if asked else f"{'otherwise ' * (number > 1)}{row.answer}"
+        rule = (
+            f"{row.answer} if {asked}"
+            if asked
+            else f"{'otherwise ' * (1 < number == len(summary.rows))}{row.answer}"
+        )
         lines.append(f"{number:>2}. {rule}")
         lines += [f"      {'; '.join(summary.outcomes(row))}"] * bool(row.flow)
     parts = [[summary.heading], lines, list(summary.notes()), estimate_lines(model)]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from csrl.policies.model import Model
 from csrl.policies.schema import Tradeoff
-from csrl.policies.words import percent
+from csrl.policies.words import percent, taken_at
 from csrl.views import protocol
-from csrl.views.flowchart import draw
+from csrl.views.flowchart import draw, in_column, in_rows
 from csrl.views.html import pages
 from csrl.views.protocol import money
 
@@ -24,7 +24,9 @@ def render(model: Model) -> str:
     tradeoffs = (model.training.estimate and model.training.estimate.tradeoffs) or []
     return pages.get_template("protocol.html").render(
         summary=summary,
-        flowchart=draw(summary, [], []),
+        in_rows=draw(summary, rows := in_rows(summary), [], []),
+        in_column=draw(summary, in_column(summary), [], []),
+        rows_width=round(rows.right),
         estimate=protocol.estimate_lines(model),
         prices=prices,
         penalties=protocol.by_class(schema, stakes),
@@ -38,7 +40,7 @@ def render(model: Model) -> str:
         ],
         chart=_chart(tradeoffs) if tradeoffs else "",
         refusals=[
-            [each.test, money(each.gain), money(each.units), each.reason]
+            [each.test, money(each.gain), money(each.units), each.reason, taken_at(each)]
             for each, _ in model.policy.verdicts()
         ],
     )

@@ -25,7 +25,7 @@ def render(model: Model) -> str:
     lines = list(_tree(policy) if isinstance(policy, Tree) else _rules(policy))
     width = min(max(len(line) for line, _ in lines), 70)
     body = [f"{line:<{width}}  % {note}" if note else line for line, note in lines]
-    ending = [words.measured(model), words.levels(model), words.teachers(model), advice(model)]
+    ending = [words.measured(model), words.size(model), words.teachers(model), advice(model)]
     return "\n".join([words.heading(model), "", *body, "", *filter(None, ending), ""])
 
 
@@ -45,7 +45,8 @@ def _tree(tree: Tree) -> Iterator[tuple[str, str]]:
 def _rules(policy: RuleList) -> Iterator[tuple[str, str]]:
     for number, rule in enumerate(policy.rules, 1):
         yield f"{number:>2}. {rule_text(rule)}", words.rule_facts(rule)
-    yield "    otherwise, a random legal action", ""
+    if fallback := words.fallback(policy):
+        yield f"    {fallback}", ""
     if policy.budget is not None:
         yield f"    within {words.count(policy.budget, 'unit')} a decision", ""
 
@@ -68,8 +69,14 @@ def refusals(model: Model) -> str:
         ]
         for each, _ in model.policy.verdicts()
     ]
-    header = ["test", "gain", "units", "reason", "taken at cost"]
-    listed = table(header, rows, left=(0, 3)) if rows else "No test was refused."
+    header = [
+        "test",
+        "gain",
+        "units",
+        "reason",
+        f"taken at {'price' if model.origin.table else 'cost'}",
+    ]
+    listed = table(header, rows, left=(0, 3, 4)) if rows else "No test was refused."
     return "\n".join(filter(None, [listed, words.taken_at_hint(model)])) + "\n"
 
 

@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any
 
 from csrl.policies.explanation import Tracked
+from csrl.policies.memory import OLDEST
 from csrl.policies.spaces import Spaces
 from csrl.policies.words import number
 from csrl.worlds.world import World
@@ -59,7 +60,10 @@ class Remembering:
         ]
 
     def drawing(self, observation: Any) -> str:
-        kept = (f"{t.name} = {number(t.kept)}, age {t.age}" for t in self.tracked(observation))
+        kept = (
+            f"{t.name} = {number(t.kept)}, age {t.age}{' or more' * (t.age == OLDEST)}"
+            for t in self.tracked(observation)
+        )
         left = [] if self.spaces.episode_budget is None else [f"{observation[1][3]:g} units left"]
         return f"{self.world.drawing(observation[0])}\nkept: {'; '.join([*kept, *left])}"
 

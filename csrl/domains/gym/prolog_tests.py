@@ -8,14 +8,16 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from csrl.domains.prolog.simulator import PrologSimulator
 from csrl.logic.bias import Declarations
 from csrl.logic.labels import READING, READING_IS
 from csrl.logic.literals import Body, Literal, simple_literals
+from csrl.logic.reader import read_term
 from csrl.logic.terms import STATE, Term, Variable
-from csrl.logic.values import numeral, quote, term_text, unquote
-from csrl.policies.explanation import Explanation
+from csrl.logic.values import constant, functor, numeral, quote, term_text, unquote
+from csrl.policies.explanation import Explanation, Step
 from csrl.policies.model import Policy
 from csrl.policies.program import NeedsBacktrackingError
 from csrl.policies.spaces import Spaces
@@ -94,7 +96,19 @@ class MixedTests:
         decision = msgspec.convert(reply, Explanation)
         action = self.python.spaces.action_finder()(decision.action)
         assert action is not None
-        return msgspec.structs.replace(decision, action=self.python.action_terms[action])
+        steps = list(map(self._worded, decision.steps))
+        return replace(decision, action=self.python.action_terms[action], steps=steps)
+
+    def _worded(self, step: Step) -> Step:
+        """A reading goes by its own name, as it does where Python runs the rules."""
+        if not step.test.startswith((f"{READING}(", f"{READING_IS}(")):
+            return step
+        name, value = (goal := read_term(step.test)).arguments
+        title = self.python.spaces.titles.get(unquote(name), name.text)
+        if functor(goal) == READING_IS:
+            return replace(step, test=f"{title} = {value}")
+        numbers = (constant(read_term(each).arguments[1]) for each in step.found or ())
+        return replace(step, test=title, found=[f"{each:.6g}" for each in numbers] or msgspec.UNSET)
 
     def probe(
         self, seen: Sequence[Seen], queries: Sequence[Body], billed: Sequence[int]

@@ -16,8 +16,6 @@ class Request:
     seed: int = 0
     steps: int = 2_400_000
     episodes: int = 200_000
-    taken_at: bool = False
-    """Find the costs at which unused tests would be taken, by fitting or learning again."""
     teacher_calls: int | None = None
 
 

@@ -66,6 +66,8 @@ SCREENED = (1200, 6000)
 """Changes are screened on as many rows as there are cases, within these bounds."""
 TO_SCORE = 1.5
 """The standard errors by which a list with scores must beat the best without."""
+MOST_PRICED = 12
+"""The unread columns for which --taken-at finds a price."""
 REFUSAL_WORK = 2_000_000
 """The most rows times rules times answers that are screened to say why a column is not read."""
 

@@ -31,5 +31,5 @@ def refusals(rules: Rules, objective: Objective, schema: Schema, read: set[str])
             reason = "changes too few answers for the better"
         else:
             reason = "too dear" if gain <= objective.config.cost * extra else "too small a gain"
-        found.append(Refusal(column.title, gain, extra, reason))
+        found.append(Refusal(column.title, gain, extra, reason, family=column.name))
     return sorted(found, key=lambda refusal: -refusal.gain)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -18,10 +19,12 @@ from csrl.domains.table.tests import UserTests
 from csrl.domains.table.typed_files import MOST_CELLS
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import Map
-from csrl.learners.tables.config import TRADEOFFS
+from csrl.learners.tables.config import MOST_PRICED, TRADEOFFS
 from csrl.learners.tables.folds import Fold, folds
+from csrl.learners.taken_at import FINE, placed, search
 from csrl.policies.model import Model, Training
 from csrl.policies.origin import Origin
+from csrl.policies.refusal import Refusal
 from csrl.policies.rules import RuleList
 from csrl.policies.schema import Estimate, Tradeoff
 from csrl.worlds.pool import cores
@@ -46,7 +49,8 @@ def train_on_cases(
     budget, answers = training.options.get("budget"), len(cases.schema.answers)
     most = int(training.options.get("max_rules") or max(Config().max_rules, 2 * answers))
     config = Config(cost, np.inf if budget is None else budget, most, training.seed)
-    training.options = {"max_rules": most, "budget": budget}
+    finds_prices = bool(training.options.get("taken_at"))
+    training.options = {"max_rules": most, "budget": budget, "taken_at": finds_prices or None}
     # The fit's kernels release the GIL. A user's own tests need not be safe in threads.
     room = MOST_CELLS // (len(cases) * (len(cases.schema.columns) + answers)) + 1
     threads = ThreadPoolExecutor(1 if user else min(jobs or cores(), room))
@@ -58,6 +62,13 @@ def train_on_cases(
             if validate:
                 training.estimate = cross_validate(cases, config, user, progress, threads.map)
             policy = final.result()
+            if finds_prices:
+                progress(1, "trying lower prices")
+                first, rest = policy.refused[:MOST_PRICED], policy.refused[MOST_PRICED:]
+                policy.refused = [
+                    *threads.map(partial(_priced, cases, config, policy), first),
+                    *rest,
+                ]
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     if cases.schema.of_examples:  # the other queries are thousands, and no use to anyone
@@ -74,6 +85,27 @@ def _with_reasons(cases: Cases, config: Config, user: UserTests | None) -> RuleL
         return (fitting := Fitting(cases, config, user)).with_reasons(fitting.search())
     rung = (ladder := Ladder(cases, config, user)).cheapest(cases.schema.sensitivity)
     return ladder.fitting.with_reasons(rung.rules, rung.surcharge)
+
+
+def _priced(cases: Cases, config: Config, policy: RuleList, refusal: Refusal) -> Refusal:
+    """With the price at which its column is read. That includes any fee that only it would add."""
+    columns, tried = list(cases.schema.columns), dict[float, bool]()
+    place = cases.schema.places[str(refusal.family)]
+    paid = dict(cases.schema.keys(Protocol(policy, cases.schema).columns))
+    now = sum(price for key, price in cases.schema.keys([place]) if key not in paid)
+    column = structs.replace(
+        columns[place], needs=tuple(n for n in columns[place].needs if n in paid)
+    )
+
+    def is_taken(price: float) -> bool:
+        columns[place] = structs.replace(column, price=price)
+        schema = structs.replace(cases.schema, columns=tuple(columns))
+        (found,) = protocols(replace(cases, schema=schema), config, None, [schema.sensitivity or 0])
+        return tried.setdefault(price, place in Protocol(found, schema).columns)
+
+    if now:
+        search(now, FINE, is_taken)
+    return placed(refusal, now, tried)
 
 
 def cross_validate(

@@ -11,7 +11,7 @@ from scipy.special import chdtri
 
 from csrl.learners.options import TGOptions
 from csrl.learners.tg.cuts import Cuts, with_cuts
-from csrl.learners.tg.refusals import BreakEvenCosts, reason
+from csrl.learners.tg.refusals import DearTests, reason
 from csrl.learners.tg.split_statistics import NO, YES, SplitStatistics
 from csrl.learners.tg.values import QValue
 from csrl.logic.bias import MAX_CANDIDATES, Bias, Candidate, Scope
@@ -81,7 +81,7 @@ class TG:
         self.settings = options.settings
         self.tree = Tree(bias.roots, [first := Leaf(0.0, 0)])
         self.growing = {0: GrowingLeaf(bias, Context(bias.scope), first, self.cuts)}
-        self._break_even, self._used = BreakEvenCosts(), set[str]()
+        self._dear, self._used = DearTests(), set[str]()
         self.least_critical = float(chdtri(1, options.significance))
         """The critical F value for infinitely many examples, a lower bound for any real leaf."""
 
@@ -135,7 +135,7 @@ class TG:
             significant = (sides.p_value() < self.options.significance) & (gains > tie)
             fit &= significant
             if np.any(dear & significant):
-                self._break_even.note(growing.candidates, gains * significant, growing.units)
+                self._dear.note(growing.candidates, gains * significant, growing.units)
         if not fit.any():
             return None
         level = np.flatnonzero(fit & (score >= score[fit].max() - tie))
@@ -182,8 +182,8 @@ class TG:
             units = self.bias.literal(mode).units
             seen = [refusal for _, refusal in by_test.get(mode.name, [])]
             best = seen[0] if seen else Refusal(mode.name, 0.0, units, NO_SPLIT)
-            unused[mode.name] = self._break_even.refusal(mode.name) or replace(best, test=mode.name)
+            unused[mode.name] = self._dear.get(mode.name) or replace(best, test=mode.name)
         self.tree.refused = sorted(
-            unused.values(), key=lambda each: (not each.taken_at, -each.gain)
+            unused.values(), key=lambda each: (each.test not in self._dear, -each.gain)
         )
         return self.tree
