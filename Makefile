@@ -30,6 +30,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 benchmark: swipl .venv/installed-dev
+	$(BIN)/python -m csrl.experiments.interfaces
 	$(BIN)/python -m csrl.experiments.benchmark
 
 swipl:

@@ -16,7 +16,7 @@ from csrl.logic.bias import Candidate
 from csrl.logic.literals import Literal
 from csrl.logic.reader import read_term
 from csrl.logic.terms import Variable, resolve, unify
-from csrl.worlds.protocol import Call, Probe
+from csrl.worlds.protocol import Call, Line, Probe
 
 LEAVES = r"""
     X Y Long_name _Hidden X1 Étage
@@ -131,7 +131,7 @@ def gate():
     """
     prices = {"alarm(State)": 1.0, "best(State,Action)": 50.0, "first(State,Action)": 0.0}
     features = [Candidate((Literal(read_term(g), read_term(g), c),)) for g, c in prices.items()]
-    bill = ((Call(0, 1.0, ()),),) * 4, ((Call(1, 50.0, ()),),) * 4
+    bill = Line.of([[Call(0, 1.0, ())]] * 4), Line.of([[Call(1, 50.0, ())]] * 4)
     states = list(product([False, True], range(4)))
     probes = [
         Probe(4, np.array([0b1111 * alarm, 1 << best, 0b0001, 0b1111]).tobytes(), bill)

@@ -97,8 +97,27 @@ class Call(NamedTuple):
     keys: tuple[tuple[str, float], ...]
 
 
-Bill = tuple[tuple[tuple[Call, ...], ...], ...]
-"""For each billed query and each action, the paid calls that lead to the answer, in order."""
+class Line(NamedTuple):
+    """The paid calls that lead to one query's answer, for each action, in order.
+
+    It is packed, since a query that compares actions makes a call for each pair of them.
+    """
+
+    calls: tuple[Call, ...]
+    """Each once, in the order in which they first come."""
+    log: bytes
+    """32-bit numbers: a place in `calls`, counted from 1, or a 0 that ends an action's calls."""
+
+    @classmethod
+    def of(cls, by_action: Iterable[Iterable[Call]]) -> "Line":
+        places, log = dict[Call, int](), array("i")
+        for calls in by_action:
+            log.extend([*(places.setdefault(each, len(places) + 1) for each in calls), 0])
+        return cls(tuple(places), log.tobytes())
+
+
+Bill = tuple[Line, ...]
+"""A line for each billed query."""
 
 
 class Probe(NamedTuple):

@@ -20,7 +20,7 @@ from csrl.policies.model import Policy
 from csrl.policies.program import EnvironmentWriter, load
 from csrl.policies.spaces import Spaces
 from csrl.policies.tree import Leaf, Tree
-from csrl.worlds.protocol import Bill, Call, Probe, packed_sets
+from csrl.worlds.protocol import Bill, Call, Line, Probe, packed_sets
 from csrl.worlds.world import Choice, Decide, Legal, Seen, Tallies, reason_event
 
 Function = Callable[..., Any]
@@ -227,14 +227,14 @@ class _Logging(_Meter):
 
     log: list[Call] | None = None
 
-    def line(self, query: Function, actions: Mapping[Any, int]) -> tuple[tuple[Call, ...], ...]:
+    def line(self, query: Function, actions: Mapping[Any, int]) -> Line:
         calls = []
         for action in actions:
             self.log = []
             query(self.state, action, actions, self)
             calls.append(tuple(dict.fromkeys(self.log)))
         self.log = None
-        return tuple(calls)
+        return Line.of(calls)
 
     def pay(self, *keys: str, call: Any = None, cost: float = 0.0) -> bool:
         if self.log is not None:

@@ -120,7 +120,7 @@ log(Meter, Key, Id) :-
     ;   variant_hash(Key, High),
         variant_hash(low(Key), Low),
         Call is (((High << 24) + Low + 1) << 14) + Id,
-        nb_setarg(7, Meter, [Call|Log])
+        nb_linkarg(7, Meter, [Call|Log])        % nb_setarg/3 would copy the whole log
     ).
 
 meter_trie(Meter, Trie) :-

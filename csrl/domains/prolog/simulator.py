@@ -1,8 +1,9 @@
 """The `Simulator` protocol for a Prolog domain, as requests to prolog/runtime."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +29,7 @@ from csrl.worlds.protocol import (
     Call,
     Explored,
     Facts,
+    Line,
     Outcome,
     Played,
     Probe,
@@ -200,15 +202,20 @@ class PrologSimulator:
 
     def _bill(self, actions: int, log: list[int]) -> Bill:
         """In the log, a 0 ends the calls of each action."""
-        traces: list[tuple[Call, ...]] = [()]
-        for entry in log:
-            mode = self.bias.declared.modes[entry % MODES]
-            if not entry:
-                traces.append(())
-            elif mode.cost or mode.uses:
-                keys = tuple((unquote(key), self.bias.prices[key]) for key in mode.uses)
-                traces[-1] += (Call(entry, mode.cost, keys),)
-        return tuple(tuple(traces[i : i + actions]) for i in range(0, len(traces) - 1, actions))
+        ends = [place + 1 for place, entry in enumerate(log) if not entry][actions - 1 :: actions]
+        calls = {entry: self._paid_call(entry) for entry in set(log) - {0}}
+        lines = []
+        for start, end in pairwise([0, *ends]):
+            paid = [entry for entry in dict.fromkeys(log[start:end]) if calls.get(entry)]
+            places = {entry: place for place, entry in enumerate([0, *paid])}
+            own = array("i", [places[entry] for entry in log[start:end] if entry in places])
+            lines.append(Line(tuple(filter(None, map(calls.get, paid))), own.tobytes()))
+        return tuple(lines)
+
+    def _paid_call(self, entry: int) -> Call | None:
+        mode = self.bias.declared.modes[entry % MODES]
+        keys = tuple((unquote(key), self.bias.prices[key]) for key in mode.uses)
+        return Call(entry, mode.cost, keys) if mode.cost or keys else None
 
 
 def _texts(body: Body) -> tuple[str, ...]:

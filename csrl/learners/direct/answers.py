@@ -6,7 +6,6 @@ which all the answers and charges are alike are one *observation*. A set of acti
 one or more words.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from csrl.worlds.protocol import WORD, Bill, Call, Probe
+from csrl.worlds.protocol import WORD, Bill, Line, Probe
 
 Integers = NDArray[np.int64]
 Rule = tuple[int, ...]
@@ -93,35 +92,40 @@ def pack(probes: Sequence[Probe], columns: Columns) -> tuple[Answers, Integers]:
 @lru_cache(maxsize=4096)
 def _renumbered(bill: Bill) -> Bill:
     """With its calls numbered in order, so that bills that differ only in names are equal."""
-    numbers: dict[object, int] = {}
-
-    def numbered(call: Call) -> Call:
-        return Call(numbers.setdefault(call.identity, len(numbers)), call.cost, call.keys)
-
-    return tuple(tuple(tuple(map(numbered, calls)) for calls in line) for line in bill)
+    distinct = dict.fromkeys(call for line in bill for call in line.calls)
+    numbers = {name: n for n, name in enumerate(dict.fromkeys(call.identity for call in distinct))}
+    numbered = {call: call._replace(identity=numbers[call.identity]) for call in distinct}
+    return tuple(Line(tuple(map(numbered.__getitem__, calls)), log) for calls, log in bill)
 
 
 @lru_cache(maxsize=4096)
 def _charges(bill: Bill) -> tuple[Integers, NDArray[Any]]:
     """How many charges each line has for each action, and the charges."""
     accounts: dict[object, int] = {}
-    lengths, charges = [], []
+    # First the charges of each distinct call of a line. The end of an action counts as a call.
+    distinct, sizes, firsts = list[tuple[int, bool, float, float]](), list[int](), list[int]()
     for line in bill:
-        # A call that costs nothing itself is only its keys.
-        by_action = [
-            [[*([(call.identity, call.cost)] * (call.cost > 0)), *call.keys] for call in calls]
-            for calls in line
-        ]
-        sharing = Counter(name for calls in by_action for call in calls for name, _ in call)
-        asking = sum(map(bool, line))
-        for calls in by_action:
-            lengths.append(sum(map(len, calls)))
-            for call in calls:
-                for position, (name, price) in enumerate(call, 1):
-                    recurs = max(asking / sharing[name] - 1, 0) / max(asking - 1, 1)
-                    account = accounts.setdefault(name, len(accounts))
-                    charges.append((account, position == len(call), price, recurs))
-    return np.array(lengths, np.int64), np.array(charges, CHARGE)
+        firsts.append(len(sizes))
+        sizes.append(0)
+        for call in line.calls:
+            # A call that costs nothing itself is only its keys.
+            parts = [*([(call.identity, call.cost)] * (call.cost > 0)), *call.keys]
+            sizes.append(len(parts))
+            for position, (name, price) in enumerate(parts, 1):
+                account = accounts.setdefault(name, len(accounts))
+                distinct.append((account, position == len(parts), price, 0.0))
+    log = np.frombuffer(b"".join(line.log for line in bill), np.int32)
+    lines = np.repeat(np.arange(len(bill)), [len(line.log) // log.itemsize for line in bill])
+    calls, counts = log + np.array(firsts, int)[lines], np.array(sizes, int)
+    made, ends = np.cumsum(counts[calls]), np.flatnonzero(log == 0)
+    shifts = np.repeat(np.cumsum(counts)[calls] - made, counts[calls])
+    charges = np.array(distinct, CHARGE)[shifts + np.arange(len(shifts))]
+    of_line = np.repeat(lines, counts[calls])
+    asking = np.bincount(lines[ends], np.diff(ends, prepend=-1) > 1)[of_line]
+    pairs = of_line * len(accounts) + charges["account"]
+    sharing = np.bincount(pairs)[pairs]
+    charges["recurs"] = np.maximum(asking / sharing - 1, 0) / np.maximum(asking - 1, 1)
+    return np.diff(made[ends], prepend=0), charges
 
 
 def matrix(rules: Sequence[Rule]) -> Integers:

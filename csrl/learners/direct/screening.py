@@ -41,6 +41,8 @@ class Workspace(NamedTuple):
     """By part and line. The last two columns are for free conditions, and for the stem."""
     prices: Array
     """By part and condition."""
+    gathered: Array
+    """The `line_prices` that `prices` was last filled from."""
     gains: Array
 
 
@@ -54,6 +56,7 @@ def new_workspace(answers: Answers, ledger: Ledger) -> Workspace:
         examples,
         np.zeros(answers.accounts, np.int64),
         *arrays,
+        np.zeros((4, len(examples))),
         np.zeros(conditions),
     )
 
@@ -209,9 +212,19 @@ def _ask(
                     _add_price(answers, entries, 1, place, turn, space, line)
             for part in range(4):
                 prices, of_lines = space.prices[part], line_prices[part]
-                for c in range(conditions):
+                for c in range(conditions if _noted(of_lines, space.gathered[part]) else 0):
                     prices[c] = of_lines[space.lines[c]]
     return asking, through, dearest
+
+
+@inlined
+def _noted(now: Array, before: Array) -> bool:
+    """Bring `before` up to date. True if that changed it."""
+    changed = False
+    for line in range(len(before)):
+        changed |= before[line] != now[line]
+        before[line] = now[line]
+    return changed
 
 
 @inlined

@@ -17,7 +17,7 @@ from csrl.learners.tables.smoothing import Rows
 from csrl.logic.bias import Candidate
 from csrl.policies.rules import RuleList
 from csrl.policies.schema import Keys, Schema
-from csrl.worlds.protocol import WORD, Call, Probe
+from csrl.worlds.protocol import WORD, Call, Line, Probe
 
 
 def tabulate(
@@ -37,7 +37,7 @@ def tabulate(
     features = [*shapes, *(feature for feature, _ in tests)]
     lines: dict[Keys, int] = {}
     billed = [lines.setdefault(f.test.keys, len(lines)) if f.paid else FREE for f in features]
-    bill = tuple(((Call(line, 0.0, keys),),) * width for keys, line in lines.items())
+    bill = tuple(Line.of([[Call(line, 0.0, keys)]] * width) for keys, line in lines.items())
     # All rows have the same bill, so one packed row serves as the pattern for the rest.
     words, unasked = ceil(width / WORD), [0] * len(features)
     one, _ = pack([Probe(width, bytes(8 * words), bill)], Columns(unasked, unasked, billed))
