@@ -127,12 +127,11 @@ def test_show_says_why_a_test_was_not_used(cli):
         "--episodes",
         100,
     )
-    rows = [line.split("|") for line in cli("show", "m.json", "--refused").stdout.splitlines()]
-    dear = [row for row in rows if "too dear" in row[3]]
-    assert dear
+    *lines, hint = cli("show", "m.json", "--refused").stdout.splitlines()
+    rows = [line.split("|") for line in lines]
+    assert {row[4].strip() for row in rows if "too dear" in row[3]} == {"unknown"}
     assert len({row[0] for row in rows}) == len(rows)
-    costs = [float(row[4]) for row in dear if row[4].strip() != "-"]
-    assert costs and max(costs) < 1
+    assert "--taken-at" in hint
     assert (
         "too few examples"
         in cli("train", "connect4", "--learner=tg", "-o", "m.json", "--episodes", 3).stderr

@@ -64,7 +64,7 @@ def size(model: Model) -> str:
     actions = {each.shape for each in model.policy.literals() if each.shape}
     sensors = sum(functor(each) == "sense" for each in actions)
     parts = (
-        [counted, f"{paid} with a price" if paid else "with no price"]
+        [counted, f"{paid} of them paid" if paid else "none paid"]
         if tests
         else ["It has no test"]
     )

@@ -26,15 +26,16 @@ def findings(groups: list[Group]) -> Iterator[str]:
         best = max(rivals, key=lambda each: each.mean("net_return") or 0)
         least = best.interval("net_return")[0]
         level = (each for each in rivals if each.interval("net_return")[1] >= least)
-        place = " ".join(_where(key, best.labels[key]) for key in varying)
-        won[tuple(map(name_of, level))].append(place)
+        places = won[tuple(map(name_of, level))]
+        is_named = len(varying) > 1 or not places  # "cost 0.1, 0.2 and 0.5"
+        places.append(" ".join(f"{k} " * is_named + _text(best.labels[k]) for k in varying))
     for winners, places in won.items():
         verb = "net most, and are level within noise" if winners[1:] else "nets most"
         yield f"{f'At {_listed(places)}: ' * bool(varying)}{_listed(winners)} {verb}."
 
 
-def _where(key: str, value: object) -> str:
-    return f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}"
+def _text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -105,6 +105,17 @@ successor(State, Action, state(Problem, Hash, Lacking, Facts), Cost) :-
     foldl(change(Problem, false), Deleted, Between, Hash-Lacking),
     nb_setval(strips_change, change(Hash0, Hash, Added, Deleted)).
 
+%!  way_back(+State, +Next, -Back) is det.
+%!  step_back(+Back, +Next, -State) is det.
+%   Back is the step that successor/4 last made. A long plan has no room for all its states.
+way_back(state(_, Hash, Lacking, _), state(_, After, _, _), back(Hash, Lacking, Added, Deleted)) :-
+    nb_getval(strips_change, change(Hash, After, Added, Deleted)).
+
+step_back(back(Hash, Lacking, Added, Deleted), state(Problem, _, _, Later),
+          state(Problem, Hash, Lacking, Facts)) :-
+    ord_subtract(Later, Added, Kept),
+    ord_union(Kept, Deleted, Facts).
+
 among(Facts, Fact) :-
     memberchk(Fact, Facts).
 

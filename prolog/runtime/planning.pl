@@ -56,11 +56,13 @@ search(State, Path, Left, Terms, Ending, Final) :-
     (   Step = step(Action, Rule, Cost, Next)
     ->  enter(Seen, Next),
         Fewer is Left - 1,
-        search(Next, [taken(State, Action, Rule, Cost, Events)|Path], Fewer, Terms, Ending, Final)
+        strips:way_back(State, Next, Back),
+        search(Next, [taken(Back, Action, Rule, Cost, Events)|Path], Fewer, Terms, Ending, Final)
     ;   Strict == true
     ->  Ending = stuck-State, Final = Path
-    ;   Path = [taken(Before, Undone, _, _, _)|Earlier]
+    ;   Path = [taken(Back, Undone, _, _, _)|Earlier]
     ->  increase(1, Work, 1),
+        strips:step_back(Back, State, Before),
         rule_out(Seen, Before, Undone),
         search(Before, Earlier, Left, Terms, Ending, Final)
     ;   Ending = exhausted-State, Final = []
