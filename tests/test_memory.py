@@ -104,8 +104,8 @@ def test_it_learns_to_look_now_and_then_and_the_page_has_a_time_line(write):
     with csrl.Domain(Tank, prices={"level": 3}, remember=True) as domain:
         model = csrl.train(domain, steps=300_000, with_episode=True)
         seen = csrl.evaluate(domain, model, episodes=200)
-    assert seen.net_return > 85  # looking always nets 60, never 75, and every fifth step 132
-    assert seen.decisions == 200 * 30 and 0 < seen.shares("key")["level"] < 0.6
+    assert seen.net_return > 125  # looking always nets 60, never 75, and every fifth step 132
+    assert seen.decisions == 200 * 30 and 0.1 < seen.shares("key")["level"] < 0.6
     saved = csrl.Model.from_json(model.to_json())
     assert "level, kept" in csrl.show(saved, "html") and "sense(level)" in csrl.show(saved)
     assert saved.agent().act(Tank().reset(seed=0)[0]) in (0, 1)

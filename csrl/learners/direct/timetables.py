@@ -35,6 +35,7 @@ class Timetables(Tuner):
         if not (best := self._draft(timetable, None)):
             return False
         self._improve(best, 2 * config.task_steps)
+        timetable, best = self._best_period(timetable, best)
         while step := self._thriftier(timetable, best):
             timetable, best = step
         self._improve(best, 2 * config.task_steps, 2)
@@ -46,6 +47,14 @@ class Timetables(Tuner):
         best = self._shortest(best) if self._spare() > 0 else best
         rules = self.store.numbered(self.drafts.conditions(best, best.sums))
         return self.validator.challenge(rules, config.task_steps / 2, 0) > 0
+
+    def _best_period(self, timetable: Timetable, draft: Draft) -> tuple[Timetable, Draft]:
+        """Try the controller at many periods, since one may pay where its neighbours do not."""
+        others = (timetable._replace(period=n) for n in range(2, self.config.entrants // 2 + 1))
+        made = [(each, self._draft(each, draft)) for each in others]
+        options = [(timetable, draft), *((each, own) for each, own in made if own)]
+        seen = [each.net_return for each in self._compare([own for _, own in options])]
+        return options[seen.index(max(seen))]
 
     def _thriftier(self, timetable: Timetable, draft: Draft) -> tuple[Timetable, Draft] | None:
         """The first neighbour that loses next to nothing, or else the one that nets most."""
