@@ -4,8 +4,7 @@ A Prolog or CSV block under a line that ends in `name`: is saved under that name
 block runs, and each `python` block, in the order of the page.
 
 A `text` block holds lines that the block before it must print, in that order, with any others
-between them. In a line, `...` stands for any text. Spacing does not count, and a `%` comment at the
-end of a line may be left out.
+between them. Spacing does not count, and a `%` comment at the end of a line may be left out.
 """
 
 import re
@@ -30,8 +29,7 @@ def first_missing(expected, printed):
     """The first expected line that is not printed after those before it."""
     remaining = (" ".join(line.split()) for line in printed.splitlines())
     for line in filter(str.strip, expected.splitlines()):
-        pieces = " ".join(line.split()).split("...")
-        pattern = ".+".join(map(re.escape, pieces)) + "( % .*)?"
+        pattern = re.escape(" ".join(line.split())) + "( % .*)?"
         if not any(re.fullmatch(pattern, each) for each in remaining):
             return line
     return None
@@ -40,8 +38,9 @@ def first_missing(expected, printed):
 @pytest.mark.parametrize(
     ("expected", "missing"),
     [
-        ("1. ship\n\nnet ... units", None),
-        ("1. ship % ... of decisions", None),
+        ("1. ship\n\nnet 7 units", None),
+        ("1. ship % 9% of decisions", None),
+        ("net ... units", "net ... units"),
         ("net 7 units\n1. ship", "1. ship"),
         ("net 7", "net 7"),
         ("net 8 units", "net 8 units"),

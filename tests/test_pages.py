@@ -221,7 +221,9 @@ def test_only_a_page_in_a_result_folder_links_to_the_report(visit, taxi, texts, 
 @pytest.mark.parametrize("name", ["tree", "rules", "report"])
 def test_terms_are_explained_and_units_have_no_price(visit, texts, name):
     page = visit(texts[name])
-    own = {"tree": {"Q", "leaf", "gain"}, "rules": {"gain", "rule"}, "report": {"seed", "level"}}[name]
+    own = {"tree": {"Q", "leaf", "gain"}, "rules": {"gain", "rule"}, "report": {"seed", "level"}}[
+        name
+    ]
     explained = set(page.locator("dt").all_text_contents())
     assert {"units", "cost", "net return", *own} <= explained
     assert "price" not in page.text_content("main").replace(page.title(), "").lower()

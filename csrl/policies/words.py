@@ -7,7 +7,7 @@ from csrl.logic.labels import rule_phrases
 from csrl.logic.values import functor
 from csrl.policies.explanation import Episode
 from csrl.policies.model import Model
-from csrl.policies.refusal import Refusal
+from csrl.policies.refusal import ROUNDING, Refusal
 from csrl.policies.rules import Rule, RuleList
 from csrl.policies.tree import Leaf, Split
 
@@ -58,15 +58,13 @@ def learner(model: Model) -> str:
 def size(model: Model) -> str:
     """Its tests, by level too if the domain has several."""
     tests, levels = model.policy.tests(), model.levels()
-    by_level = ", ".join(f"{n} of level {level}" for level, n in levels.items())
+    by_level = ", ".join(f"{n} of level {level}" for level, n in levels.items() if n)
     counted = f"It has {count(len(tests), 'test')}" + f" ({by_level})" * (len(levels) > 1)
     paid = sum(test.units > 0 for test in tests)
     actions = {each.shape for each in model.policy.literals() if each.shape}
     sensors = sum(functor(each) == "sense" for each in actions)
     parts = (
-        [counted, f"{paid} of them paid" if paid else "none paid"]
-        if tests
-        else ["It has no test"]
+        [counted, f"{paid} of them paid" if paid else "none paid"] if tests else ["It has no test"]
     )
     return ", ".join(parts + [f"and reads {count(sensors, 'sensor')}"] * bool(sensors)) + "."
 
@@ -139,7 +137,8 @@ def rule_facts(rule: Rule) -> str:
 def gain(rule: Rule) -> str:
     if rule.margin is UNSET:
         return "-"
-    return number(rule.gain) + (f" ± {number(float(f'{rule.margin:.2g}'))}" if rule.margin else "")
+    is_noisy = rule.margin > ROUNDING * abs(rule.gain or 0)
+    return number(rule.gain) + f" ± {number(float(f'{rule.margin:.2g}'))}" * is_noisy
 
 
 def taken_at_hint(model: Model) -> str | None:

@@ -239,8 +239,8 @@ class GymDomain(Domain):
             with self._borrow_tests() as tests:
                 kind = Simulation if self._can_revisit else OneWaySimulation
                 simulation = kind(self._played, self.snapshots, tests, self.facts)
-                # A teacher's calls are counted, and its answers kept, in this process.
-                if self._can_revisit and not self.bias.teachers:
+                # A teacher's calls are counted here, and a function may use its caller's variables.
+                if self._can_revisit and not (self.bias.teachers or any(map(callable, self.tests))):
                     simulation.worker = worker
                 yield simulation
         finally:
