@@ -199,3 +199,27 @@ def test_a_new_example_with_text_for_a_number_is_refused(write, cli):
     facts = "example(n, _). car(n, a). closed(a). load(a, oil). brake_wear(n, '80').\n"
     done = cli("predict", "m.json", write("new.pl", facts), status=1)
     assert "new.pl:1: the brake_wear of n is not a number" in done.stderr
+
+
+def mails(write, name, seed):
+    draws, lines = np.random.default_rng(seed), []
+    for mail in range(120):
+        files = list(zip(draws.random(3) < 0.4, draws.choice([10, 90], 3), strict=True))
+        lines.append(f"example(m{mail}, {'bad' if (True, 90) in files else 'good'}).")
+        for place, (runs, score) in enumerate(files):
+            own = f"f{mail}_{place}"
+            lines += [f"file(m{mail}, {own}).", f"score({own}, {score})."]
+            lines += [f"runs({own})."] * int(runs)
+    tests = "test(file(+state, -file)). test(score(+file, -number), [cost(1)]). test(runs(+file))."
+    return write(name, "\n".join([*sorted(lines), tests]))
+
+
+def test_a_free_filter_goes_first_and_like_examples_are_no_copies(write):
+    with csrl.Domain(mails(write, "old.pl", 0), penalty=100) as old:
+        model = csrl.train(old)
+        assert csrl.evaluate(old, model).training_rows
+    assert "(file(File), runs(File), score(File,Number), Number >" in csrl.show(model)
+    with csrl.Domain(mails(write, "new.pl", 1)) as new:
+        seen = csrl.evaluate(new, model)
+    assert not seen.training_rows
+    assert seen.estimate.specificity_interval[0] > 0.9

@@ -65,7 +65,9 @@ def rule_phrases(body: Body) -> tuple[str, list[Phrase]]:
     """A rule's action and its conditions."""
     body = _with_named_sums(body, _uses(body))
     head = next((literal for literal in body if literal.shape), None)
-    action = head.shape.text.strip() if head and head.shape else "an action"
+    is_narrowed = ACTION in variables(each for each in body if each.goal != LEGAL.goal)
+    unnamed = "an action" if is_narrowed else "any action"
+    action = head.shape.text.strip() if head and head.shape else unnamed
     conditions = [literal for literal in body if literal is not head]
     if body[-1].teaches and ACTION in body[-1].goal.variables:
         action, conditions = _asking(body, action), conditions[:-1]

@@ -17,7 +17,7 @@ from csrl.logic.bias import Candidate
 from csrl.logic.chains import longer_chains
 from csrl.logic.cuts import choose_cuts
 from csrl.logic.labels import label_of, number_label
-from csrl.logic.literals import NUMBER, Literal, simple_literals
+from csrl.logic.literals import NUMBER, Literal, simple_literals, variables
 from csrl.logic.terms import STATE, Term, Variable, joined
 from csrl.logic.values import functor, number_term, unquote
 from csrl.policies.schema import Column
@@ -150,6 +150,7 @@ class Queries:
 
     def _add(self, literals: list[Literal], values: Floats, is_number: bool = False) -> None:
         """A column is left out if an earlier one that costs no more says the same."""
+        literals = self._free_first(literals)
         fees = dict(each for literal in literals for each in self._fees(literal))
         price = sum(fees.values())
         pattern = (values if is_number else values != values[0]).tobytes()
@@ -163,6 +164,15 @@ class Queries:
         query = self._goal(literals, [VALUE])
         if not is_number or all(name != each.name for each in self.columns):
             self.columns[Column(name, own, tuple(fees), "", categories, query=query)] = values
+
+    def _free_first(self, literals: list[Literal]) -> list[Literal]:
+        """A free test goes before the paid ones whose answers it does not need, to spare calls."""
+        early, late = list[Literal](), list[Literal]()
+        for literal in literals:
+            only_filters = {*literal.goal.variables} <= {STATE, *self._head, *variables(early)}
+            goes_ahead = (only_filters or not late) and not any(self._fees(literal))
+            (early if goes_ahead else late).append(literal)
+        return early + late
 
     def _fees(self, literal: Literal) -> Iterator[tuple[str, float]]:
         """A test's cost is paid once a case, however often it is called with the same constants."""

@@ -77,11 +77,15 @@ class Cases:
     def groups(self) -> Indices:
         """Likewise for rows that are no evidence for each other: the user's groups, or copies."""
         given = self.by_role.get(self.schema.own_roles.group)
+        if self.schema.of_examples:  # each has a name of its own, however alike their answers are
+            return np.arange(len(self))
         return self.copies if given is None else np.unique(given, return_inverse=True)[1]
 
-    def digest(self) -> str:
+    def digest(self, distinct: bool = False) -> str:
+        """Earlier releases digested only the distinct rows, which two samples may well share."""
         rows = np.nan_to_num(np.column_stack([self.values, self.truth]), nan=np.inf)
-        return hashlib.sha256(np.unique(rows, axis=0).tobytes()).hexdigest()
+        rows = np.unique(rows, axis=0) if distinct else rows[np.lexsort(rows.T[::-1])]
+        return hashlib.sha256(rows.tobytes()).hexdigest()
 
     def for_training(self) -> "Cases":
         """These cases, with typical values and mean penalties that come from them alone."""

@@ -50,7 +50,7 @@ def evaluate_cases(cases: Cases, protocol: Protocol, cost: float) -> TableEvalua
         schema,
         estimate(cases, run.answers, run.prices, cost),
         confusion,
-        cases.digest() == schema.rows_digest,
+        schema.rows_digest in (cases.digest(), cases.digest(distinct=True)),
     )
 
 
