@@ -8,6 +8,8 @@ from conftest import ROOT, swipl
 
 import csrl
 from csrl.experiments.rivals.battery import optimum
+from csrl.logic.reader import read_term
+from csrl.logic.values import constant
 
 LISTENING = """
 policy(S, open(Door)) :- leads(S, growl, _, 2), \\+ last_read(S, growl, Door).
@@ -174,3 +176,64 @@ def test_a_noisy_sensor_is_read_until_one_answer_leads(write, answers):
         model = csrl.train(domain, cost=0.2, steps=500_000, jobs=1)
         seen = csrl.evaluate(domain, model, episodes=5000)
     assert seen.net_return > 0.92 * optimum((0,) * len(answers)), csrl.show(model)
+
+
+DRIFT = """
+horizon(40).
+constant(tank, a).
+constant(tank, b).
+initial_state(Start) :- random_between(0, 99, Start).
+legal_action(_, drain(Tank)) :- constant(tank, Tank).
+transition(Before, _, After, 0) :- After is (Before * 7 + 3) mod 101.
+sensing(Before, _, After, 0) :- After is (Before * 5 + 1) mod 101.
+smell(State, Tank, Smell) :-
+    State mod 5 > 0,
+    ( State mod 3 =:= 0, Tank == a -> Smell = sour ; Smell = sweet ).
+gauge(State, Level) :- Level is State mod 11.
+odd(State) :- State mod 2 =:= 1.
+action(drain(tank)).
+price(lamp, 0.5).
+test(odd(+state), [uses([lamp])]).
+sensor(smell(+state, +tank, -smell), [cost(1), uses([lamp]), stale_after([drain(+tank)])]).
+sensor(gauge(+state, -number), [cost(2), stale_after([drain(_)])]).
+"""
+DRIFT_RULES = """
+policy(S, drain(a)) :- leads(S, smell(a), sweet, 2), \\+ read_within(S, gauge, 1).
+policy(S, drain(b)) :- read_at_least(S, smell(_), 3), mean_read(S, gauge, N), N > 4.
+policy(S, sense(gauge)) :- unread(S, gauge), odd(S).
+policy(S, sense(smell(b))) :- last_read(S, gauge, N), N > 6, \\+ last_read(S, smell(_), sour).
+policy(S, sense(gauge)) :- read_within(S, smell(b), 2), \\+ read_at_least(S, gauge, 2).
+policy(_, sense(smell(a))).
+policy(_, drain(b)).
+"""
+
+
+@pytest.mark.parametrize("cap", [None, 20])
+def test_the_python_agent_makes_the_choices_and_pays_the_bill_of_the_model(write, cap):
+    settings = {"episode_budget": cap} if cap else {}
+    files = write("r.pl", DRIFT_RULES), write("drift.pl", DRIFT)
+    model, domain = csrl.open_model(*files, settings=settings)
+    exec(csrl.show(csrl.Model.from_json(model.to_json()), "python"), module := {})
+    tests = {
+        "odd": lambda s: s % 2 == 1,
+        "gauge": lambda s: s % 11,
+        "smell": lambda s, t: (
+            None if s % 5 == 0 else "sour" if s % 3 == 0 and t == "a" else "sweet"
+        ),
+    }
+    with domain:
+        episodes, rules = [domain.record(model, seed).decisions for seed in range(12)], set()
+    for decisions in episodes:
+        agent = module["Agent"](tests)
+        for each in decisions:
+            before, state = agent.units, int(each.drawing.split()[0])
+            action = agent.act(state, [("drain", "a"), ("drain", "b")])
+            assert (action, agent.units - before) == (constant(read_term(each.action)), each.units)
+            rules.add(each.rule)
+    assert rules >= set(range(1, 8 if cap else 7))
+
+
+def test_a_value_that_the_memory_hands_on_is_refused_in_python(write):
+    rules = "policy(S, sense(growl)) :- last_read(S, growl, D), leads(S, growl, D, 2)."
+    with pytest.raises(csrl.CsrlError, match="which another test finds"):
+        csrl.show(csrl.open_model(write("r.pl", rules), "tiger_sensor")[0], "python")

@@ -4,6 +4,7 @@ from types import ModuleType
 
 from csrl.common.errors import CsrlError
 from csrl.export import table
+from csrl.export.sensors import MEMORY_TESTS, SensorWriter, described
 from csrl.export.templating import comment, templates
 from csrl.policies import words
 from csrl.policies.model import Model
@@ -20,7 +21,7 @@ def render(model: Model) -> str:
     if model.origin.table:
         return table.python(model)
     if model.origin.has_sensors:
-        raise CsrlError("the policy needs the memory of its sensors. Use --format prolog.")
+        return _with_sensors(model)
     policy, spaces = model.policy, model.origin.spaces
     writer = EnvironmentWriter(spaces.for_rules()) if spaces else Writer()
     choose = writer.source(policy)
@@ -38,6 +39,31 @@ def render(model: Model) -> str:
         choose=choose.rstrip(),
         meter=meter_source(choose),
         spaces=spaces,
+    )
+
+
+def _with_sensors(model: Model) -> str:
+    origin, writer = model.origin, SensorWriter()
+    if not origin.sensors:
+        raise CsrlError("the model is from before sensors were exported. Train or revise it again.")
+    if model.policy.budget is not None:
+        raise CsrlError("an export cannot keep a budget for each decision where there are sensors.")
+    choose, sensors = writer.source(model.policy), dict(map(described, origin.sensors))
+    calls = {name: own for name, own in writer.calls.items() if name not in MEMORY_TESTS}
+    for name, *places in (each if isinstance(each, tuple) else [each] for each in sensors):
+        calls[name] = ", ".join(["state", *(f"argument{i + 1}" for i in range(len(places)))])
+    cap = origin.settings.get("episode_budget")
+    return templates.get_template("sensors.py.jinja").render(
+        heading=comment(words.heading(model)),
+        measured=words.measured(model),
+        calls=[comment(f"{name}({parameters})") for name, parameters in calls.items()],
+        names=list(calls),
+        memory_tests=[name for name in writer.calls if name in MEMORY_TESTS],
+        prices=writer.prices | {k: p for each in origin.sensors for k, p in each.keys.items()},
+        episode_budget=float(cap) if cap else None,
+        sensors=sensors,
+        choose=choose.rstrip(),
+        meter=meter_source(choose),
     )
 
 

@@ -141,6 +141,8 @@ def _squeezed(label: Term) -> str:
 def _numeric_tests(simple: Sequence[Literal]) -> set[object]:
     """Before 0.5.0, only a cut or the variable's name showed that a test gives a number."""
     found: set[object] = {(READING, 3)}
+    if any(each.gives_number for each in simple):  # a later release, which marks them itself
+        return found
     for before, test, after in zip([TRUE, *simple], simple, [*simple[1:], TRUE], strict=False):
         last = test.goal.arguments[-1:]
         is_cut = after.goal.variables == last and any(sign in after.goal.frame for sign in ORDERS)

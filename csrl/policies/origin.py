@@ -49,6 +49,15 @@ class Source(Struct, frozen=True):
         return self.name.lower().endswith(("()", ".py"))
 
 
+class DeclaredSensor(Struct, frozen=True):
+    """A sensor of a Prolog domain, such as check(a). Its terms are text."""
+
+    name: str
+    cost: float
+    keys: dict[str, float]
+    stale_after: list[str]
+
+
 class Origin(Struct, frozen=True):
     domain: Source
     tests: list[Source]
@@ -60,6 +69,7 @@ class Origin(Struct, frozen=True):
     has_sensors: bool | UnsetType = UNSET
     has_problems: bool | UnsetType = UNSET
     """It was measured on given planning problems, and not on fresh episodes."""
+    sensors: list[DeclaredSensor] | UnsetType = UNSET
 
     @property
     def sources(self) -> list[Source]:

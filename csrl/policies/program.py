@@ -212,6 +212,8 @@ class Writer:
         for place, part in enumerate(pattern.arguments, 1):
             if isinstance(part, Variable) and part not in names:
                 names[part] = f"{action}[{place}]"
+            elif part.variables and functor(part):
+                fits += self._fits(f"{action}[{place}]", part, literal, names)
             else:
                 fits.append(f"{action}[{place}] == {self._value(part, literal, names)}")
         return fits

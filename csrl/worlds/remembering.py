@@ -9,7 +9,7 @@ from csrl.policies.explanation import Tracked
 from csrl.policies.memory import OLDEST
 from csrl.policies.spaces import Spaces
 from csrl.policies.words import number
-from csrl.worlds.world import World
+from csrl.worlds.world import Seen, World
 
 
 class Remembering:
@@ -75,6 +75,13 @@ class Remembering:
     def _offer(self, own: Any, memory: Any, actions: Sequence[int]) -> None:
         self.observation, first = (own, memory), self.first_reading
         self.legal = (*actions, *[first + each for each in self.sensors.readable(memory)])
+
+
+def with_blank_memory(seen: Seen, spaces: Spaces) -> Seen:
+    """As the rules would see it at the start of an episode."""
+    sensors, first = spaces.sensors(), len(spaces.actions)
+    readings = (first + each for each in sensors.readable(sensors.blank))
+    return Seen((seen.observation, sensors.blank), [*seen.legal, *readings])
 
 
 def _finite(value: Any) -> float | None:

@@ -64,13 +64,17 @@ legal_or_sense(State, sense(Sensor)) :-
 
 left_after(Sensor, Left) :-
     units_left(_, Before),
-    sensor_options(Sensor, Options),
-    ( memberchk(cost(Cost), Options) -> true ; Cost = 0 ),
-    findall(Key, ( member(uses(Keys), Options), member(Key, Keys) ), Listed),
-    sort(Listed, Used),
+    sensor_price(Sensor, Cost, Used),
     findall(Price, ( member(Key, Used), once(call(price, Key, Price)) ), Prices),
     sum_list([Cost|Prices], Units),
     Left is Before - Units.
+
+%!  sensor_price(+Sensor, -Cost, -Keys) is det.
+sensor_price(Sensor, Cost, Used) :-
+    sensor_options(Sensor, Options),
+    ( memberchk(cost(Cost), Options) -> true ; Cost = 0 ),
+    findall(Key, ( member(uses(Keys), Options), member(Key, Keys) ), Listed),
+    sort(Listed, Used).
 
 %!  remembered_step(+State, +Memory, +Action, -Next, -NextMemory, -Reward) is semidet.
 %   A sensor reads the state as it was before sensing/4 changed it. If it fails, it reads `none`.

@@ -3,6 +3,7 @@
             wrap_domain/1,              % +Declared
             sensor_declaration/2,       % +Sensor, -Declaration
             has_sensors/0,
+            describe_sensors/1,         % -Sensors
             test_detail/3,              % +Module, +Goal, -Detail
             simplified/3,               % +StateTexts, +Detail, -Reply
             typed_memory/2,             % +Text, -Memory
@@ -39,6 +40,18 @@ visible(State, Own) :-
         b_setval(sensor_memory, Memory)
     ;   Own = State
     ).
+
+%!  describe_sensors(-Sensors) is det.
+%   [Name, Cost, Keys, StaleAfter] for each sensor, which is what an export needs to know.
+describe_sensors(Sensors) :-
+    findall([Name, Cost, KeyTexts, Patterns],
+            ( has_sensors,
+              csrl_memory:known_sensor(Sensor, _, _, _, Stale),
+              csrl_memory:sensor_price(Sensor, Units, Keys),
+              Cost is float(Units),
+              maplist(maplist(term_text), [[Sensor], Keys, Stale], [[Name], KeyTexts, Patterns])
+            ),
+            Sensors).
 
 %!  test_detail(+Module, +Goal, -Detail) is det.
 %   How much of a memory a test needs: 0 for the last values, 1 for counts, 2 for ages too.

@@ -88,7 +88,7 @@ set_terms(Cost, Budget, Learner, true) :-
 
 load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
             _{facts: Facts, bias: Bias, settings: Settings, files: Files, modules: Modules,
-              teaching: Teaching, warnings: Warnings, version: Version}) :-
+              sensors: Sensors, teaching: Teaching, warnings: Warnings, version: Version}) :-
     maplist(atom_string, [Domain|Tests], [DomainText|TestTexts]),
     nb_getval(csrl_twins, Twins),
     set_random(seed(0)),
@@ -101,6 +101,7 @@ load_domain(DomainText, Written, TestTexts, Given, Stored, Limit,
     settle_unpriced,
     guard_readings,
     describe_bias(Bias),
+    describe_sensors(Sensors),
     note_database,
     files_read(Files),
     findall(Path, ( member(File, Tests), only_teaches(File), atom_string(File, Path) ), Teaching),

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from csrl.common.arguments import check_cost, check_flag, plain
+from csrl.common.arguments import plain
 from csrl.common.errors import CsrlError, log, needs_extra
 from csrl.common.files import digest
 from csrl.domains.domain import Domain, PolicyFile
@@ -36,7 +36,7 @@ from csrl.policies.spaces import Spaces
 from csrl.worlds.one_way import OneWaySimulation
 from csrl.worlds.protocol import Facts
 from csrl.worlds.python_tests import PythonTests
-from csrl.worlds.remembering import Remembering
+from csrl.worlds.remembering import Remembering, with_blank_memory
 from csrl.worlds.simulation import Simulation, shuffled
 from csrl.worlds.workers import Crew, Worker
 from csrl.worlds.world import Seen, World
@@ -44,7 +44,7 @@ from csrl.worlds.world import Seen, World
 with needs_extra("gym", "a Gymnasium environment"):
     import cloudpickle
 
-    from csrl.domains.gym import actions, checking, making, readings, survey
+    from csrl.domains.gym import actions, checking, making, memory, readings, survey
     from csrl.domains.gym.functions import PaidFunctions
     from csrl.domains.gym.observations import as_lists, shaped_like
     from csrl.domains.gym.prolog_tests import MixedTests, host_program
@@ -93,19 +93,8 @@ class GymDomain(Domain):
             )
         if unread and not is_of_model:
             log.warning(f"passed over, but your own tests can use them: {unread}.")
-        if not spaces.remembers:
-            return
-        if not spaces.remembered:
-            raise CsrlError("only readings with a price are remembered. Give some with --prices.")
-        if self._has_prolog_tests:
-            raise CsrlError("with --remember, write your own tests in Python.")
-        for mark in (mark for mark in self.functions.marks if mark.uses):
-            raise CsrlError(
-                f"{mark.location}: with --remember, only the rules take priced readings. Remove "
-                f"the uses of {mark.title}."
-            )
-        if len(set(names := spaces.for_rules().names)) < len(names):
-            raise CsrlError("a reading has the name of a part of the memory. Rename it.")
+        if spaces.remembers:
+            memory.check(spaces, self.functions.marks, self._has_prolog_tests)
 
     def _setting_text(self, name: str, value: object) -> str:
         """Write a setting in Python's syntax, since it is a keyword argument of the environment."""
@@ -130,7 +119,7 @@ class GymDomain(Domain):
             readings.describe(str(self.path), parts, listed, names, prices),
             action_names=named or (held.action_names if held and held.actions == listed else UNSET),
             grid=self.world.grid,
-            **_memory_terms(terms, held or None),
+            **memory.terms(terms, held or None),
         )
         if not held:
             if unused := [name for name in spaces.names if name not in spaces.prices]:
@@ -141,7 +130,7 @@ class GymDomain(Domain):
             paths.get(r.name) != r.path for r in held.readings
         ):
             raise CsrlError(f"{self.path} has other readings or actions than the model.")
-        return replace(held, **_memory_terms(terms, held)) if prices is None else spaces
+        return replace(held, **memory.terms(terms, held)) if prices is None else spaces
 
     def _bias(self) -> Bias:
         own, functions = self._of_readings, self._paid_functions.functions
@@ -381,25 +370,8 @@ class GymDomain(Domain):
             mask = observation[readings.MASK]
         legal = [] if mask is None else np.flatnonzero(mask).tolist()
         legal = legal or list(range(len(self.spaces.actions)))
-        if not self.spaces.remembers:
-            return Seen(observation, legal)
-        sensors, count = self.spaces.sensors(), len(self.spaces.actions)
-        return Seen(
-            (observation, sensors.blank),
-            [*legal, *(count + each for each in sensors.readable(sensors.blank))],
-        )
-
-
-def _memory_terms(terms: dict[str, Any], held: Spaces | None) -> dict[str, Any]:
-    """A cap on an episode's readings needs the memory too."""
-    cap = terms.get("episode_budget", held.episode_budget if held else None)
-    cap = UNSET if cap is None else check_cost(number_or_path(cap), "the episode's budget")
-    asked = terms.get("remember", False)
-    asked = check_flag("remember", making.read_value(asked) if isinstance(asked, str) else asked)
-    remembers = asked or cap is not UNSET or bool(held and held.remembers)
-    if held and remembers != bool(held.remembers):
-        raise CsrlError("the model was trained without a memory. Train a new one.")
-    return {"remembers": remembers or UNSET, "cap": cap}
+        seen = Seen(observation, legal)
+        return with_blank_memory(seen, self.spaces) if self.spaces.remembers else seen
 
 
 def _keys(observation: Any) -> Any:

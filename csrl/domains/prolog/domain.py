@@ -9,7 +9,6 @@ from typing import Any
 from weakref import WeakMethod
 
 import msgspec
-from msgspec import UNSET
 from msgspec.structs import replace
 
 from csrl.common.consulting import consult
@@ -28,10 +27,10 @@ from csrl.domains.report import Report
 from csrl.logic.bias import Bias, Declarations, Mode
 from csrl.logic.literals import term_from_text
 from csrl.logic.plan import query
-from csrl.logic.values import constant_text, functor
+from csrl.logic.values import constant_text, functor, unquote
 from csrl.policies.explanation import Explanation
 from csrl.policies.model import Model, Policy, policy_of
-from csrl.policies.origin import Origin, Source
+from csrl.policies.origin import DeclaredSensor, Origin, Source
 from csrl.policies.rules import RuleList
 from csrl.worlds.protocol import Facts
 
@@ -82,6 +81,10 @@ class PrologDomain(Domain):
         if library.BUILT_IN["tests"]["lookahead"] in self.test_paths:
             self.facts = self.facts._replace(steps_a_unit=STEPS_A_TRANSITION)
         self.bias = Bias(msgspec.convert(loaded["bias"], Declarations, dec_hook=term_from_text))
+        self._sensors = [
+            DeclaredSensor(name, cost, {unquote(k): self.bias.prices[k] for k in keys}, stale)
+            for name, cost, keys, stale in loaded["sensors"]
+        ]
         major, rest = divmod(loaded["version"], 10_000)
         self.versions = {"swipl": f"{major}.{rest // 100}.{rest % 100}"}
         self.settings = dict(loaded["settings"])
@@ -154,8 +157,8 @@ class PrologDomain(Domain):
             for source, path in zip(others, self.test_paths, strict=True)
         ]
         others += [self.functions.source(each) for each in self.tests if callable(each)]
-        sensors = any(mode.kind == "sensor" for mode in self.bias.declared.modes) or UNSET
-        return Origin(first, others, dict(self.settings), self.bias.levels, has_sensors=sensors)
+        origin = Origin(first, others, dict(self.settings), self.bias.levels)
+        return replace(origin, has_sensors=True, sensors=self._sensors) if self._sensors else origin
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, in this process or another, starts engines of its own."""
