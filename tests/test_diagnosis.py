@@ -118,8 +118,10 @@ def test_a_column_is_read_at_the_price_that_is_stated_for_it(write):
     model = trained("draw,200,\nassay,10,draw\n", taken_at=True)
     (said,) = model.policy.refused
     assert (said.taken_at, said.refused_at) == (30, 50)
-    assert "30, not 50" in csrl.show(model, "html")
+    assert "30, not 50, for it and draw" in csrl.show(model, "html")
     assert [bool(trained(f"assay,{at},\n").policy.tests()) for at in (30, 50)] == [True, False]
+    (said,) = trained("draw,25,\nassay,100,draw\n", taken_at=True).policy.refused
+    assert words.taken_at(said) == "20, not 30"
 
 
 def test_a_dear_test_is_called_dear_once(connect4):

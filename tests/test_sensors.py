@@ -202,7 +202,7 @@ policy(S, drain(a)) :- leads(S, smell(a), sweet, 2), \\+ read_within(S, gauge, 1
 policy(S, drain(b)) :- read_at_least(S, smell(_), 3), mean_read(S, gauge, N), N > 4.
 policy(S, sense(gauge)) :- unread(S, gauge), odd(S).
 policy(S, sense(smell(b))) :- last_read(S, gauge, N), N > 6, \\+ last_read(S, smell(_), sour).
-policy(S, sense(gauge)) :- read_within(S, smell(b), 2), \\+ read_at_least(S, gauge, 2).
+policy(S, sense(gauge)) :- read_within(S, smell(a), 2), \\+ read_at_least(S, gauge, 2).
 policy(_, sense(smell(a))).
 policy(_, drain(b)).
 """

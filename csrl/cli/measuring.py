@@ -52,7 +52,13 @@ def _open_all(names: tuple[str, ...], **options: Any) -> list[tuple["csrl.Model"
     """Open and check all the models before any runs. Their Prolog engines restart on use."""
     opened = []
     for name in names:
-        opened.append(csrl.open_model(name, **options))
+        try:
+            opened.append(csrl.open_model(name, **options))
+        except CsrlError as error:
+            if opened and opened[0][0].origin.table and not options.get("domain"):
+                hint = f"If {name} holds the cases to score, write --domain {name}."
+                raise CsrlError(f"{error} {hint}") from None
+            raise
         domain, first = opened[-1][1], opened[0][1]
         if len(names) > 1:
             domain.close()

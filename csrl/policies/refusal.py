@@ -24,6 +24,8 @@ class Refusal(Struct, frozen=True):
     """The declared test that it is an instance of."""
     refused_at: float | UnsetType = UNSET
     """The lowest above `taken_at` at which the learner was seen to leave it out."""
+    with_fees: str | UnsetType = UNSET
+    """The fees that those two prices include, where a column is too dear even at no price."""
 
 
 class Verdict(NamedTuple):

@@ -56,17 +56,17 @@ def learner(model: Model) -> str:
 
 
 def size(model: Model) -> str:
-    """Its tests, by level too if the domain has several."""
+    """Its tests, by level too if the domain has several, and the sensors that it reads."""
     tests, levels = model.policy.tests(), model.levels()
-    by_level = ", ".join(f"{n} of level {level}" for level, n in levels.items() if n)
-    counted = f"It has {count(len(tests), 'test')}" + f" ({by_level})" * (len(levels) > 1)
     paid = sum(test.units > 0 for test in tests)
+    parts = [
+        count(n, f"{kind} test") for n, kind in ((len(tests) - paid, "free"), (paid, "paid")) if n
+    ]
+    by_level = ", ".join(f"{n} of level {level}" for level, n in levels.items() if n)
+    has = (" and ".join(parts) or "no test") + f" ({by_level})" * bool(tests and len(levels) > 1)
     actions = {each.shape for each in model.policy.literals() if each.shape}
     sensors = sum(functor(each) == "sense" for each in actions)
-    parts = (
-        [counted, f"{paid} of them paid" if paid else "none paid"] if tests else ["It has no test"]
-    )
-    return ", ".join(parts + [f"and reads {count(sensors, 'sensor')}"] * bool(sensors)) + "."
+    return f"It asks {has}" + f", and reads {count(sensors, 'sensor')}" * bool(sensors) + "."
 
 
 def fallback(policy: RuleList) -> str | None:
@@ -157,7 +157,8 @@ def taken_at(refusal: Refusal) -> str:
     if taken is UNSET:
         unknown = "unknown" if refusal.units else "-"
         return unknown if refused is UNSET else f"none found down to {refused:g}"
-    return f"{taken:g}" if refused is UNSET else f"{taken:g}, not {refused:g}"
+    fees = f", for it and {refusal.with_fees}" if refusal.with_fees else ""
+    return f"{taken:g}" if refused is UNSET else f"{taken:g}, not {refused:g}{fees}"
 
 
 def ending(episode: Episode) -> str:

@@ -85,7 +85,7 @@ def check_report(report: Report) -> str:
     played = (
         f"{count(report.episodes, 'random episode')}: {count(report.decisions, 'decision')}{won}, "
         f"{report.cut_off} cut off at the horizon. "
-        f"{count(report.candidates, 'candidate')} at the root."
+        f"{count(report.candidates, 'test')} on offer."
     )
     if report.decisions and not report.episodes:  # a table
         played = f"{count(report.decisions, 'case')} and {count(report.candidates, 'test')}."

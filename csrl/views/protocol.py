@@ -247,7 +247,7 @@ def evaluations(seen: Sequence[tuple[str, "TableEvaluation"]]) -> str:
         counts = [[f"{n:,}" for n in row] for row in each.confusion]
         bought = [[key, percent(share)] for key, share in each.shares("key").items()]
         parts += ["\n".join(lines), table(*by_class(each.schema, counts)), right]
-        parts += [table(["paid for", "of cases"], bought)] if bought else []
+        parts += [table(["needed", "in cases"], bought)] if bought else []
     return "\n\n".join(parts)
 
 

@@ -180,8 +180,9 @@ solutions(guarded, Id, Goal, Outputs, Solutions, Spent) :-
             blame(Where, Subject, Call)),
     (   random_property(state(Random))
     ->  true
-    ;   complain_of_call(Declared, '~w changes its answer, or draws random numbers. Draw a \c
-                                    reading in transition/4 and keep it in the state.',
+    ;   complain_of_call(Declared, '~w changes its answer, or draws random numbers. Declare it \c
+                                    as a sensor, or draw its reading in transition/4 and keep \c
+                                    it in the state.',
                          [Subject], Call)
     ).
 

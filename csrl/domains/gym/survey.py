@@ -44,7 +44,12 @@ def sample_observations(world: GymWorld) -> list[Any]:
         world.env.reset(seed=seed)
         seen += [
             world.observation,
-            *(step[1] for step in random_steps(world, seed, world.horizon // 4)),
+            # No decision is made at an ending, so a test need not work there.
+            *(
+                each
+                for _, each, _, ended in random_steps(world, seed, world.horizon // 4)
+                if not ended
+            ),
         ]
         uses_global |= _global_random_state() != before
         world.find_generators()

@@ -88,14 +88,11 @@ def _with_reasons(cases: Cases, config: Config, user: UserTests | None) -> RuleL
 
 
 def _priced(cases: Cases, config: Config, policy: RuleList, refusal: Refusal) -> Refusal:
-    """With the price at which its column is read. That includes any fee that only it would add."""
+    """With the price at which its column is read. If none will do, its fees must fall too."""
     columns, tried = list(cases.schema.columns), dict[float, bool]()
     place = cases.schema.places[str(refusal.family)]
-    paid = dict(cases.schema.keys(Protocol(policy, cases.schema).columns))
-    now = sum(price for key, price in cases.schema.keys([place]) if key not in paid)
-    column = structs.replace(
-        columns[place], needs=tuple(n for n in columns[place].needs if n in paid)
-    )
+    column, paid = columns[place], dict(cases.schema.keys(Protocol(policy, cases.schema).columns))
+    now, fees = column.price, [each for each in column.needs if each not in paid]
 
     def is_taken(price: float) -> bool:
         columns[place] = structs.replace(column, price=price)
@@ -103,6 +100,11 @@ def _priced(cases: Cases, config: Config, policy: RuleList, refusal: Refusal) ->
         (found,) = protocols(replace(cases, schema=schema), config, None, [schema.sensitivity or 0])
         return tried.setdefault(price, place in Protocol(found, schema).columns)
 
+    if fees and not is_taken(0.0):
+        tried.clear()
+        now = sum(cases.schema.fees[each] for each in fees)
+        column = structs.replace(column, needs=tuple(n for n in column.needs if n in paid))
+        refusal = structs.replace(refusal, with_fees=" and ".join(fees))
     if now:
         search(now, FINE, is_taken)
     return placed(refusal, now, tried)
