@@ -206,6 +206,9 @@ def scaling() -> None:
 def jobs() -> None:
     one, two = (sweep(12, 1000, count) for count in (1, 2))
     print(f"12 runs: {one:.1f} s on 1 job, {two:.1f} s on 2, {one / two:.2f} x")
+    with csrl.Domain("gym:Acrobot-v1") as domain:
+        one, two = (seconds(partial(csrl.train, domain, jobs=count)) for count in (1, 2))
+    print(f"training on Acrobot: {one:.1f} s on 1 job, {two:.1f} s on 2, {one / two:.2f} x")
 
 
 def memory(games: int = 100_000) -> None:

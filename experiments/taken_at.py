@@ -33,12 +33,14 @@ def repriced(prices: Path, refusal: Refusal, price: float, folder: str) -> Path:
 @click.option("--steps", type=int)
 @click.option("--table", nargs=3, type=(str, Path, float), metavar="TARGET PRICES PENALTY")
 def main(name: str, cost: float | None, steps: int | None, table: Any) -> None:
-    terms = dict(zip(("target", "prices", "penalty"), table or (), strict=False))
+    terms: dict[str, Any] = dict(zip(("target", "prices", "penalty"), table or (), strict=False))
     options: dict[str, Any] = {"steps": steps} if steps else {}
 
     def is_taken(refusal: Refusal, price: float, seed: int) -> bool:
         with TemporaryDirectory() as folder:
-            own = {"prices": repriced(table[1], refusal, price, folder)} if table else {}
+            own: dict[str, Any] = (
+                {"prices": repriced(table[1], refusal, price, folder)} if table else {}
+            )
             with csrl.Domain(name, **terms | own) as domain:
                 model = csrl.train(domain, cost=cost if table else price, seed=seed, **options)
         asked = (each.label.text for each in model.policy.tests())
