@@ -5,6 +5,7 @@ blank as the typical value, and pays for a column once a case, as csrl does.
 """
 
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -154,7 +155,7 @@ METHODS: dict[str, Callable[[Cases], Costs]] = {
 
 @click.group()
 def main() -> None:
-    pass
+    warnings.simplefilter("ignore", UserWarning)  # scikit-learn's, about tiny tables
 
 
 @main.command()

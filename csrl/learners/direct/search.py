@@ -125,6 +125,7 @@ class Search:
         self.generator.reveal(graph.full_detail)
         self._race(self._head_starts(earlier) if graph.full_detail else ())
         table = self._by_rollouts()
+        validator.give_second_chances()
         if planned and lacked_detail:
             validator.challenge(planned, config.task_steps)
             table = graph.table() if validator.best.rules == planned else table

@@ -16,6 +16,9 @@ from csrl.policies.meter import ROUNDING
 from csrl.policies.model import CurvePoint
 from csrl.policies.rules import RuleList
 
+FEW_EPISODES = 30
+"""With no more than these, a standard error cannot be trusted."""
+
 
 @dataclass(frozen=True)
 class CandidateList:
@@ -40,6 +43,8 @@ class Validator:
         self._checks = 0
         (self.seen,) = self.compare([start.policy], self.config.task_steps / 30)
         """The best list on fresh episodes."""
+        self._ousted: list[tuple[float, Rules]] = []
+        """The lists that lost their place in a check of few, long episodes, with their net returns."""
 
     @property
     def length(self) -> float:
@@ -85,7 +90,9 @@ class Validator:
             affordable = played * steps * len(policies) / (self.effort.steps - start)
             wave = int(min(affordable, 8 * played, self.config.episodes / 10 + 1000)) - played
             alike = played > 200 and np.ptp(seen[0].net_returns - seen[-1].net_returns) == 0
-            clear = played > 30 and abs(self.lead(seen[0], seen[-1])) > 2 * self.config.clear
+            clear = (
+                played > FEW_EPISODES and abs(self.lead(seen[0], seen[-1])) > 2 * self.config.clear
+            )
             if (alike or clear) and played > affordable / 10:  # or a rare event would go unseen
                 break
         return seen
@@ -96,12 +103,21 @@ class Validator:
         ours, theirs = self.compare([challenger.policy, self.best.policy], steps)
         ahead = self.lead(ours, theirs)
         if ahead > (-self.config.as_good if needed is None else needed):
+            is_long = self.length >= self.config.long_episode
+            if self.best.rules and is_long and len(ours.outcomes) <= FEW_EPISODES:
+                self._ousted.append((self.seen.net_return, self.best.rules))
             self.best, self.seen = challenger, ours
         self.clear_gains += ahead > 2 * self.config.as_good
         if ahead > self.config.clear:
             gain = (ours.net_return - theirs.net_return) * (1 - self.config.clear / ahead)
             self.sure_gain += gain / (max(ours.net_returns.std(), theirs.net_returns.std()) or gain)
         return ahead
+
+    def give_second_chances(self) -> None:
+        """A few long episodes can hide that a list often fails, so the best of the ousted retry."""
+        ranked = dict.fromkeys(rules for _, rules in sorted(self._ousted, reverse=True))
+        for rules in [each for each in ranked if each != self.best.rules][: self.config.patience]:
+            self.challenge(rules, self.config.task_steps / 4, self.config.clear)
 
     def adopt(self, rules: Rules) -> None:
         """Make a list the best without a check, since the caller has better evidence."""
