@@ -44,7 +44,7 @@ class Validator:
         (self.seen,) = self.compare([start.policy], self.config.task_steps / 30)
         """The best list on fresh episodes."""
         self._ousted: list[tuple[float, Rules]] = []
-        """The lists that lost their place in a check of few, long episodes, with their net returns."""
+        """The lists that lost their place on a few long episodes, with their net returns."""
 
     @property
     def length(self) -> float:
