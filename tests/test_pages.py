@@ -19,6 +19,7 @@ from csrl.policies import words
 from csrl.policies.explanation import Step
 from csrl.policies.tree import Leaf, Split
 from csrl.sweeps import report
+from csrl.sweeps.findings import findings
 from csrl.sweeps.folder import Folder
 from csrl.sweeps.plan import read_experiment
 from csrl.sweeps.summary import Group, summary_table
@@ -291,3 +292,23 @@ def test_a_line_runs_through_costs_or_else_through_variants():
         "search, depth=2": 2,
         "MCTS": 3,
     }
+
+
+def test_a_report_opens_with_who_nets_most_at_each_cost():
+    nets = {"direct": (3, 2, 1), "tg": (1, 1, 1), "rival": (0, 0, 0)}
+    groups = [
+        group(name, cost, net_return=net)
+        for name, own in nets.items()
+        for cost, net in zip((0.0, 0.1, 0.5), own, strict=True)
+    ]
+    assert list(findings(groups)) == [
+        "At cost 0 and 0.1: direct nets most.",
+        "At cost 0.5: direct and tg net most, and are level within noise.",
+    ]
+
+
+@pytest.mark.parametrize(("size", "layout"), [(PHONE, "in-column"), (DESK, "in-rows")])
+def test_a_flowchart_is_in_sight_whole(visit, texts, size, layout):
+    (shown,) = visit(texts["protocol"], size).locator(".flowchart > :visible").all()
+    box = shown.locator("svg").bounding_box()
+    assert shown.get_attribute("class") == layout and box["x"] + box["width"] <= size["width"]
