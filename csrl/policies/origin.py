@@ -25,7 +25,8 @@ OUTPUT_MARKS = (
     b"Rule list for ",
     b"digraph policy {",
     b'<!doctype html>\n<html lang="en">\n<head>\n',
-    b"| taken at ",
+    b"| taken at cost",
+    b"| taken at price",
     b"No test was refused.",
 )
 """Each file that a command writes has one of these near its start."""

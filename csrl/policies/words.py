@@ -77,7 +77,7 @@ def fallback(policy: RuleList) -> str | None:
         not each.startswith("with the ") or " where " in each for each in conditions
     ):
         return "otherwise, a random legal action" if last else "a random legal action"
-    if sum(rule.share or 0 for rule in policy.rules) > 1 - 1e-9:
+    if sum(rule.share or 0 for rule in policy.rules) > 1 - ROUNDING:
         return None
     return "if that is not possible, a random legal action"
 

@@ -10,6 +10,7 @@ from itertools import islice
 
 import msgspec
 
+from csrl.common.children import worker_environment
 from csrl.sweeps.job import Job, Outcome
 
 Outcomes = Generator[tuple[str, Outcome], None, None]
@@ -42,13 +43,11 @@ def run_in_process(job: Job, abandoned: Callable[[], bool] = lambda: False) -> O
             if abandoned():
                 process.kill()
 
-    # With this process's path, a worker finds the rivals that this process can import.
-    variables = {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "csrl.sweeps.job", str(os.getpid())],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**os.environ, **variables},
+        env=worker_environment(),
         start_new_session=True,  # Ctrl-C is for the parent to act on
     ) as process:
         threading.Thread(target=watch, daemon=True).start()

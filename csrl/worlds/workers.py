@@ -17,6 +17,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, Protocol, TypeVar
 
+from csrl.common.children import worker_environment
 from csrl.common.orphans import exit_with_parent
 
 Result = TypeVar("Result")
@@ -86,14 +87,13 @@ class Worker:
 
     def _start(self) -> Connection:
         self._pipe, theirs = Pipe()
-        variables = {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
         with theirs:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(os.getpid()), str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what a user's code prints must stay out of the results
-                env={**os.environ, **variables},
+                env=worker_environment(),
                 start_new_session=True,  # Ctrl-C is for the parent to act on
             )
         self._stop = weakref.finalize(self, _kill, process)
