@@ -67,7 +67,13 @@ def test_a_number_that_serves_elsewhere_too_stays_in_view(write):
     ]
 
 
-@pytest.mark.parametrize("goal", ["Sum is X*Y", "Sum is X+random_float", "X is Y+Y", "Sum is X+W"])
+@pytest.mark.parametrize(
+    "goal",
+    [
+        *("Sum is X*Y", "Sum is X+random_float", "X is Y+Y", "Sum is X+W"),
+        *("Rest is floor(X) mod 0", "Rest is floor(X) mod Y", "Rest is floor(W) mod 2"),
+    ],
+)
 def test_other_arithmetic_is_refused(write, goal):
     with pytest.raises(csrl.CsrlError, match="weighted sum"):
         opened(write, f"x(S, X), y(S, Y), {goal}")
@@ -80,6 +86,42 @@ def test_an_infinite_sum_passes_no_comparison(write):
     assert chosen == {"keep", "sell"}  # no rule decides
     assert domain.explain(model.policy, "p(1.0Inf, 1, 0)").rule is None
     assert domain.explain(model.policy, "p(1.0, 1, 0)").rule == 1
+
+
+def test_a_remainder_decides_alike_in_csrl_and_in_both_exports(write):
+    model, domain = opened(write, "x(S, X), Rest is floor(X) mod 3, Rest =:= 1")
+    assert rules_of(model) == ["sell if (x mod 3) = 1 [1 unit]"]
+    sells = {"4": True, "4.0": True, "4.9": True, "-2": True, "-1.5": True, "3": False}
+    sells |= {"-1": False, "1.0Inf": False}
+    states = [f"p({x}, 0, 0)" for x in sells]
+    assert [domain.explain(model.policy, s).rule == 1 for s in states] == [*sells.values()]
+    domain.close()
+    goals = (f"\\+ \\+ (once(policy({each}, A)), print(A), nl)" for each in states)
+    files = write("d.pl", SLOPE), write("q.pl", csrl.show(model, "prolog"))
+    assert [each == "sell" for each in swipl(*files, goal=", ".join(goals))] == [*sells.values()]
+    assert rules_of(csrl.open_model(files[1], files[0])[0]) == rules_of(model)
+    decide = exported(model).decide
+    for text, is_sold in sells.items():
+        x = float(text.replace("1.0Inf", "inf"))
+        chosen = {decide(x, ["keep", "sell"], {"x": lambda x: x})[0] for _ in range(40)}
+        assert chosen == ({"sell"} if is_sold else {"keep", "sell"})
+
+
+def test_a_regular_interval_takes_one_rule(write):
+    tides = """
+    initial_state(0).
+    legal_action(Hour, Action) :- Hour < 30, member(Action, [wait, fish]).
+    transition(Hour, Action, Next, Reward) :-
+        Next is Hour + 1,
+        ( Action == wait -> Reward = 0 ; Hour mod 5 =:= 2 -> Reward = 3 ; Reward = -1 ).
+    hour(Hour, Hour).
+    action(wait). action(fish).
+    test(hour(+state, -number)).
+    """
+    with csrl.Domain(write("d.pl", tides)) as domain:
+        model = csrl.train(domain, steps=300_000, jobs=1)
+        assert csrl.evaluate(domain, model, episodes=3).net_return == 18
+    assert len(model.policy.rules) == 2
 
 
 def test_a_slanted_border_takes_one_sum_of_the_numbers_that_matter(write):

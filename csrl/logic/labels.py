@@ -12,6 +12,7 @@ from csrl.logic.literals import (
     Literal,
     addends,
     conjunction,
+    period_of,
     simple_literals,
     variables,
 )
@@ -97,35 +98,40 @@ def _with_named_sums(body: Body, uses: Counter[Variable]) -> Body:
         if literal.parts:
             literal = COMPOUNDS[literal.kind](_with_named_sums(literal.parts, uses))
         elif literal.kind is Kind.SUM:
-            terms, tests = addends(literal), dict[Term, Literal]()
-            own = [number for _, number in terms if uses[number.variables[0]] == 2]
+            numbers, tests = literal.goal.arguments[1:], dict[Term, Literal]()
+            own = [number for number in numbers if uses[number.variables[0]] == 2]
             while named and named[-1].kind is Kind.TEST and ends_in_variable(named[-1].label):
                 if (number := named[-1].label.arguments[-1]) not in own:
                     break
                 tests[number] = named.pop()
-            literal = _named_sum(literal.goal.arguments[0], terms, tests)
+            literal = _named_sum(literal, tests)
         named.append(literal)
     return tuple(named)
 
 
-def _named_sum(
-    total: Term, terms: Sequence[tuple[float, Term]], tests: Mapping[Term, Literal]
-) -> Literal:
-    frame = [
-        f" {'-' if weight < 0 else '+'} "
-        + f"{number_term(abs(weight))} \N{MULTIPLICATION SIGN} " * (abs(weight) != 1)
-        for weight, _ in terms
-    ]
-    frame[0] = "(" + frame[0].removeprefix(" + ").replace(" - ", "-")
-    labels = [number_label(tests[n].label) if n in tests else n for _, n in terms]
+def _named_sum(literal: Literal, tests: Mapping[Term, Literal]) -> Literal:
+    total, *numbers = literal.goal.arguments
+    labels = [number_label(tests[n].label) if n in tests else n for n in numbers]
     goals = [
-        tests[n].goal.substitute({n.variables[0]: TRUE.goal}) if n in tests else n for _, n in terms
+        tests[n].goal.substitute({n.variables[0]: TRUE.goal}) if n in tests else n for n in numbers
     ]
     goal, label = (
-        Term(["sum(", ",", ")"], [Term([*frame, ")"], each), total]) for each in (goals, labels)
+        Term(["sum(", ",", ")"], [Term(_formula(literal), each), total]) for each in (goals, labels)
     )
     priced = conjunction([*tests.values(), TRUE])
     return Literal(goal, label, priced.cost, priced.keys)
+
+
+def _formula(literal: Literal) -> list[str]:
+    """The text around the numbers of a sum or a remainder."""
+    if period := period_of(literal):
+        return ["(", f" mod {period})"]
+    first, *others = (
+        f" {'-' if weight < 0 else '+'} "
+        + f"{number_term(abs(weight))} \N{MULTIPLICATION SIGN} " * (abs(weight) != 1)
+        for weight, _ in addends(literal)
+    )
+    return ["(" + first.removeprefix(" + ").replace(" - ", "-"), *others, ")"]
 
 
 def _conjuncts(literals: Sequence[Literal]) -> Iterator[Literal]:

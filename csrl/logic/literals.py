@@ -27,7 +27,7 @@ class Kind(Enum):
     """legal_action/2, which lists the actions that fit what is bound."""
     COMPARISON = auto()
     SUM = auto()
-    """Binds a variable to a weighted sum of numbers: Sum is A-0.5*B."""
+    """Binds a variable to a weighted sum, Sum is A-0.5*B, or to a remainder of one number."""
     NEGATION = auto()
     ONCE = auto()
     """Only the first proof counts."""
@@ -60,7 +60,7 @@ class Literal(Struct, frozen=True, omit_defaults=True):
                 return Kind.LEGAL
             case ("", operator, "") if operator in COMPARISONS:
                 return Kind.COMPARISON
-            case ("", first, *_, "") if first.startswith((" is ", " is-")):
+            case ("", first, _, *_) if first.startswith((" is ", " is-")):
                 return Kind.SUM
             case (prefix, "") if prefix == NOT:
                 return Kind.NEGATION
@@ -131,14 +131,25 @@ def sum_of(total: Variable, addends: Mapping[Variable, float]) -> Literal:
     return Literal(goal, goal)
 
 
+def remainder_of(rest: Variable, number: Variable, period: int) -> Literal:
+    goal = Term(["", " is floor(", f")mod {period}"], [rest, number])
+    return Literal(goal, goal)
+
+
+def period_of(literal: Literal) -> int | None:
+    """The inverse of `remainder_of`. None for a weighted sum."""
+    found = re.fullmatch(r" is floor\(\)mod ([1-9]\d*)", "".join(literal.goal.frame))
+    return int(found[1]) if found else None
+
+
 def addends(literal: Literal) -> list[tuple[float, Term]]:
     """The weights and the numbers of a sum."""
-    found = []
-    for text, number in zip(literal.goal.frame[1:-1], literal.goal.arguments[1:], strict=True):
+    found, (_, *signs, end) = [], literal.goal.frame
+    for text, number in zip(signs, literal.goal.arguments[1:], strict=True):
         parts = re.fullmatch(
             r"(?:is)?([-+]*)(?:(\d[\d.]*(?:e[-+]?\d+)?)\*)?", text.replace(" ", "")
         )
-        if not parts or not number.variables or not isfinite(weight := float(parts[2] or 1)):
+        if end or not (parts and number.variables) or not isfinite(weight := float(parts[2] or 1)):
             raise CsrlError(f"{literal.goal} is not a weighted sum, such as Sum is A-0.5*B.")
         found.append((weight * (-1) ** parts[1].count("-"), number))
     return found

@@ -1,14 +1,15 @@
-"""Weighted sums of numbers. A sum is itself a number, so it can be cut, or be least or most.
+"""Weighted sums and remainders. Each is itself a number, so it can be cut, or be least or most.
 
 angle(State,N), spin(State,N2), Sum is N+0.3*N2
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import floor, log10
 
 from csrl.logic.bias import Bias, Candidate, fresh_variable
 from csrl.logic.cuts import NumberQuery
-from csrl.logic.literals import Literal, sum_of
+from csrl.logic.literals import Literal, remainder_of, sum_of
 from csrl.logic.terms import Variable
 
 SUM = "sum"
@@ -36,6 +37,14 @@ def weighted_sum(bias: Bias, weights: Mapping[NumberQuery, float]) -> NumberQuer
     total = fresh_variable([*bias.scope, *new], SUM)
     mode = next((candidate.mode for candidate, _ in weights if candidate.mode), None)
     return Candidate((*tests, sum_of(total, addends)), (*new, total), mode), total
+
+
+def remainder(bias: Bias, query: NumberQuery, period: int) -> NumberQuery:
+    """A test of it holds at regular intervals, such as at every third age."""
+    candidate, number = query
+    rest = fresh_variable([*bias.scope, *candidate.new], SUM)
+    literals = (*candidate.literals, remainder_of(rest, number, period))
+    return replace(candidate, literals=literals, new=(*candidate.new, rest)), rest
 
 
 def rounded(value: float, spread: float | None = None) -> float:

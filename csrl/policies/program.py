@@ -12,7 +12,7 @@ from typing import Any
 
 from csrl.common.errors import CsrlError
 from csrl.logic.labels import ORDERS, READING, READING_IS
-from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal, addends, teachers_in
+from csrl.logic.literals import LEGAL, TRUE, Body, Kind, Literal, addends, period_of, teachers_in
 from csrl.logic.terms import ACTION, STATE, Term, Variable
 from csrl.logic.values import constant, functor, unquote
 from csrl.policies import meter
@@ -195,11 +195,14 @@ class Writer:
         return [f"not ({' and '.join(self._fits(names[ACTION], right, literal, dict(names)))})"]
 
     def _sum(self, literal: Literal, following: Literal | None, names: Names) -> list[str]:
-        total, terms = literal.goal.arguments[0], addends(literal)
+        total, first, *_ = literal.goal.arguments
         if not isinstance(total, Variable) or total in names:
             raise CsrlError(f"{literal.goal} must give its sum to a new variable.")
-        products = (f"{weight!r} * {self._value(each, literal, names)}" for weight, each in terms)
-        names[total] = f"finite({' + '.join(products)})"
+        if period := period_of(literal):
+            names[total] = f"({self._value(first, literal, names)} // 1 % {period})"
+        else:
+            products = (f"{w!r} * {self._value(n, literal, names)}" for w, n in addends(literal))
+            names[total] = f"finite({' + '.join(products)})"
         return [] if _is_cut(following, total) else [f"abs({names[total]}) >= 0"]
 
     def _fits(self, action: str, pattern: Term, literal: Literal, names: Names) -> list[str]:

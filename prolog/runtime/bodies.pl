@@ -25,7 +25,8 @@ become _steps_:
   - not(Steps) and once(Steps)
   - A = B and A \= B
   - order(Goal): a comparison of two numbers, such as A > 0.5
-  - sum(Goal): a new variable is a weighted sum of numbers, as in Sum is A-0.5*B
+  - sum(Goal): a new variable is a weighted sum of numbers, as in Sum is A-0.5*B,
+    or a remainder, as in Rest is floor(A) mod 3
   - other_action(Pattern): some legal action fits Pattern
   - legal(list) tries each legal action, and legal(check) checks a bound one.
     Both are placed as late as the modes allow.
@@ -123,12 +124,14 @@ step([Total is Sum|Rest], Rest, Scope0, Scope) -->
     { Total = '$VAR'(_),
       \+ is_bound(Total, Scope0),
       \+ waits(Total, Scope0),
-      weighted_sum(Sum),
+      ( remainder(Sum) -> true ; weighted_sum(Sum) ),
       is_bound(Sum, Scope0),
       bind(Total, Scope0, Scope)
     },
     !,
     [sum(Total is Sum)].
+
+remainder(floor('$VAR'(Name)) mod Period) :- Name \== 'State', integer(Period), Period > 0.
 
 weighted_sum(Sum) :-
     (   ( Sum = Others + Last ; Sum = Others - Last )
@@ -254,7 +257,8 @@ refuse(Goal) :-
                  [Text])
     ;   Goal = (_ is _)
     ->  complain(nowhere, '~w may only give a new variable a weighted sum of variables that are \c
-                           bound by then, as in Sum is A-0.5*B.', [Text])
+                           bound by then, as in Sum is A-0.5*B, or a remainder, as in \c
+                           Rest is floor(A) mod 3.', [Text])
     ;   memberchk(Goal-Cure, [ not(_)-'Write \\+ for not.',
                                (_ ; _)-'Write a rule for each alternative.',
                                findall(_, _, _)-'An exported tree cannot be read back.'

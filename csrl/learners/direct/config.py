@@ -6,7 +6,7 @@ from math import inf
 
 @dataclass(frozen=True)
 class Request:
-    """What the user asked for."""
+    """What the caller asked for."""
 
     cost: float = 0.0
     """The reward that one unit costs."""
@@ -17,6 +17,8 @@ class Request:
     steps: int = 2_400_000
     episodes: int = 200_000
     teacher_calls: int | None = None
+    screened: float = inf
+    """The most observations on which a fit screens changes. All count when one is judged."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,6 @@ class Config(Request):
     """The most conditions that a new rule gets in one step, and the most links of a chain."""
     blind_work: int = 40_000_000
     """Observations times rules that one blind search may try."""
-    screened: int = 40_000
-    """The most observations on which changes are screened. All count when one is judged."""
     orders: int = 120
     """Where a budget runs out, the orders of the actions that are tried: all, up to 5 actions."""
     low_cost: float = 0.125

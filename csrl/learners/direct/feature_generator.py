@@ -1,7 +1,7 @@
 """Add the features that the sampled decisions call for."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, combinations, islice, pairwise
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from csrl.logic.cuts import NumberQuery, choose_cuts, reading_query, readings, w
 from csrl.logic.extremes import extremes
 from csrl.logic.literals import Body, negation
 from csrl.logic.plan import Condition
+from csrl.logic.sums import remainder
 
 
 class FeatureGenerator:
@@ -158,7 +159,15 @@ class FeatureGenerator:
             for cut in choose_cuts(between.tolist(), count) if count > 0 else ():
                 new |= {with_cut(reading, operator, cut): cut for operator in operators}
         known |= new
-        return list(new)
+        return [*new, *(self._periodic(reading, in_use) if (values % 1 == 0).all() else ())]
+
+    def _periodic(self, reading: NumberQuery, cuts: set[float]) -> Iterator[Candidate]:
+        """A list that cuts a count in several places may be spelling out a regular interval."""
+        gaps = {int(abs(one - other)) for one, other in combinations(cuts, 2)}
+        for period in sorted(gaps.intersection(range(2, self.config.cuts))):
+            rest = remainder(self.bias, reading, period)
+            phases = (with_cut(rest, "=:=", phase) for phase in range(period))
+            yield from (each for each in phases if each not in self.store.features)
 
     def _new_chains(
         self, decisions: Sequence[Decision], rules: Rules, random: np.random.Generator

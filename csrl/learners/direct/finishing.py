@@ -6,7 +6,7 @@ from csrl.learners.direct.fit import lean
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.refusals import refusals
 from csrl.learners.direct.table import Table
-from csrl.learners.direct.thresholds import Cuts, with_round_cuts
+from csrl.learners.direct.thresholds import Cuts, with_round_cuts, without_a_test
 from csrl.learners.direct.validation import Validator
 from csrl.logic.plan import binding_plan
 from csrl.policies.rules import RuleList
@@ -18,6 +18,10 @@ def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
     if rules is None or table is None:
         return validator.best.policy
     objective, steps = Objective(table, config), config.task_steps / 10
+    # A table or a graph cannot judge a list that leaves its states, so these are tried in play.
+    for wider in without_a_test(rules, table.features):
+        validator.challenge(wider, 2 * steps, config.clear)
+    rules = validator.best.rules or ()
     # Rounding comes first, since a moved cut may make another condition needless.
     rounder = with_round_cuts(rules, objective, cuts)
     rules = rounder if _no_worse(validator, rounder, rules, steps) else rules

@@ -147,7 +147,7 @@ class Iteration:
             config,
             to_add=factor * config.to_add,
             to_keep=factor * config.to_keep,
-            screened=min(config.screened, config.blind_work // config.beam**2 // conditions),
+            screened=config.blind_work // config.beam**2 // conditions,
             seed=derive(config.seed, "round", number),
         )
 

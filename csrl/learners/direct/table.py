@@ -21,7 +21,7 @@ class Merged(NamedTuple):
     weights: Floats
     squares: Floats
 
-    def sample(self, size: int, seed: int, current: Floats) -> "Merged":
+    def sample(self, size: float, seed: int, current: Floats) -> "Merged":
         """About so many rows, weighted to stand for all.
 
         Those come first in which the `current` values fall most short of the best.
@@ -73,9 +73,13 @@ class Table:
         return np.repeat([float(feature.test.units) for feature in self.features], 2)
 
     @cached_property
+    def legal(self) -> NDArray[np.bool_]:
+        """Which of the values are those of an action, and not padding."""
+        return np.arange(self.values.shape[1]) < self.answers.widths[self.observations, None]
+
+    @cached_property
     def best_values(self) -> Floats:
-        legal = np.arange(self.values.shape[1]) < self.answers.widths[self.observations, None]
-        return self.values.max(axis=1, where=legal, initial=-np.inf)
+        return self.values.max(axis=1, where=self.legal, initial=-np.inf)
 
     @cached_property
     def attainable(self) -> float:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, product
+from itertools import chain, combinations, product
 
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.objective import Objective
@@ -43,6 +43,25 @@ def moved(rules: Rules, ladder: Mapping[int, list[int]]) -> Iterator[Rules]:
         for old in [*combinations(rule, 1), *combinations(rule, 2)]:
             for new in product(*map(steps, old)):
                 yield _with(rules, place, dict(zip(old, new, strict=True)))
+
+
+def without_a_test(rules: Rules, features: Sequence[Candidate]) -> Iterator[Rules]:
+    """The list with one test taken out of all its rules at once. A chain loses its last link.
+
+    Rules may work together only while they agree, as when one walks to what another inspects.
+    """
+    numbers = {feature.literals: number for number, feature in enumerate(features)}
+    changes = defaultdict[str, dict[int, int | None]](dict)
+    for condition in chain(*rules):
+        if (feature := features[condition // 2]).mode:
+            stem = numbers.get(feature.literals[:-1])
+            changes[feature.mode.goal.frame[1]][condition] = (
+                None if stem is None else 2 * stem + condition % 2
+            )
+    for own in changes.values():
+        shorter = ((own.get(each, each) for each in rule) for rule in rules)
+        kept = (tuple(dict.fromkeys(c for c in rule if c is not None)) for rule in shorter)
+        yield tuple(dict.fromkeys(filter(None, kept)))
 
 
 def with_round_cuts(rules: Rules, objective: Objective, cuts: Cuts) -> Rules:

@@ -36,19 +36,15 @@ class Tuner:
         if not (drafts := [*self.drafts.own(), *blank]):
             return False
         drafts = self._raced(drafts, config.task_steps / 2)
-        best, *_ = finalists = self._raced(drafts[:2], config.task_steps)
-        if validator.lead(*self._compare([best], validator.best.policy)) < -config.as_good:
+        plain = self._raced(drafts[:2], config.task_steps)[0]
+        if validator.lead(*self._compare([plain], validator.best.policy)) < -config.as_good:
             return False
-        flat = next(
-            (d for d in [*finalists, *drafts] if d in blank and d.sums[0].cut is not None), None
-        )
-        needed = self._needs(self.drafts.gated(flat)) if flat else inf
-        has_gates = 2 * needed < self._spare()
-        best = self._converged(best, kept=2 * needed if has_gates else 0)
-        while flat and has_gates and needed < self._spare():  # a search may stall, so start anew
-            self._improve(gated := self.drafts.gated(flat), 2 * config.task_steps)
-            gated = self._converged(gated)
-            best = gated if validator.lead(*self._compare([gated, best])) > config.as_good else best
+        # A search may stall from its start on, so several begin, and the best goes on.
+        gated = [self.drafts.gated(each) for each in blank if each.sums[0].cut is not None]
+        gated = [each for each in gated if 2 * self._needs(each) < self._spare()]
+        gated = self._raced(gated, self._needs(gated[0]) / 4)[:1] if gated else []
+        finalists = self._raced([plain, *gated], config.task_steps, 2) if gated else [plain]
+        best = self._simplest([self._converged(each) for each in finalists])
         return self._adopt(self._shortest(best))
 
     def fitness(self, seen: Evaluation) -> float:
@@ -60,20 +56,20 @@ class Tuner:
         fits = len(draft.rules) <= config.max_rules
         return 5 * weights * config.entrants * self.length if fits else inf
 
-    def _raced(self, drafts: Sequence[Draft], steps: float) -> list[Draft]:
+    def _raced(self, drafts: Sequence[Draft], steps: float, repeats: int = 1) -> list[Draft]:
         """Tune each for so many steps. The best comes first."""
         for draft in drafts:
-            self._improve(draft, steps)
+            self._improve(draft, steps, repeats)
         seen = dict(zip(drafts, self._compare(drafts), strict=True))
         return sorted(drafts, key=lambda each: -seen[each].net_return)
 
-    def _converged(self, draft: Draft, kept: float = 0, repeats: int = 1) -> Draft:
+    def _converged(self, draft: Draft, repeats: int = 2) -> Draft:
         """Go on, with ever more episodes for each try, until that gains nothing.
 
-        So many steps are `kept` for other drafts.
+        With one episode a try, each generation would chase the luck of its own start.
         """
         config, best, quiet = self.config, self._frozen(draft), 0
-        while quiet < config.patience and self._spare() > kept:
+        while quiet < config.patience and self._spare() > 0:
             self._improve(draft, 2 * config.task_steps, repeats)
             lead = self.validator.lead(*self._compare([draft, best]))
             best = self._frozen(draft) if lead > 0 else best
@@ -81,11 +77,17 @@ class Tuner:
         return best
 
     def _shortest(self, draft: Draft) -> Draft:
-        """Of the draft and its tuned versions with fewer numbers, the shortest that is as good."""
+        """The draft, or a tuned version with fewer numbers."""
         drafts = list({each.size: each for each in self.drafts.sparser(draft)}.values())
         for each in drafts:
             self._improve(each, self.config.task_steps, 2)
-        seen = dict(zip([draft, *drafts], self._compare([draft, *drafts]), strict=True))
+        return self._simplest([draft, *drafts])
+
+    def _simplest(self, drafts: Sequence[Draft]) -> Draft:
+        """The one with the fewest numbers, of those that are as good as any."""
+        if len(drafts) == 1:
+            return drafts[0]
+        seen = dict(zip(drafts, self._compare(drafts), strict=True))
         top = max(seen.values(), key=lambda each: each.net_return)
         as_good = (d for d in seen if self.validator.lead(seen[d], top) >= -self.config.as_good)
         return min(as_good, key=lambda each: each.size)
