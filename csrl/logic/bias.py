@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, count, islice, product
+from functools import cache
+from itertools import combinations, count, islice, product
 
 from msgspec import Struct, structs
 
@@ -274,11 +275,15 @@ class Bias:
 
 def fresh_variable(taken: Iterable[Variable], type: str) -> Variable:
     """Named for its type: Block, and then Block2."""
+    used = {STATE.text, ACTION.text, *[variable.text for variable in taken]}
+    return next(each for n in count(1) if (each := _numbered(type, n)).text not in used)
+
+
+@cache
+def _numbered(type: str, number: int) -> Variable:
     stem = "".join(word[:1].upper() + word[1:] for word in type.split("_"))
     stem = stem if stem.isidentifier() and stem[0].isupper() else "Value"
-    used = {STATE.text, ACTION.text, *(variable.text for variable in taken)}
-    names = chain([stem], (f"{stem}{number}" for number in count(2)))
-    return Variable(next(name for name in names if name not in used), type)
+    return Variable(f"{stem}{number}" if number > 1 else stem, type)
 
 
 def _with_distinct_labels(declared: Declarations) -> Declarations:

@@ -111,11 +111,7 @@ def _parts(conditions: Sequence[Condition], bias: Bias) -> tuple[Body, Body, lis
     for candidate, negated in sorted(
         conditions, key=lambda c: 2 if c.candidate.paid else c.negated
     ):
-        names = {}
-        for variable in (*candidate.new, *candidate.local):
-            names[variable] = fresh_variable(taken, variable.type)
-            taken.append(names[variable])
-        literals = tuple(literal.substitute(names) for literal in candidate.literals)
+        literals = _renamed(candidate.literals, (*candidate.new, *candidate.local), taken)
         if negated:
             asked.append((negation(literals),))
         elif candidate.is_shape:
@@ -137,12 +133,19 @@ def _parts(conditions: Sequence[Condition], bias: Bias) -> tuple[Body, Body, lis
 
 def _written(body: Body, bias: Bias) -> Body:
     """Its variables are numbered afresh, so that no rule begins with Block3."""
-    names: dict[Variable, Variable] = {}
-    for variable in variables(body):
-        if variable.type and variable != ACTION:
-            taken = [*names.values(), *(each for each in variables(body) if not each.type)]
-            names[variable] = fresh_variable(taken, variable.type)
-    return kept_apart(tuple(literal.substitute(names) for literal in body), bias)
+    named = variables(body)
+    typed = [each for each in named if each.type and each != ACTION]
+    return kept_apart(_renamed(body, typed, [each for each in named if not each.type]), bias)
+
+
+def _renamed(literals: Body, old: Sequence[Variable], taken: list[Variable]) -> Body:
+    """With a fresh name for each old variable. `taken` gains those names."""
+    names = {}
+    for variable in old:
+        taken.append(fresh := fresh_variable(taken, variable.type))
+        if fresh != variable:
+            names[variable] = fresh
+    return tuple(literal.substitute(names) for literal in literals) if names else literals
 
 
 def _paid(literals: Sequence[Literal]) -> bool:

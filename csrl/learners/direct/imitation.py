@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from csrl.common.consulting import calls_left
 from csrl.common.seeds import derive
 from csrl.common.timing import phase
@@ -16,12 +14,13 @@ from csrl.learners.direct.feature_generator import FeatureGenerator
 from csrl.learners.direct.feature_store import Decision, FeatureStore
 from csrl.learners.direct.fit import fit
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.validation import Validator
+from csrl.learners.direct.sampling import states_met
+from csrl.learners.direct.validation import Validator, plain_lead
 from csrl.logic.bias import Candidate
 from csrl.logic.plan import Condition
 from csrl.policies.meter import ROUNDING
 from csrl.policies.rules import RuleList
-from csrl.worlds.protocol import DECISIONS, DISCOUNTED_UNITS, State
+from csrl.worlds.protocol import DISCOUNTED_UNITS, State
 
 
 class Standing(NamedTuple):
@@ -45,7 +44,7 @@ def standing(validator: Validator, teacher: Candidate, policy: RuleList) -> Stan
     ours, theirs = validator.compare([asking, policy], steps)
     ours = _unbilled(ours, teacher.test.units, store.pool.simulator.facts.discount)
     gain, length = ours.net_return - theirs.net_return, max(float(ours.lengths.mean()), 1.0)
-    return Standing(teacher, gain, validator.lead(ours, theirs), length)
+    return Standing(teacher, gain, plain_lead(ours, theirs), length)
 
 
 def standings(
@@ -71,7 +70,7 @@ def imitate(validator: Validator, generator: FeatureGenerator, model: Standing) 
     for number in range(config.window):
         seed = derive(config.seed, "imitation", number)
         # The teacher's own play takes a call at each step, and the list's takes none.
-        states = _states_met(validator, guide, size, size * (config.beam if number else 1), seed)
+        states = states_met(store, guide, size, size * (config.beam if number else 1), seed)
         if not (labelled := _labelled(store, model, states)):
             break
         decisions += labelled
@@ -118,24 +117,6 @@ def _unbilled(seen: Evaluation, units: float, discount: float) -> Evaluation:
     outcomes = seen.outcomes.copy()
     outcomes[:, DISCOUNTED_UNITS] -= units * decisions
     return replace(seen, outcomes=outcomes)
-
-
-def _states_met(
-    validator: Validator, policy: RuleList, size: int, steps: int, seed: int
-) -> list[State]:
-    """At most `size` states, from about so many steps of play."""
-    simulator, met, episodes, wave = validator.store.pool.simulator, list[State](), 0, 1
-    chances = list[float]()
-    while wave > 0:
-        outcomes, visits = simulator.sample(policy, derive(seed, episodes), wave, np.inf)
-        validator.effort.count(outcomes)
-        chances += [1 / outcomes[each.episode, DECISIONS] for each in visits]
-        met, episodes = met + [each.state for each in visits], episodes + wave
-        wave = min(int(episodes * steps / max(len(met), episodes)) - episodes, 7 * episodes)
-    validator.effort.episodes += episodes
-    # Each episode counts alike, or those in which the list is stuck would drown the rest.
-    keys = np.random.default_rng(seed).exponential(size=len(met)) / chances
-    return [met[i] for i in np.argsort(keys)[:size]]
 
 
 def _labelled(store: FeatureStore, model: Standing, states: Sequence[State]) -> list[Decision]:

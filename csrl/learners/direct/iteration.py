@@ -58,6 +58,12 @@ class Iteration:
         used = "episodes" if effort.episodes >= config.episodes else "steps"
         return reason or f"it had used its {used}"
 
+    def final_table(self) -> Table | None:
+        """The last round's, unless long episodes left it too few decisions to simplify by."""
+        is_long = self.validator.length >= self.config.long_episode
+        is_thin = not self.table or (is_long and self.table.draws < self.config.sampled_states)
+        return self.window.table_of_best() if is_thin else self.table
+
     def _advance(self, number: int, steps: float, episodes: int) -> None:
         """Run a round, and note what it gained."""
         config, validator = self.config, self.validator
@@ -109,7 +115,8 @@ class Iteration:
         if not (long or self.window.is_flawless) and self._needs_detour(table, path[-1]):
             path.append(fit_by_detour(table, config, path[-1], self.unchanged, threads))
         if path[-1] != before.rules:
-            self._step(path, config.task_share * steps * (4 if long else 1))
+            check = config.task_share * steps * (4 if long else 1)
+            self._step(path, max(check, config.patience * validator.length))
         if race(validator, table, racing, np.random.default_rng(config.seed)):
             self.current, self.window.is_flawless = validator.best, False
         # Where episodes are long, noise keeps swapping equal lists, so only a clear gain counts.

@@ -202,6 +202,24 @@ class Wanderer(Sampler):
         return {(visits[i].state, self._length(visits[i].time)): [1.0] for i in drawn}
 
 
+def states_met(
+    store: FeatureStore, policy: Policy, size: int, steps: int, seed: int
+) -> list[State]:
+    """At most `size` states, from about so many steps of play."""
+    simulator, met, episodes, wave = store.pool.simulator, list[State](), 0, 1
+    chances = list[float]()
+    while wave > 0:
+        outcomes, visits = simulator.sample(policy, derive(seed, episodes), wave, np.inf)
+        store.effort.count(outcomes)
+        chances += [1 / outcomes[each.episode, DECISIONS] for each in visits]
+        met, episodes = met + [each.state for each in visits], episodes + wave
+        wave = min(int(episodes * steps / max(len(met), episodes)) - episodes, 7 * episodes)
+    store.effort.episodes += episodes
+    # Each episode counts alike, or those in which the list is stuck would drown the rest.
+    keys = np.random.default_rng(seed).exponential(size=len(met)) / chances
+    return [met[i] for i in np.argsort(keys)[:size]]
+
+
 @lru_cache(maxsize=4096)
 def _alike(actions: int, sets: bytes) -> list[list[int]]:
     """The actions, grouped by their answers."""

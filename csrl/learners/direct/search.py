@@ -136,7 +136,7 @@ class Search:
         if self.store.pool.simulator.facts.sensors:
             Timetables(validator, self.generator).run()
             self.stopped = (iteration := Iteration(validator, self.generator)).run() or ""
-            return iteration.table or iteration.window.table_of_best()
+            return iteration.final_table()
         iteration, has_sums = Iteration(validator, self.generator), bool(addable(self.store))
         # Tuning may do far better, so the rounds first get a share of the steps only.
         share = self._first + config.exploring * (config.steps - self._first) / 2
@@ -147,4 +147,4 @@ class Search:
             self.stopped = "its weights were tuned by whole returns"
             return iteration.window.table_of_best()
         self.stopped = stopped or iteration.run() or ""
-        return iteration.table
+        return iteration.final_table()

@@ -132,10 +132,14 @@ class Validator:
         )
 
     def lead(self, one: Evaluation, other: Evaluation) -> float:
-        """How far one policy is ahead of another on the same episodes, in standard errors."""
-        differences = one.net_returns - other.net_returns
-        rounding = ROUNDING * float(np.abs(other.net_returns).mean()) + float(np.finfo(float).tiny)
-        # Short episodes may all have missed a rare outcome, which would move the mean this far.
-        short = other.decisions < self.config.long_episode * len(differences)
-        unseen = short * self.spread / len(differences)
-        return float(differences.mean()) / max(standard_error(differences), unseen, rounding)
+        """As `plain_lead`, but short episodes may all have missed a rare outcome."""
+        episodes = len(other.outcomes)
+        is_short = other.decisions < self.config.long_episode * episodes
+        return plain_lead(one, other, is_short * self.spread / episodes)
+
+
+def plain_lead(one: Evaluation, other: Evaluation, least_error: float = 0.0) -> float:
+    """How far one policy is ahead of another on the same episodes, in standard errors."""
+    differences = one.net_returns - other.net_returns
+    rounding = ROUNDING * float(np.abs(other.net_returns).mean()) + float(np.finfo(float).tiny)
+    return float(differences.mean()) / max(standard_error(differences), least_error, rounding)

@@ -5,7 +5,7 @@ import numpy as np
 from csrl.common.seeds import derive
 from csrl.learners.direct.feature_store import Decision
 from csrl.learners.direct.objective import Objective
-from csrl.learners.direct.sampling import Batch, Sampler, Wanderer
+from csrl.learners.direct.sampling import Batch, Sampler, Wanderer, states_met
 from csrl.learners.direct.table import Table
 from csrl.learners.direct.validation import CandidateList, Validator
 from csrl.policies.rules import RuleList
@@ -74,7 +74,14 @@ class Window:
         config, seed = self.config, derive(self.config.seed, "last")
         terms = config.task_steps / 3, config.episodes, config.task_share, seed
         batch = self.sampler.sample(self.validator.best.policy, *terms)
-        return self.store.table(batch.decisions, batch.episodes) if batch.decisions else None
+        if not batch.decisions:
+            return None
+        # Rollouts value so few states that most conditions would seem needless. These need none.
+        size = config.sampled_states
+        met = states_met(self.store, self.validator.best.policy, size, config.beam * size, seed)
+        widths = zip(met, (probe.actions for probe in self.store.probe(met)), strict=True)
+        batch.add([Decision(state, (0.0,) * n, 1, 1, 0) for state, n in widths], config.wandering)
+        return self.store.table(batch.decisions, batch.episodes)
 
     def _is_flawless(self, current: CandidateList, batch: Batch) -> bool:
         if current.rules is None:
