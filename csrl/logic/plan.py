@@ -118,7 +118,7 @@ def _parts(conditions: Sequence[Condition], bias: Bias) -> tuple[Body, Body, lis
             shapes += literals
         else:  # going back for another proof of a chain would pay for more calls
             asked.append((once(literals),) if _paid(literals[1:]) else literals)
-    tests = [each.candidate.test for each in conditions if not each.candidate.is_shape]
+    tests = [test for each, _ in conditions if not each.is_shape for test in each.literals]
     early: list[Literal] = []
     late: list[Literal] = []
     of_action = {ACTION}

@@ -10,8 +10,6 @@ class Term:
     Keeping the text, and not a functor, spares Python the operators that a user's files declare.
     """
 
-    __slots__ = ("arguments", "frame", "text", "variables")
-
     def __init__(self, frame: Iterable[str], arguments: Iterable["Term"] = ()) -> None:
         self.frame, self.arguments = tuple(frame), tuple(arguments)
         pieces = zip_longest(self.frame, [each.text for each in self.arguments], fillvalue="")
@@ -38,8 +36,6 @@ class Term:
 
 
 class Variable(Term):
-    __slots__ = ("type",)
-
     def __init__(self, name: str, type: str = "") -> None:
         super().__init__([name])
         self.type, self.variables = type, (self,)

@@ -4,7 +4,7 @@ from csrl.sweeps.recipes import Recipe
 
 VERSIONS = {
     "tg": 5,
-    "direct": 9,  # also its learning from tables
+    "direct": 10,  # also its learning from tables
     "evaluation": 3,  # the meter, the episodes and the figures
 }
 
