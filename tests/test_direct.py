@@ -177,8 +177,8 @@ def test_long_episodes_keep_within_the_steps(write, capfd):
         domain.vet()
         capfd.readouterr()
         train(domain, 1, steps=20_000)
-    # Measuring the result beside its baselines takes up to 15 of these episodes.
-    assert 10_000 < capfd.readouterr().err.count(".") < 60_000
+    # Finishing the list, and measuring it beside its baselines, take about 20 of these episodes.
+    assert 10_000 < capfd.readouterr().err.count(".") < 64_000
 
 
 def test_ctrl_c_keeps_the_best_policy_so_far():

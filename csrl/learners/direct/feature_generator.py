@@ -159,7 +159,8 @@ class FeatureGenerator:
             for cut in choose_cuts(between.tolist(), count) if count > 0 else ():
                 new |= {with_cut(reading, operator, cut): cut for operator in operators}
         known |= new
-        return [*new, *(self._periodic(reading, in_use) if (values % 1 == 0).all() else ())]
+        is_count = np.array_equal(values, values.round())
+        return [*new, *(self._periodic(reading, in_use) if is_count else ())]
 
     def _periodic(self, reading: NumberQuery, cuts: set[float]) -> Iterator[Candidate]:
         """A list that cuts a count in several places may be spelling out a regular interval."""

@@ -115,8 +115,7 @@ class Iteration:
         if not (long or self.window.is_flawless) and self._needs_detour(table, path[-1]):
             path.append(fit_by_detour(table, config, path[-1], self.unchanged, threads))
         if path[-1] != before.rules:
-            check = config.task_share * steps * (4 if long else 1)
-            self._step(path, max(check, config.patience * validator.length))
+            self._step(path, config.task_share * steps * (4 if long else 1))
         if race(validator, table, racing, np.random.default_rng(config.seed)):
             self.current, self.window.is_flawless = validator.best, False
         # Where episodes are long, noise keeps swapping equal lists, so only a clear gain counts.

@@ -77,8 +77,8 @@ class Window:
         if not batch.decisions:
             return None
         # Rollouts value so few states that most conditions would seem needless. These need none.
-        size = config.sampled_states
-        met = states_met(self.store, self.validator.best.policy, size, config.beam * size, seed)
+        policy, steps = self.validator.best.policy, int(config.task_steps / 10)
+        met = states_met(self.store, policy, config.sampled_states, steps, seed)
         widths = zip(met, (probe.actions for probe in self.store.probe(met)), strict=True)
         batch.add([Decision(state, (0.0,) * n, 1, 1, 0) for state, n in widths], config.wandering)
         return self.store.table(batch.decisions, batch.episodes)
