@@ -29,8 +29,9 @@ from csrl.domains.table.running import Protocol
 from csrl.domains.table.tests import plain_tests
 from csrl.learners.direct.config import Config
 from csrl.learners.tables.fitting import fit_protocol
+from csrl.learners.tables.sensitivity import protocols
 from csrl.learners.tables.smoothing import design_matrix
-from csrl.learners.tables.training import cross_validate, protocols
+from csrl.learners.tables.training import cross_validate
 from csrl.policies.schema import Column, Schema
 
 Costs = Callable[[Cases], Floats]

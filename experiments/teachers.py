@@ -40,6 +40,10 @@ AS_TEACHER = """
 teacher(expert(+state, -action), []).
 expert(S, A) :- policy(S, A), ( A = sense(_) ; legal_action(S, A) ).
 """
+AT_RANDOM = """
+teacher(dice(+state, -action), []).
+dice(S, A) :- findall(Each, legal_action(S, Each), Legal), random_member(A, Legal).
+"""
 STEPS = [4000, 20_000, 100_000, 500_000, 2_400_000]
 
 seed_option = click.option("--seed", default=0)
@@ -98,6 +102,25 @@ def steps(names: tuple[str, ...], seed: int) -> None:
                 rows.append([name, *(fewest(each, floor, seed) for each in (taught, domain))])
             click.echo(" ".join(rows[-1]), err=True)
     click.echo(table(["problem", "with the teacher", "without"], rows))
+
+
+@main.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BELOW_REFERENCE)))
+@seed_option
+def random(names: tuple[str, ...], seed: int) -> None:
+    """What a teacher that acts at random adds to the net return."""
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        (teacher := Path(folder, "dice.pl")).write_text(AT_RANDOM)
+        for name in names or BELOW_REFERENCE:
+            source, returns = GAUNTLET / f"{name}.pl", []
+            for tests in ([teacher], []):
+                with csrl.Domain(source, tests) as domain:
+                    model = csrl.train(domain, seed=seed, jobs=1)
+                    returns.append(measure(domain, model).net_returns)
+            gains = returns[0] - returns[1]
+            rows.append([name, f"{gains.mean():+.3g} ± {margin(gains):.2g}"])
+    click.echo(table(["problem", "gain"], rows))
 
 
 def fewest(domain: csrl.Domain, floor: float, seed: int) -> str:

@@ -4,6 +4,9 @@ import pytest
 from conftest import DOMAINS
 
 import csrl
+from csrl.learners.direct.features import single_tests
+from csrl.learners.direct.neighbours import without_a_test
+from csrl.logic.chains import longer_chains
 from csrl.logic.cuts import choose_cuts
 
 
@@ -178,3 +181,18 @@ def test_a_gain_counts_the_episodes_that_are_over_at_once(write):
     """
     (rule,) = learned(write("d.pl", text), steps=200_000)[0].policy.rules
     assert rule.gain == pytest.approx(1, abs=0.1)
+
+
+def test_a_test_is_taken_out_of_all_rules_and_chains_at_once():
+    with csrl.Domain("rocksample_sensor") as domain:
+        bias = domain.bias
+    singles = single_tests(bias)
+    (nearest,) = [f for f in singles if f.test.label.text.startswith("nearest") and f.new]
+    near_rock = next(f for f in longer_chains(bias, nearest) if "within" in f.test.label.text)
+    within = next(f for f in singles if f.test.label.text.startswith("within"))
+    features = [bias.shapes[0], nearest, near_rock, within]
+    # Condition 2i is feature i, and 2i + 1 is its negation.
+    assert [*without_a_test(((0, 5), (2, 6), (6,)), features)] == [
+        ((0, 3), (2,)),
+        ((0, 5), (6,)),
+    ]

@@ -3,10 +3,10 @@
 from csrl.common.timing import phase
 from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.fit import lean
+from csrl.learners.direct.neighbours import Cuts, with_round_cuts, without_a_test
 from csrl.learners.direct.objective import Objective
 from csrl.learners.direct.refusals import refusals
 from csrl.learners.direct.table import Table
-from csrl.learners.direct.thresholds import Cuts, with_round_cuts, without_a_test
 from csrl.learners.direct.validation import Validator
 from csrl.logic.plan import binding_plan
 from csrl.policies.rules import RuleList

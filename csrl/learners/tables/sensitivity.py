@@ -3,6 +3,7 @@
 It is the best protocol at some surcharge on a miss, so the search tries a ladder of those.
 """
 
+from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.config import Config
 from csrl.learners.direct.objective import Objective
 from csrl.learners.tables import config as constants
-from csrl.learners.tables.fitting import Fitting
+from csrl.learners.tables.fitting import Fitting, fit_protocol
 from csrl.learners.tables.tabulating import by_action
+from csrl.policies.rules import RuleList
 
 
 class Rung(NamedTuple):
@@ -84,3 +86,13 @@ class Ladder:
         )
         mixed = shares[0] * (1 - constants.SMOOTHED_SHARE) + shares[1] * constants.SMOOTHED_SHARE
         return Rung(-self._plain.value(rules), min(shares[0], mixed), surcharge, rules)
+
+
+def protocols(
+    cases: Cases, config: Config, user: UserTests | None, sensitivities: Sequence[float]
+) -> list[RuleList]:
+    """One for each sensitivity, if the schema requires any."""
+    if not cases.schema.sensitivity:
+        return [fit_protocol(cases, config, user)]
+    ladder = Ladder(cases, config, user)
+    return [ladder.fitting.protocol(ladder.cheapest(each).rules) for each in sensitivities]

@@ -1,7 +1,6 @@
 """Learn a protocol from all the cases, and estimate by cross-validation what it will cost."""
 
 import warnings
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -21,10 +20,8 @@ from csrl.learners.direct.config import Config
 from csrl.learners.direct.fit import Map
 from csrl.learners.tables.config import MOST_PRICED, TRADEOFFS
 from csrl.learners.tables.folds import Fold, folds
-from csrl.learners.taken_at import FINE, placed, search
 from csrl.policies.model import Model, Training
 from csrl.policies.origin import Origin
-from csrl.policies.refusal import Refusal
 from csrl.policies.rules import RuleList
 from csrl.policies.schema import Estimate, Tradeoff
 from csrl.worlds.pool import cores
@@ -32,8 +29,9 @@ from csrl.worlds.pool import cores
 with needs_extra("tables", "learning from a table"):
     from threadpoolctl import threadpool_limits
 
-    from csrl.learners.tables.fitting import Fitting, fit_protocol
-    from csrl.learners.tables.sensitivity import Ladder
+    from csrl.learners.tables.fitting import Fitting
+    from csrl.learners.tables.sensitivity import Ladder, protocols
+    from csrl.learners.tables.taken_at import with_price
 
 
 def train_on_cases(
@@ -66,7 +64,7 @@ def train_on_cases(
                 progress(1, "trying lower prices")
                 first, rest = policy.refused[:MOST_PRICED], policy.refused[MOST_PRICED:]
                 policy.refused = [
-                    *threads.map(partial(_priced, cases, config, policy), first),
+                    *threads.map(partial(with_price, cases, config, policy), first),
                     *rest,
                 ]
         finally:
@@ -85,29 +83,6 @@ def _with_reasons(cases: Cases, config: Config, user: UserTests | None) -> RuleL
         return (fitting := Fitting(cases, config, user)).with_reasons(fitting.search())
     rung = (ladder := Ladder(cases, config, user)).cheapest(cases.schema.sensitivity)
     return ladder.fitting.with_reasons(rung.rules, rung.surcharge)
-
-
-def _priced(cases: Cases, config: Config, policy: RuleList, refusal: Refusal) -> Refusal:
-    """With the price at which its column is read. If none will do, its fees must fall too."""
-    columns, tried = list(cases.schema.columns), dict[float, bool]()
-    place = cases.schema.places[str(refusal.family)]
-    column, paid = columns[place], dict(cases.schema.keys(Protocol(policy, cases.schema).columns))
-    now, fees = column.price, [each for each in column.needs if each not in paid]
-
-    def is_taken(price: float) -> bool:
-        columns[place] = structs.replace(column, price=price)
-        schema = structs.replace(cases.schema, columns=tuple(columns))
-        (found,) = protocols(replace(cases, schema=schema), config, None, [schema.sensitivity or 0])
-        return tried.setdefault(price, place in Protocol(found, schema).columns)
-
-    if fees and not is_taken(0.0):
-        tried.clear()
-        now = sum(cases.schema.fees[each] for each in fees)
-        column = structs.replace(column, needs=tuple(n for n in column.needs if n in paid))
-        refusal = structs.replace(refusal, with_fees=" and ".join(fees))
-    if now:
-        search(now, FINE, is_taken)
-    return placed(refusal, now, tried)
 
 
 def cross_validate(
@@ -149,13 +124,3 @@ def cross_validate(
         for rates in [cast(tuple[float, float], (each.sensitivity, each.specificity))]
     ]
     return structs.replace(seen[levels.index(required)], tradeoffs=tradeoffs)
-
-
-def protocols(
-    cases: Cases, config: Config, user: UserTests | None, sensitivities: Sequence[float]
-) -> list[RuleList]:
-    """One for each sensitivity, if the schema requires any."""
-    if not cases.schema.sensitivity:
-        return [fit_protocol(cases, config, user)]
-    ladder = Ladder(cases, config, user)
-    return [ladder.fitting.protocol(ladder.cheapest(each).rules) for each in sensitivities]

@@ -18,8 +18,8 @@ from csrl.learners.direct.graph.growth import Growth
 from csrl.learners.direct.graph.planning import Values
 from csrl.learners.direct.graph.returns import Returns
 from csrl.learners.direct.mutation import from_grid, moves, to_grid
+from csrl.learners.direct.neighbours import ladders, moved
 from csrl.learners.direct.table import Table
-from csrl.learners.direct.thresholds import ladders, moved
 from csrl.learners.direct.validation import Validator
 
 

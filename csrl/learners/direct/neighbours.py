@@ -1,4 +1,4 @@
-"""Move a list's thresholds to their neighbours, and round its cuts."""
+"""Lists that are close to a given one: with a threshold moved, a cut rounded or a test left out."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
