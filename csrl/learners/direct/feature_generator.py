@@ -164,8 +164,8 @@ class FeatureGenerator:
 
     def _periodic(self, reading: NumberQuery, cuts: set[float]) -> Iterator[Candidate]:
         """A list that cuts a count in several places may be spelling out a regular interval."""
-        gaps = {int(abs(one - other)) for one, other in combinations(cuts, 2)}
-        for period in sorted(gaps.intersection(range(2, self.config.cuts))):
+        gaps = {abs(one - other) for one, other in combinations(cuts, 2)}
+        for period in (p for p in range(2, self.config.cuts) if any(g % p == 0 for g in gaps)):
             rest = remainder(self.bias, reading, period)
             phases = (with_cut(rest, "=:=", phase) for phase in range(period))
             yield from (each for each in phases if each not in self.store.features)

@@ -18,9 +18,9 @@ def finish(validator: Validator, table: Table | None, cuts: Cuts) -> RuleList:
     if rules is None or table is None:
         return validator.best.policy
     objective, steps = Objective(table, config), config.task_steps / 10
-    # A table or a graph cannot judge a list that leaves its states, so these are tried in play.
-    for wider in without_a_test(rules, table.features):
-        validator.challenge(wider, 2 * steps, config.clear)
+    # These may reach states that the table lacks, so only play can judge them.
+    for simpler in without_a_test(rules, table.features):
+        validator.challenge(simpler, 2 * steps, config.clear)
     rules = validator.best.rules or ()
     # Rounding comes first, since a moved cut may make another condition needless.
     rounder = with_round_cuts(rules, objective, cuts)

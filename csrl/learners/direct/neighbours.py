@@ -8,7 +8,8 @@ from csrl.learners.direct.answers import Rules
 from csrl.learners.direct.objective import Objective
 from csrl.logic.bias import Candidate
 from csrl.logic.cuts import NumberQuery
-from csrl.logic.literals import simple_literals
+from csrl.logic.literals import Kind, simple_literals
+from csrl.logic.values import functor
 
 Cuts = Mapping[NumberQuery, Mapping[Candidate, float]]
 
@@ -53,11 +54,10 @@ def without_a_test(rules: Rules, features: Sequence[Candidate]) -> Iterator[Rule
     numbers = {feature.literals: number for number, feature in enumerate(features)}
     changes = defaultdict[str, dict[int, int | None]](dict)
     for condition in chain(*rules):
-        if (feature := features[condition // 2]).mode:
-            stem = numbers.get(feature.literals[:-1])
-            changes[feature.mode.goal.frame[1]][condition] = (
-                None if stem is None else 2 * stem + condition % 2
-            )
+        *earlier, last = features[condition // 2].literals
+        if last.kind is Kind.TEST and (name := functor(last.goal)):
+            stem = numbers.get(tuple(earlier))
+            changes[name][condition] = None if stem is None else 2 * stem + condition % 2
     for own in changes.values():
         shorter = ((own.get(each, each) for each in rule) for rule in rules)
         kept = (tuple(dict.fromkeys(c for c in rule if c is not None)) for rule in shorter)

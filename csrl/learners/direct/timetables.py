@@ -44,7 +44,7 @@ class Timetables(Tuner):
             self._improve(freed, 4 * config.task_steps, 4)
             freed = self._converged(freed, repeats=6)
             best = freed if self.validator.lead(*self._compare([freed, best])) > 0 else best
-        best = self._shortest(best) if self._spare() > 0 else best
+        best = self._sparsest(best) if self._spare() > 0 else best
         rules = self.store.numbered(self.drafts.conditions(best, best.sums))
         return self.validator.challenge(rules, config.task_steps / 2, 0) > 0
 

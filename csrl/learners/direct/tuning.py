@@ -36,16 +36,16 @@ class Tuner:
         if not (drafts := [*self.drafts.own(), *blank]):
             return False
         drafts = self._raced(drafts, config.task_steps / 2)
-        plain = self._raced(drafts[:2], config.task_steps)[0]
-        if validator.lead(*self._compare([plain], validator.best.policy)) < -config.as_good:
+        leader = self._raced(drafts[:2], config.task_steps)[0]
+        if validator.lead(*self._compare([leader], validator.best.policy)) < -config.as_good:
             return False
-        # A search may stall from its start on, so several begin, and the best goes on.
+        # CMA-ES often stalls on a list of two regions, so race one for each order of the actions.
         gated = [self.drafts.gated(each) for each in blank if each.sums[0].cut is not None]
         gated = [each for each in gated if 2 * self._needs(each) < self._spare()]
         gated = self._raced(gated, self._needs(gated[0]) / 4)[:1] if gated else []
-        finalists = self._raced([plain, *gated], config.task_steps, 2) if gated else [plain]
+        finalists = self._raced([leader, *gated], config.task_steps, 2) if gated else [leader]
         best = self._simplest([self._converged(each) for each in finalists])
-        return self._adopt(self._shortest(best))
+        return self._adopt(self._sparsest(best))
 
     def fitness(self, seen: Evaluation) -> float:
         return seen.net_return
@@ -66,7 +66,7 @@ class Tuner:
     def _converged(self, draft: Draft, repeats: int = 2) -> Draft:
         """Go on, with ever more episodes for each try, until that gains nothing.
 
-        With one episode a try, each generation would chase the luck of its own start.
+        On a single episode, a generation would favour whatever suits that one start.
         """
         config, best, quiet = self.config, self._frozen(draft), 0
         while quiet < config.patience and self._spare() > 0:
@@ -76,7 +76,7 @@ class Tuner:
             quiet, repeats = (0, repeats) if lead > config.to_keep else (quiet + 1, repeats + 1)
         return best
 
-    def _shortest(self, draft: Draft) -> Draft:
+    def _sparsest(self, draft: Draft) -> Draft:
         """The draft, or a tuned version with fewer numbers."""
         drafts = list({each.size: each for each in self.drafts.sparser(draft)}.values())
         for each in drafts:

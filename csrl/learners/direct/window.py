@@ -76,7 +76,7 @@ class Window:
         batch = self.sampler.sample(self.validator.best.policy, *terms)
         if not batch.decisions:
             return None
-        # Rollouts value so few states that most conditions would seem needless. These need none.
+        # In so few states most conditions would seem needless, so add more, without values.
         policy, steps = self.validator.best.policy, int(config.task_steps / 10)
         met = states_met(self.store, policy, config.sampled_states, steps, seed)
         widths = zip(met, (probe.actions for probe in self.store.probe(met)), strict=True)
