@@ -19,6 +19,8 @@ class Request:
     teacher_calls: int | None = None
     screened: float = inf
     """The most observations on which a fit screens changes. All count when one is judged."""
+    doubts_skipping: bool = True
+    """A change that skips a paid test is judged with one more mistake than was seen."""
 
 
 @dataclass(frozen=True)

@@ -154,6 +154,8 @@ class Iteration:
             to_add=factor * config.to_add,
             to_keep=factor * config.to_keep,
             screened=config.blind_work // config.beam**2 // conditions,
+            # Where one step shows the whole mistake, the next round's new cases will catch it.
+            doubts_skipping=self.validator.length > 1,
             seed=derive(config.seed, "round", number),
         )
 

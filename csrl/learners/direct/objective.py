@@ -63,7 +63,7 @@ class Objective:
         table, config = self.table, self.config
         gains, added = new.net - old.net, self.size(new.rules) - self.size(old.rules)
         gain, error = table.total(gains), table.error(gains)
-        if added:
+        if added and config.doubts_skipping:
             # A longer list may skip a test that merely happened not to matter in these decisions.
             skipping = (old.outcomes[1] - new.outcomes[1]) * added > 0
             error = float(np.hypot(error, table.one_mistake(skipping)))
