@@ -10,6 +10,8 @@ from gymnasium import spaces
 import csrl
 from csrl.learners.direct.features import single_tests
 from csrl.logic.plan import Condition, plan
+from csrl.logic.reader import read_term
+from csrl.logic.values import constant
 from csrl.policies.model import Model, Training
 from csrl.policies.rules import Rule, RuleList
 
@@ -41,3 +43,30 @@ def test_a_users_text_stays_text():
         rules = RuleList([Rule(plan([Condition(test)], domain.bias))])
         model = Model(cost=1, origin=domain.origin, policy=rules, training=Training(name))
     assert exported(model).decide({name: 1})[1] == 1
+
+
+MIXED_ACTIONS = """
+initial_state(start).
+legal_action(start, Action) :- member(Action, [none, bid(pass), bid(2), bid(7), 1, 9]).
+transition(start, _, over, 0).
+action(bid(amount)).
+"""
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "chosen"),
+    [
+        ("bid(X)", "legal_action(S, bid(X)), X > 3", ("bid", 7)),
+        ("bid(X)", "legal_action(S, bid(X)), Sum is 2*X, Sum < 5", ("bid", 2)),
+        ("bid(X)", "legal_action(S, bid(X)), R is floor(X) mod 2, R =:= 1", ("bid", 7)),
+        ("A", "legal_action(S, A), A > 3", 9),
+        ("A", "legal_action(S, A), 3 > A", 1),
+    ],
+)
+def test_only_a_number_passes_a_comparison(write, head, body, chosen):
+    rules = write("r.pl", f"policy(S, {head}) :- {body}.")
+    model, domain = csrl.open_model(rules, write("d.pl", MIXED_ACTIONS))
+    actions = ["none", ("bid", "pass"), ("bid", 2), ("bid", 7), 1, 9]
+    with domain:
+        assert constant(read_term(domain.explain(model, "start").action)) == chosen
+    assert exported(model).decide("start", actions, shuffle=False)[0] == chosen

@@ -42,6 +42,11 @@ class Meter:
         return float("nan" if number is None else number)
 
 
+def as_number(value):
+    """An atom or a compound passes no comparison, as in Prolog."""
+    return float("nan") if isinstance(value, (str, tuple, list)) else value
+
+
 def finite(total):
     """A sum that is infinite passes no comparison, as in Prolog."""
     return total if total - total == 0 else float("nan")

@@ -74,6 +74,8 @@ class Writer:
         """The price of each key that the policy uses."""
         self.calls: dict[str, str] = {}
         """The parameters of each function that the caller must give."""
+        self._numbers: set[str] = set()
+        """The expressions that always give a number, unlike an action and its parts."""
 
     def source(self, policy: Policy) -> str:
         lines = self._tree(policy) if isinstance(policy, Tree) else self._rules(policy)
@@ -186,6 +188,8 @@ class Writer:
 
     def _comparison(self, literal: Literal, names: Names) -> list[str]:
         (left, right), operator = literal.goal.arguments, OPERATORS[literal.goal.frame[1]]
+        if literal.goal.frame[1] in ORDERS:
+            return [f" {operator} ".join(self._number(s, literal, names) for s in (left, right))]
         if right == ACTION:
             left, right = right, left
         if left != ACTION or ACTION not in names or isinstance(right, Variable):
@@ -199,10 +203,11 @@ class Writer:
         if not isinstance(total, Variable) or total in names:
             raise CsrlError(f"{literal.goal} must give its sum to a new variable.")
         if period := period_of(literal):
-            names[total] = f"({self._value(first, literal, names)} // 1 % {period})"
+            names[total] = f"({self._number(first, literal, names)} // 1 % {period})"
         else:
-            products = (f"{w!r} * {self._value(n, literal, names)}" for w, n in addends(literal))
+            products = (f"{w!r} * {self._number(n, literal, names)}" for w, n in addends(literal))
             names[total] = f"finite({' + '.join(products)})"
+        self._numbers.add(names[total])
         return [] if _is_cut(following, total) else [f"abs({names[total]}) >= 0"]
 
     def _fits(self, action: str, pattern: Term, literal: Literal, names: Names) -> list[str]:
@@ -251,6 +256,7 @@ class Writer:
         if not isinstance(number, Variable) or number in names:
             return [*conditions, f"{expression} == {self._value(number, literal, names)}"]
         names[number] = expression
+        self._numbers.add(expression)
         return conditions if _is_cut(following, number) else conditions + found
 
     def _advice(self, teacher: Literal, cost: float, keys: list[str], names: Names) -> str:
@@ -259,6 +265,10 @@ class Writer:
         values = ["meter", repr(name), *["nearest=True"] * self.has_levels]
         values += [f"cost={cost!r}"] * (cost > 0) + [f"uses={keys!r}"] * bool(keys)
         return f"advice({', '.join(values)}) == {self._value(action, teacher, names)}"
+
+    def _number(self, term: Term, literal: Literal, names: Names) -> str:
+        value = self._value(term, literal, names)
+        return f"as_number({value})" if term in names and value not in self._numbers else value
 
     def _value(self, term: Term, literal: Literal, names: Names) -> str:
         if term in names:

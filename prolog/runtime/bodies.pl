@@ -253,8 +253,8 @@ refuse(Goal) :-
     ->  complain(nowhere, '~w may only compare a bound variable with a variable or a constant, \c
                            or the action with a shape.', [Text])
     ;   orders(Goal, _)
-    ->  complain(nowhere, '~w may only compare numbers, and variables that are bound by then.',
-                 [Text])
+    ->  complain(nowhere, '~w may only compare numbers, and variables that are bound by then. \c
+                           Work out a sum or a remainder first, with is/2.', [Text])
     ;   Goal = (_ is _)
     ->  complain(nowhere, '~w may only give a new variable a weighted sum of variables that are \c
                            bound by then, as in Sum is A-0.5*B, or a remainder, as in \c
