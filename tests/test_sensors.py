@@ -39,6 +39,12 @@ def test_tiger_by_the_book(write):
     assert seen.usage()["tests"]["sense(growl)"]["share_of_decisions"] == seen.units_per_decision
 
 
+def test_check_leaves_out_the_counts_and_ages_of_readings():
+    with csrl.Domain("tiger_sensor") as domain:
+        shown = {each.test.partition("(")[0] for each in domain.check(5).tests}
+    assert shown == {"unread", "last_read"}
+
+
 def test_a_reading_is_one_discounted_step_and_keeps_to_a_budget(write):
     always = "policy(_, sense(growl))."
     seen = evaluated(write, always, "tiger_sensor", 1)

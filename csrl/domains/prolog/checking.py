@@ -30,7 +30,8 @@ class Contract(Struct):
 
 
 def audit(own: PrologSimulator, bias: Bias, contract: Contract, episodes: int, seed: int) -> Report:
-    trials = list(_trials(bias))
+    # Tests of the counts and ages of readings are csrl's own, and would bury the user's.
+    trials = [trial for trial in _trials(bias) if not trial[1].detail]
     ids = own.query_ids(query(bias.roots, above, offer.test) for offer, _, above in trials)
     reply = own.call("audit", derive(seed, "check"), episodes, states_to_try(trials), ids)
     costs = {
