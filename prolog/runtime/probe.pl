@@ -115,7 +115,7 @@ read_numbers(States, Id, Variable, lists([Lists, Total])) :-
               packed(State, Text),
               attempt(Guard, ( actions(Guard, State, Actions),
                                new_meter(1.0Inf, Meter),
-                               maplist(numbers(Id, Name, at(Guard, State, Meter)), Actions, Found)
+                               each_number(Id, Name, at(Guard, State, Meter), Actions, Found)
                              )),
               close_meter(Meter),
               meter_units(Meter, Units)
@@ -124,6 +124,15 @@ read_numbers(States, Id, Variable, lists([Lists, Total])) :-
     pairs_keys_values(Pairs, Nested, Bills),
     append(Nested, Lists),
     sum_list(Bills, Total).
+
+each_number(Id, Name, At, Actions, Found) :-
+    (   about_state(Id),
+        Actions = [Any|_]
+    ->  numbers(Id, Name, At, Any, Numbers),
+        same_length(Actions, Found),
+        maplist(=(Numbers), Found)
+    ;   maplist(numbers(Id, Name, At), Actions, Found)
+    ).
 
 numbers(Id, Name, At, Action, Numbers) :-
     found(Id, Name, At, Action, Values),

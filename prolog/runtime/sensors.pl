@@ -155,7 +155,7 @@ wrap_domain(Declared) :-
     add_import_module(csrl_memory, csrl_tests, start),
     module_property(csrl_sensors, file(Here)),
     absolute_file_name('../library/sensors.pl', Library, [relative_to(Here)]),
-    load_files(csrl_memory:Library, []),
+    load_files(csrl_memory:Library, [optimise(true)]),
     forall(member(declared(sensor(Mode, Options), Module, _), Declared),
            csrl_memory:add_sensor(Module, Mode, Options, csrl_declarations:constant_of)),
     forall(episode_budget(Units), assertz(csrl_memory:episode_budget(Units))),
