@@ -22,7 +22,9 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert expected <= set(wheel.namelist())
         wheel.extractall(site)
-    program = "import csrl; d = csrl.Domain('rover'); print(d.path, csrl.train(d, 'tg').cost)"
+    program = (
+        "import csrl; d = csrl.Domain('rover'); print(d.path, csrl.train(d, 'tg', episodes=9).cost)"
+    )
     command, env = [sys.executable, "-c", program], {**os.environ, "PYTHONPATH": str(site)}
     out = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
     assert out.split() == [str(site / "csrl/prolog/domains/rover.pl"), "0.02"]

@@ -152,17 +152,9 @@ def test_one_seed_gives_one_model(cli, tmp_path, connect4):
     csrl.train(connect4, "tg", episodes=30, seed=9)  # an earlier run in the same process
     expected = csrl.train(connect4, "tg", episodes=80, seed=5, min_examples=50).to_json()
     assert '"split"' in expected
-    for backend, hash_seed in [("native", "1"), ("prolog", "2")]:
-        options = ["--episodes", 80, "--seed", 5, "--min-examples", 50, "--backend", backend]
-        cli(
-            "train",
-            "connect4",
-            "--learner=tg",
-            "-o",
-            "m.json",
-            *options,
-            env={"PYTHONHASHSEED": hash_seed},
-        )
+    options = ["--learner=tg", "--episodes", 80, "--seed", 5, "--min-examples", 50]
+    for hash_seed in "12":  # test_conformance.py compares the backends
+        cli("train", "connect4", "-o", "m.json", *options, env={"PYTHONHASHSEED": hash_seed})
         assert (tmp_path / "m.json").read_text() == expected
     assert csrl.train(connect4, "tg", episodes=80, seed=6, min_examples=50).to_json() != expected
 
